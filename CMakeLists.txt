@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.25)
+project(reaxis
+  VERSION 0.1.0
+  DESCRIPTION "Permutes and reduces tensors, in process or over gRPC"
+  LANGUAGES C CXX)
+
+option(REAXIS_BUILD_SERVICE "Build the server, the client and the CLI, which need gRPC"
+       ${PROJECT_IS_TOP_LEVEL})
+option(REAXIS_BUILD_TESTS "Build the tests and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(REAXIS_WERROR "Treat compiler warnings as errors" OFF)
+set(REAXIS_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
+
+include(cmake/Targets.cmake)
+
+add_subdirectory(core)
+
+if(REAXIS_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

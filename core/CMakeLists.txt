@@ -1,0 +1,5 @@
+find_package(absl CONFIG REQUIRED)
+
+add_subdirectory(base)
+add_subdirectory(tensor)
+add_subdirectory(io)

@@ -1,0 +1,1 @@
+reaxis_library(io SOURCES file.cc memory.cc DEPS reaxis_tensor)

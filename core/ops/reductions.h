@@ -1,0 +1,52 @@
+// The table of reductions and comparisons.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "reaxis/tensor.h"
+
+namespace reaxis {
+
+enum class ReduceOp {
+  kSum,
+  kMean,
+  kProd,
+  kMin,
+  kMax,
+  kArgmin,
+  kArgmax,
+  kVar,
+  kStd,
+  kL1,
+  kL2,
+  kLinf,
+  kLogsumexp,
+  kAny,
+  kAll,
+  kCountNonzero,
+  kBias,
+};
+
+enum class CompareOp {
+  kDot,
+  kCosineSimilarity,
+  kCosineDistance,
+  kEuclidean,
+  kManhattan,
+  kHamming,
+  kJaccard,
+};
+
+std::span<const ReduceOp> AllReduceOps();
+std::span<const CompareOp> AllCompareOps();
+
+// The name in chain text. The protocol's enums and the kernels find an op by it.
+std::string_view OpName(ReduceOp op);
+std::string_view OpName(CompareOp op);
+
+// Fails when the op does not take that dtype. For a comparison, `input` is the promoted dtype.
+absl::StatusOr<DType> ResultType(ReduceOp op, DType input);
+absl::StatusOr<DType> ResultType(CompareOp op, DType input);
+
+}  // namespace reaxis

@@ -1,0 +1,1 @@
+reaxis_library(tensor SOURCES buffer.cc dtype.cc shape.cc DEPS reaxis_base)

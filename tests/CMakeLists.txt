@@ -1,0 +1,11 @@
+find_package(GTest CONFIG REQUIRED)
+
+# reaxis_test(NAME SOURCES ... DEPS ...) makes one GoogleTest program and one CTest test.
+function(reaxis_test name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;DEPS" ${ARGN})
+  reaxis_program(${name} SOURCES ${ARG_SOURCES} DEPS ${ARG_DEPS} GTest::gmock_main)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+  # Test bodies gain nothing from the optimiser, and compile in half the time without it.
+  target_compile_options(${name} PRIVATE -O0)
+  add_test(NAME ${name} COMMAND ${name})
+endfunction()
