@@ -1,0 +1,39 @@
+"""Fixtures for every test of the real programs."""
+
+import contextlib
+import functools
+import os
+from pathlib import Path
+
+import pytest
+
+from harness import Server, run_cli
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs `reaxis ARGS` in the test's own folder, with the options of `harness.run`."""
+    return functools.partial(run_cli, cwd=tmp_path)
+
+
+@pytest.fixture
+def start_server():
+    """Starts servers with given flags. Each must exit cleanly when the test ends."""
+    with contextlib.ExitStack() as servers:
+        yield lambda *flags, **options: servers.enter_context(Server(*flags, **options))
+
+
+@pytest.fixture(scope="session")
+def server():
+    """One server with the default flags, shared by tests that leave it as they found it."""
+    with Server() as shared:
+        yield shared
+
+
+@pytest.fixture(scope="session")
+def outside_data():
+    """The folder of test data that belongs to other projects."""
+    folder = os.environ.get("REAXIS_OUTSIDE_DATA")
+    if not folder:
+        pytest.skip("REAXIS_OUTSIDE_DATA is not set")
+    return Path(folder)
