@@ -1,0 +1,1 @@
+"""Calls a reaxis server."""

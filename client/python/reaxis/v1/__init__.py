@@ -1,0 +1,1 @@
+"""The messages and the stub of the protocol, written by generate_stubs."""

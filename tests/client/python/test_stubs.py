@@ -1,0 +1,14 @@
+"""The checked-in stubs are those of today's protocol."""
+
+from harness import ROOT, run
+
+PACKAGE = ROOT / "client" / "python"
+
+
+def test_stubs_are_current(tmp_path):
+    run([PACKAGE / "generate_stubs", tmp_path])
+    fresh = {path.name: path.read_text() for path in (tmp_path / "reaxis/v1").iterdir()}
+    kept = {path.name: path.read_text() for path in (PACKAGE / "reaxis/v1").glob("*_pb2*")}
+    stale = [name for name in fresh.keys() | kept.keys() if fresh.get(name) != kept.get(name)]
+    assert fresh
+    assert not stale, "run client/python/generate_stubs"
