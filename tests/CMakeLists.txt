@@ -9,3 +9,5 @@ function(reaxis_test name)
   target_compile_options(${name} PRIVATE -O0)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
+
+add_subdirectory(fuzz)

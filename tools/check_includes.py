@@ -1,0 +1,77 @@
+"""Fails when an include points against the design. Run it from the project's root on C++ files."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+# The folders that each folder builds on. It may include those, and whatever they may include.
+BUILDS_ON = {
+    "core/include": [],
+    "core/base": ["core/include"],
+    "core/tensor": ["core/base"],
+    "core/ops": ["core/tensor"],
+    "core/plan": ["core/ops"],
+    "core/kernels": ["core/tensor"],
+    "core/io": ["core/tensor"],
+    "core/formats": ["core/io"],
+    "core/exec": ["core/plan", "core/kernels", "core/io"],
+    "proto/wire": ["core/exec"],
+    "server": ["proto/wire"],
+    "client/cpp/include": ["core/include"],
+    "client/cpp": ["client/cpp/include", "proto/wire"],
+    "client/cli": ["client/cpp/include", "core/exec", "core/formats"],
+}
+
+# Libraries that only some folders see, by the start of their headers' names.
+CONFINED = {
+    ("hwy/",): ["core/kernels"],
+    ("tbb/", "oneapi/"): ["core/exec"],
+    ("grpc", "google/protobuf/", "reaxis/v1/"): ["proto/wire", "server", "client/cpp"],
+    ("zip.h",): ["core/formats"],
+}
+
+INCLUDE = re.compile(r'\s*#\s*include\s*["<](.+?)[">]')
+
+
+def folder_of(path: str) -> str | None:
+    holders = [folder for folder in BUILDS_ON if path.startswith(f"{folder}/")]
+    return max(holders, key=len, default=None)
+
+
+def visible_from(folder: str) -> set[str]:
+    return {folder}.union(*map(visible_from, BUILDS_ON[folder]))
+
+
+def locate(header: str) -> str:
+    """The path of a header from the project's root. Public ones are included by a shorter name."""
+    public = (f"{folder}/{header}" for folder in BUILDS_ON if folder.endswith("/include"))
+    return next((path for path in public if Path(path).exists()), header)
+
+
+def objection(folder: str, header: str) -> str | None:
+    if header.startswith((".", "tests/")):
+        return "name a header of the product, by its path from the project's root"
+    for starts, users in CONFINED.items():
+        if header.startswith(starts) and folder not in users:
+            return f"it is only for {', '.join(users)}"
+    target = folder_of(locate(header))
+    if target and target not in visible_from(folder):
+        return f"it sees only {', '.join(sorted(visible_from(folder)))}"
+    return None
+
+
+def faults(path: str) -> Iterator[str]:
+    if path.startswith(("tests/", "client/examples/")):
+        return
+    folder = folder_of(path)
+    if folder is None:
+        yield f"{path}: its folder has no place in BUILDS_ON of tools/check_includes.py"
+        return
+    for number, line in enumerate(Path(path).read_text().splitlines(), 1):
+        if (include := INCLUDE.match(line)) and (why := objection(folder, include[1])):
+            yield f"{path}:{number}: {folder} may not include {include[1]}: {why}"
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(fault for path in sys.argv[1:] for fault in faults(path)) or 0)

@@ -1,0 +1,34 @@
+# Current releases of what the tests compare against, the linters, and the benchmarks' peers.
+channels: [conda-forge]
+dependencies:
+  - python=3.12
+  # References and clients
+  - dask-core
+  - distributed
+  - einops
+  - grpcio
+  - grpcurl
+  - h5py
+  - ml_dtypes
+  - numpy>=2
+  - pandas
+  - pip
+  - protobuf
+  - pytest
+  - safetensors
+  - setuptools
+  - tqdm
+  - zarr
+  # Linters, held to one series so that a new rule cannot fail an unchanged tree
+  - biome=2.4
+  - buf=1.66
+  - mypy=1.20
+  - ruff=0.16
+  - types-protobuf
+  # Peers. OpenBLAS is what NumPy's own wheels multiply with.
+  - libarrow-flight
+  - libblas=*=*openblas
+  - matplotlib-base
+  - pyarrow
+  - pytorch-cpu
+  - threadpoolctl
