@@ -32,17 +32,18 @@ mypy_strict() { mypy; }
 
 gofmt_check() { ! gofmt -d "$@" 2>&1 | grep .; }
 
-# Vets the example beside freshly generated stubs, on the system's gRPC.
-go_vet() {
-  local gopath module status=0
+# Vets a copy of the example, beside freshly generated stubs and on the system's gRPC.
+go_vet() (
+  export GO111MODULE=off
   gopath=$(mktemp -d)
-  module=$(sed -n 's/^module //p' client/examples/go/go.mod)
-  mkdir -p "$gopath/src/$module"
-  cp client/examples/go/*.go "$gopath/src/$module"
-  GO111MODULE=off GOPATH=$gopath:/usr/share/gocode go vet "$module" || status=$?
-  rm -rf "$gopath"
-  return "$status"
-}
+  trap 'rm -rf "$gopath"' EXIT
+  mkdir -p "$gopath/src/example.com"
+  cp -r client/examples/go "$gopath/src/example.com/transpose"
+  ln -s "$ROOT/proto" "$gopath/proto"
+  cd "$gopath/src/example.com/transpose" &&
+    export GOPATH=$gopath:/usr/share/gocode &&
+    go generate && go vet .
+)
 
 cpp='\.(cc|h)$'
 check clang-format "$cpp" clang-format-19 --dry-run --Werror
