@@ -38,6 +38,14 @@ def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
     return {**env, **(extra or {})}
 
 
+def require(present: object, what: str) -> None:
+    """Skips the test when something it needs is missing, and fails it instead in CI."""
+    import pytest  # The benchmarks use this module without it.
+
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
 def wait_until(condition: Callable[[], object], what: str, timeout: float = 60) -> None:
     deadline = time.monotonic() + timeout
     while not condition():
