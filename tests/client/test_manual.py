@@ -1,0 +1,31 @@
+"""The examples of docs/clients.md. test_examples.py runs the programs that it quotes."""
+
+import re
+import shutil
+
+import numpy as np
+import pytest
+
+from harness import ROOT, examples, require, run_examples
+
+
+@pytest.mark.conda
+def test_examples(server, tmp_path):
+    import h5py
+    import zarr
+
+    require(shutil.which("grpcurl"), "grpcurl")
+    frames = np.arange(24, dtype=np.uint16).reshape(2, 3, 4)
+    with h5py.File(tmp_path / "movie.h5", "w") as file:
+        file["frames"] = frames
+    np.save(tmp_path / "x.npy", np.arange(6, dtype=np.uint8).reshape(2, 3))
+    run_examples("docs/clients.md", tmp_path, replace={"localhost:50051": server.address})
+    assert np.array_equal(zarr.open_array(tmp_path / "traces.zarr")[:], frames.transpose(1, 2, 0))
+
+
+@pytest.mark.parametrize(("language", "path"), [("js", "node/transpose.js"), ("go", "go/main.go")])
+def test_quotations_are_lines_of_the_example_programs(language, path):
+    program = re.sub(r"\s+", " ", (ROOT / "client/examples" / path).read_text())
+    (block,) = (block for block in examples("docs/clients.md") if block.language == language)
+    for line in block.code.splitlines():
+        assert " ".join(line.split()) in program
