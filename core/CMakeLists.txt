@@ -2,4 +2,5 @@ find_package(absl CONFIG REQUIRED)
 
 add_subdirectory(base)
 add_subdirectory(tensor)
+add_subdirectory(ops)
 add_subdirectory(io)

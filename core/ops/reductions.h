@@ -49,4 +49,9 @@ std::string_view OpName(CompareOp op);
 absl::StatusOr<DType> ResultType(ReduceOp op, DType input);
 absl::StatusOr<DType> ResultType(CompareOp op, DType input);
 
+// Whether the op has no answer along an empty axis.
+bool NeedsAnElement(ReduceOp op);
+
+bool TakesDdof(ReduceOp op);
+
 }  // namespace reaxis
