@@ -11,3 +11,4 @@ function(reaxis_test name)
 endfunction()
 
 add_subdirectory(fuzz)
+add_subdirectory(support)
