@@ -14,6 +14,12 @@ include(cmake/Targets.cmake)
 
 add_subdirectory(core)
 
+if(REAXIS_BUILD_SERVICE)
+  # gRPC also finds the Protocol Buffers that it was built with.
+  find_package(gRPC CONFIG REQUIRED)
+  add_subdirectory(proto)
+endif()
+
 if(REAXIS_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

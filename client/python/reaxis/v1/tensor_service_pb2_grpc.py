@@ -82,7 +82,8 @@ class TensorServiceServicer(object):
         """Runs a chain on inputs of any size. Send the request, then the chunks, then close your side of
         the stream. No result data is sent before that close, so it is safe to write everything before
         reading anything. A bad request is refused before its chunks are read: when a write fails,
-        stop writing and read the status.
+        stop writing and read the status. The header comes as soon as the call is admitted, so a client
+        whose source cannot rewind may wait for it before the first chunk.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -1,0 +1,84 @@
+#include "proto/wire/fields.h"
+
+#include <utility>
+
+#include "core/base/status.h"
+
+namespace reaxis::wire {
+namespace {
+
+constexpr int kTypeBits = 3;
+constexpr std::uint64_t kMaxFieldNumber = (1 << 29) - 1;
+
+absl::StatusOr<std::uint64_t> TakeVarint(Rope& message) {
+  std::uint64_t value = 0;
+  for (int shift = 0; shift < 64 && !message.empty(); shift += 7) {
+    std::byte next{};
+    message.Read({&next, 1});
+    const auto bits = std::to_integer<std::uint64_t>(next);
+    value |= (bits & 0x7f) << shift;
+    if (bits < 0x80) return value;
+  }
+  return Malformed();
+}
+
+void AppendVarint(std::uint64_t value, std::string& message) {
+  for (; value >= 0x80; value >>= 7) message += static_cast<char>(value | 0x80);
+  message += static_cast<char>(value);
+}
+
+void AppendTag(int number, WireType type, std::string& message) {
+  AppendVarint(static_cast<std::uint64_t>(number) << kTypeBits | static_cast<int>(type), message);
+}
+
+}  // namespace
+
+absl::Status Malformed() {
+  return Invalid("the message is not valid protobuf, or holds text that is not UTF-8");
+}
+
+absl::StatusOr<Field> TakeField(Rope& message) {
+  REAXIS_ASSIGN_OR_RETURN(const std::uint64_t tag, TakeVarint(message));
+  const std::uint64_t number = tag >> kTypeBits;
+  if (number == 0 || number > kMaxFieldNumber) return Malformed();
+  Field field{static_cast<int>(number), static_cast<WireType>(tag % (1 << kTypeBits))};
+  std::uint64_t length = 0;
+  switch (field.type) {
+    case WireType::kVarint: {
+      REAXIS_ASSIGN_OR_RETURN(field.varint, TakeVarint(message));
+      break;
+    }
+    case WireType::kBytes: {
+      REAXIS_ASSIGN_OR_RETURN(length, TakeVarint(message));
+      break;
+    }
+    case WireType::kFixed64:
+      length = 8;
+      break;
+    case WireType::kFixed32:
+      length = 4;
+      break;
+    default:
+      return Malformed();
+  }
+  if (std::cmp_greater(length, message.size())) return Malformed();
+  field.body = message.Take(static_cast<Index>(length));
+  return field;
+}
+
+void AppendField(const Field& field, std::string& message) {
+  AppendTag(field.number, field.type, message);
+  if (field.type == WireType::kVarint) AppendVarint(field.varint, message);
+  if (field.type == WireType::kBytes) AppendVarint(field.body.size(), message);
+  message += field.body.ToString();
+}
+
+Rope WithBytesField(std::string fields, int number, const Rope& body) {
+  AppendTag(number, WireType::kBytes, fields);
+  AppendVarint(body.size(), fields);
+  Rope message(std::move(fields));
+  message.Append(body);
+  return message;
+}
+
+}  // namespace reaxis::wire

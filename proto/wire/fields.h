@@ -1,0 +1,37 @@
+// Protobuf's encoding, one field at a time. Generated code would copy a payload into a string, and
+// would build a message before its size could be judged; this does neither.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "proto/wire/rope.h"
+
+namespace reaxis::wire {
+
+enum class WireType { kVarint = 0, kFixed64 = 1, kBytes = 2, kFixed32 = 5 };
+
+struct Field {
+  bool Is(int field_number, WireType field_type) const {
+    return number == field_number && type == field_type;
+  }
+
+  int number = 0;
+  WireType type = WireType::kVarint;
+  std::uint64_t varint = 0;  // The value of a kVarint.
+  Rope body;                 // The value of any other type.
+};
+
+// The error for bytes that do not parse.
+absl::Status Malformed();
+
+// Consumes the first field of `message`.
+absl::StatusOr<Field> TakeField(Rope& message);
+
+void AppendField(const Field& field, std::string& message);
+
+// `fields`, which are already encoded, followed by field `number` holding `body`.
+Rope WithBytesField(std::string fields, int number, const Rope& body);
+
+}  // namespace reaxis::wire

@@ -1,0 +1,129 @@
+#include "proto/wire/reply.h"
+
+#include <string>
+#include <utility>
+
+#include "core/base/status.h"
+#include "proto/wire/fields.h"
+#include "proto/wire/types.h"
+
+namespace reaxis::wire {
+namespace {
+
+using Outputs = google::protobuf::RepeatedPtrField<v1::Output>;
+
+void SetOutputs(std::span<const OutputSpec> outputs, Outputs* field) {
+  for (const OutputSpec& output : outputs) {
+    v1::Output& added = *field->Add();
+    added.set_name(output.name);
+    SetSpec(output.spec, added);
+  }
+}
+
+absl::StatusOr<std::vector<OutputSpec>> GetOutputs(const Outputs& field) {
+  std::vector<OutputSpec> outputs;
+  for (const v1::Output& output : field) {
+    REAXIS_ASSIGN_OR_RETURN(TensorSpec spec, GetSpec(output));
+    outputs.push_back({output.name(), std::move(spec)});
+  }
+  return outputs;
+}
+
+void SetDuration(std::chrono::nanoseconds time, google::protobuf::Duration* field) {
+  constexpr std::chrono::seconds kSecond{1};
+  field->set_seconds(time / kSecond);
+  field->set_nanos(static_cast<std::int32_t>((time % kSecond).count()));
+}
+
+absl::StatusOr<Reply> DecodeHeader(const Rope& body) {
+  v1::Header header;
+  if (!header.ParseFromString(body.ToString())) return Malformed();
+  REAXIS_ASSIGN_OR_RETURN(std::vector<OutputSpec> outputs, GetOutputs(header.outputs()));
+  return Header{std::move(outputs)};
+}
+
+absl::StatusOr<Reply> DecodeOutputChunk(Rope body) {
+  OutputChunk chunk;
+  while (!body.empty()) {
+    REAXIS_ASSIGN_OR_RETURN(Field field, TakeField(body));
+    if (field.Is(v1::OutputChunk::kOutputFieldNumber, WireType::kVarint)) {
+      chunk.output = static_cast<int>(field.varint);
+    } else if (field.Is(v1::OutputChunk::kOffsetFieldNumber, WireType::kVarint)) {
+      chunk.offset = static_cast<Index>(field.varint);
+    } else if (field.Is(v1::OutputChunk::kDataFieldNumber, WireType::kBytes)) {
+      chunk.data = std::move(field.body);
+    }
+  }
+  return chunk;
+}
+
+}  // namespace
+
+Rope EncodeHeader(std::span<const OutputSpec> outputs) {
+  v1::TransformResponse response;
+  SetOutputs(outputs, response.mutable_header()->mutable_outputs());
+  return Rope(response.SerializeAsString());
+}
+
+Rope EncodeOutputChunk(const OutputChunk& chunk) {
+  v1::OutputChunk structure;
+  structure.set_output(chunk.output);
+  structure.set_offset(chunk.offset);
+  return WithBytesField(
+      "", v1::TransformResponse::kChunkFieldNumber,
+      WithBytesField(structure.SerializeAsString(), v1::OutputChunk::kDataFieldNumber, chunk.data));
+}
+
+Rope EncodeSummary(const Summary& summary) {
+  v1::TransformResponse response;
+  v1::Summary& message = *response.mutable_summary();
+  SetDuration(summary.queue, message.mutable_queue_duration());
+  SetDuration(summary.upload, message.mutable_upload_duration());
+  SetDuration(summary.compute, message.mutable_compute_duration());
+  SetDuration(summary.send, message.mutable_send_duration());
+  return Rope(response.SerializeAsString());
+}
+
+absl::StatusOr<Reply> DecodeReply(Rope message) {
+  int part = 0;
+  Rope body;
+  while (!message.empty()) {
+    REAXIS_ASSIGN_OR_RETURN(const Field field, TakeField(message));
+    if (!field.Is(v1::TransformResponse::kHeaderFieldNumber, WireType::kBytes) &&
+        !field.Is(v1::TransformResponse::kChunkFieldNumber, WireType::kBytes)) {
+      continue;
+    }
+    if (std::exchange(part, field.number) != field.number) body = {};
+    body.Append(field.body);
+  }
+  if (part == v1::TransformResponse::kHeaderFieldNumber) return DecodeHeader(body);
+  if (part == v1::TransformResponse::kChunkFieldNumber) return DecodeOutputChunk(std::move(body));
+  return Reply();
+}
+
+Rope EncodeDescription(const Description& description) {
+  v1::DescribeResponse response;
+  SetOutputs(description.outputs, response.mutable_outputs());
+  response.set_plan(description.plan);
+  response.set_passes(description.passes);
+  response.set_bytes_moved(description.bytes_moved);
+  response.set_memory_bytes(description.memory_bytes);
+  response.set_spill_bytes(description.spill_bytes);
+  response.set_work(description.work);
+  return Rope(response.SerializeAsString());
+}
+
+absl::StatusOr<Description> DecodeDescription(const Rope& message) {
+  v1::DescribeResponse response;
+  if (!response.ParseFromString(message.ToString())) return Malformed();
+  REAXIS_ASSIGN_OR_RETURN(std::vector<OutputSpec> outputs, GetOutputs(response.outputs()));
+  return Description{.outputs = std::move(outputs),
+                     .plan = response.plan(),
+                     .passes = response.passes(),
+                     .bytes_moved = response.bytes_moved(),
+                     .memory_bytes = response.memory_bytes(),
+                     .spill_bytes = response.spill_bytes(),
+                     .work = response.work()};
+}
+
+}  // namespace reaxis::wire

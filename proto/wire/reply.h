@@ -1,0 +1,44 @@
+// What a server sends. The decoders pass over fields that they do not know, so that an old client
+// works with a new server.
+#pragma once
+
+#include <chrono>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "proto/wire/rope.h"
+#include "reaxis/transformer.h"
+
+namespace reaxis::wire {
+
+struct Header {
+  std::vector<OutputSpec> outputs;
+};
+
+struct OutputChunk {
+  int output = 0;
+  Index offset = 0;
+  Rope data;
+};
+
+struct Summary {
+  std::chrono::nanoseconds queue{0};
+  std::chrono::nanoseconds upload{0};
+  std::chrono::nanoseconds compute{0};
+  std::chrono::nanoseconds send{0};
+};
+
+Rope EncodeHeader(std::span<const OutputSpec> outputs);
+Rope EncodeOutputChunk(const OutputChunk& chunk);  // Borrows the data.
+Rope EncodeSummary(const Summary& summary);
+
+// std::monostate stands for any other message, the summary among them.
+using Reply = std::variant<std::monostate, Header, OutputChunk>;
+absl::StatusOr<Reply> DecodeReply(Rope message);
+
+Rope EncodeDescription(const Description& description);
+absl::StatusOr<Description> DecodeDescription(const Rope& message);
+
+}  // namespace reaxis::wire

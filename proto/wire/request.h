@@ -1,0 +1,48 @@
+// What a client sends. The encoders borrow the data that they are given.
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/ops/step.h"
+#include "proto/wire/protocol.h"
+#include "proto/wire/rope.h"
+#include "reaxis/io.h"
+
+namespace reaxis::wire {
+
+struct Request {
+  // An input has a store when its data came inline or it has no elements.
+  std::vector<Input> inputs;
+  Chain chain;
+  // A bound on the memory that this, and a plan made from it, hold.
+  Index footprint = 0;
+};
+
+struct InputChunk {
+  int input = 0;
+  Rope data;
+};
+
+// The first message of a call of Transform, TransformStream or Describe. `inline_data` has an entry
+// for each input, which is empty when the data is not to go in this message.
+Rope EncodeRequest(Method method, std::string_view chain, std::span<const Input> inputs,
+                   std::span<const Rope> inline_data);
+
+// Safe on any bytes: the message is held to the limits on inputs, steps and structure before
+// anything is built from it. Unknown fields and enum values are errors.
+absl::StatusOr<Request> DecodeRequest(Method method, Rope message);
+
+// The later messages of TransformStream.
+Rope EncodeInputChunk(const InputChunk& chunk);
+absl::StatusOr<InputChunk> DecodeInputChunk(Rope message);
+
+// For a request type that has no fields.
+absl::Status DecodeEmptyRequest(Rope message);
+
+// "input 0", or "input 2 (@mask)", for messages.
+std::string InputLabel(std::span<const Input> inputs, int index);
+
+}  // namespace reaxis::wire
