@@ -18,6 +18,7 @@ if(REAXIS_BUILD_SERVICE)
   # gRPC also finds the Protocol Buffers that it was built with.
   find_package(gRPC CONFIG REQUIRED)
   add_subdirectory(proto)
+  add_subdirectory(client/cpp)
 endif()
 
 if(REAXIS_BUILD_TESTS)

@@ -1,0 +1,196 @@
+#include "client/cpp/connection.h"
+
+#include <grpcpp/create_channel.h>
+#include <grpcpp/generic/generic_stub.h>
+#include <grpcpp/security/credentials.h>
+
+#include <utility>
+
+#include "core/base/status.h"
+#include "proto/wire/grpc_types.h"
+#include "proto/wire/protocol.h"
+#include "proto/wire/retryable.h"
+
+namespace reaxis::client {
+namespace {
+
+constexpr std::chrono::milliseconds kInterruptInterval{20};
+
+// Uses gRPC's asynchronous calls one operation at a time, since a blocking one cannot be
+// interrupted.
+class GrpcCall final : public Call {
+ public:
+  GrpcCall(grpc::GenericStub& stub, const std::string& address, const std::string& authorization,
+           const char* path, const Patience& patience)
+      : address_(address), patience_(patience) {
+    context_.set_deadline(patience.deadline);
+    if (!authorization.empty()) context_.AddMetadata(wire::kAuthorizationKey, authorization);
+    // The headers then leave with the first message, and starting completes no operation.
+    context_.set_initial_metadata_corked(true);
+    stream_ = stub.PrepareCall(&context_, path, &queue_);
+    stream_->StartCall(this);
+  }
+
+  ~GrpcCall() override {
+    if (!status_) context_.TryCancel();
+    queue_.Shutdown();
+    void* tag = nullptr;
+    for (bool ok = false; queue_.Next(&tag, &ok);) {
+    }
+  }
+
+  absl::Status Write(const wire::Rope& message) override {
+    stream_->Write(wire::ToGrpc(message), this);
+    return AwaitWrite();
+  }
+
+  absl::Status WriteAndClose(const wire::Rope& message) override {
+    stream_->WriteLast(wire::ToGrpc(message), {}, this);
+    return AwaitWrite();
+  }
+
+  absl::Status Close() override {
+    stream_->WritesDone(this);
+    return AwaitWrite();
+  }
+
+  absl::StatusOr<std::optional<wire::Rope>> Read() override {
+    if (!status_) {
+      grpc::ByteBuffer message;
+      stream_->Read(&message, this);
+      if (Await()) return wire::FromGrpc(message);
+      Finish();
+    }
+    REAXIS_RETURN_IF_ERROR(*status_);
+    return std::nullopt;
+  }
+
+ private:
+  // Whether the operation in progress succeeded.
+  bool Await() {
+    void* tag = nullptr;
+    bool ok = false;
+    do {
+      if (interruption_.ok() && !(interruption_ = patience_.Check()).ok()) context_.TryCancel();
+    } while (queue_.AsyncNext(&tag, &ok, Clock::now() + kInterruptInterval) ==
+             grpc::CompletionQueue::TIMEOUT);
+    return ok && interruption_.ok();
+  }
+
+  // A write fails when the call has ended, and the reason follows whatever the server had sent.
+  absl::Status AwaitWrite() {
+    if (Await()) return absl::OkStatus();
+    while (!status_) REAXIS_RETURN_IF_ERROR(Read().status());
+    return absl::InternalError(Cat(address_, " ended the call before the upload did"));
+  }
+
+  void Finish() {
+    grpc::Status status;
+    stream_->Finish(&status, this);
+    Await();
+    status_ = interruption_.ok() ? Explain(wire::FromGrpc(status)) : interruption_;
+  }
+
+  absl::Status Explain(const absl::Status& status) const {
+    switch (status.code()) {
+      case absl::StatusCode::kResourceExhausted: {
+        const auto& trailers = context_.GetServerTrailingMetadata();
+        const auto retryable = trailers.find(wire::kRetryableKey);
+        const bool busy = retryable != trailers.end() && retryable->second == "true";
+        return busy ? wire::Busy(std::string(status.message())) : status;
+      }
+      case absl::StatusCode::kUnavailable:
+        return WithContext(Cat(address_, " is unavailable"), status);
+      case absl::StatusCode::kDeadlineExceeded:
+        return absl::DeadlineExceededError(Cat("the call to ", address_, " passed its timeout"));
+      case absl::StatusCode::kCancelled:
+        return absl::CancelledError(
+            Cat(address_, " cancelled the call, as it does when data stalls (--stall-timeout)"));
+      default:
+        return status;
+    }
+  }
+
+  const std::string& address_;
+  const Patience& patience_;
+  grpc::CompletionQueue queue_;
+  grpc::ClientContext context_;
+  std::unique_ptr<grpc::GenericClientAsyncReaderWriter> stream_;
+  absl::Status interruption_;
+  std::optional<absl::Status> status_;
+};
+
+std::shared_ptr<grpc::Channel> MakeChannel(const wire::Address& address,
+                                           const Credentials& credentials) {
+  grpc::ChannelArguments arguments;
+  arguments.SetServiceConfigJSON(
+      R"({"loadBalancingConfig":[{"round_robin":{}}],"healthCheckConfig":{"serviceName":""}})");
+  arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  // We retry ourselves, from the stores; gRPC would keep every sent message to do so.
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  // gRPC sends even loopback through $http_proxy.
+  if (address.IsLoopback()) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+
+  // Find a restarted or a new replica within the time that retries take.
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 500);
+  arguments.SetInt(GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, 1000);
+  // Despite its name, the time allowed for one attempt to connect.
+  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 5000);
+  // Notice a server that vanishes while it computes.
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+
+  // A fixed window bounds what a slow sink leaves in our memory.
+  arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+  arguments.SetInt(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 8 << 20);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, wire::kMaxMessageBytes);
+
+  // Without the scheme, a host called "unix" or "dns" would be taken for one.
+  return grpc::CreateCustomChannel(
+      Cat(address.is_unix() ? "" : "dns:///", address),
+      credentials.tls
+          ? grpc::SslCredentials({credentials.roots, credentials.key, credentials.certificate})
+          : grpc::InsecureChannelCredentials(),
+      arguments);
+}
+
+class GrpcConnection final : public Connection {
+ public:
+  GrpcConnection(const wire::Address& address, const Credentials& credentials)
+      : address_(ToText(address)),
+        authorization_(credentials.authorization),
+        channel_(MakeChannel(address, credentials)),
+        stub_(channel_) {}
+
+  State Probe() override {
+    const grpc_connectivity_state state = channel_->GetState(/*try_to_connect=*/true);
+    if (state == GRPC_CHANNEL_READY) return State::kReady;
+    return state == GRPC_CHANNEL_TRANSIENT_FAILURE ? State::kFailing : State::kConnecting;
+  }
+
+  void Pause(Clock::time_point until) override {
+    while (Clock::now() < until && channel_->WaitForStateChange(channel_->GetState(true), until)) {
+    }
+  }
+
+  std::unique_ptr<Call> Start(const char* path, const Patience& patience) override {
+    return std::make_unique<GrpcCall>(stub_, address_, authorization_, path, patience);
+  }
+
+ private:
+  const std::string address_;
+  const std::string authorization_;
+  const std::shared_ptr<grpc::Channel> channel_;
+  grpc::GenericStub stub_;
+};
+
+}  // namespace
+
+std::unique_ptr<Connection> Connection::Open(const wire::Address& address,
+                                             const Credentials& credentials) {
+  return std::make_unique<GrpcConnection>(address, credentials);
+}
+
+}  // namespace reaxis::client

@@ -1,0 +1,72 @@
+// A gRPC channel and its calls, as the rest of the client sees them.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "proto/wire/address.h"
+#include "proto/wire/rope.h"
+
+namespace reaxis::client {
+
+// gRPC takes deadlines on this clock.
+using Clock = std::chrono::system_clock;
+
+// When to stop waiting for a server.
+struct Patience {
+  absl::Status Check() const { return interrupt ? interrupt() : absl::OkStatus(); }
+
+  Clock::time_point deadline = Clock::time_point::max();
+  std::function<absl::Status()> interrupt;
+};
+
+struct Credentials {
+  bool tls = false;
+  // PEM text, or empty.
+  std::string roots;
+  std::string certificate;
+  std::string key;
+  // The value of the authorization header, or empty.
+  std::string authorization;
+};
+
+// One call of any shape, on one thread. Each operation blocks; once the call has failed, it gives
+// the call's status. Destruction cancels a call that has not ended.
+class Call {
+ public:
+  virtual ~Call() = default;
+
+  virtual absl::Status Write(const wire::Rope& message) = 0;
+  virtual absl::Status WriteAndClose(const wire::Rope& message) = 0;
+  virtual absl::Status Close() = 0;
+
+  // Gives nothing once the call has ended with OK.
+  virtual absl::StatusOr<std::optional<wire::Rope>> Read() = 0;
+};
+
+// All the servers behind one address, taken round robin while they report healthy. Safe across
+// threads.
+class Connection {
+ public:
+  // From best to worst.
+  enum class State { kReady, kConnecting, kFailing };
+
+  static std::unique_ptr<Connection> Open(const wire::Address& address,
+                                          const Credentials& credentials);
+  virtual ~Connection() = default;
+
+  // Also starts to connect, if nothing has yet.
+  virtual State Probe() = 0;
+
+  // Sleeps, while letting gRPC connect: older versions make progress only inside a call to them.
+  virtual void Pause(Clock::time_point until) = 0;
+
+  // `patience` must outlive the call.
+  virtual std::unique_ptr<Call> Start(const char* path, const Patience& patience) = 0;
+};
+
+}  // namespace reaxis::client

@@ -1,0 +1,160 @@
+#include "client/cpp/transform.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/status.h"
+#include "core/ops/chain_text.h"
+#include "proto/wire/request.h"
+
+namespace reaxis::client {
+namespace {
+
+// What fits one message beside the largest structure.
+constexpr Index kInlineBytes = wire::kMaxMessageBytes - 2 * wire::kMaxStructureBytes;
+// Beside a stream, small inputs still go inline, where the server can reach them in any order.
+constexpr Index kInlineBytesBesideStream = wire::kChunkBytes;
+
+absl::Status BadReply(const std::string& what) {
+  return absl::InternalError(Cat("the server's reply is wrong: ", what));
+}
+
+// Gives nothing once the call has ended with OK.
+absl::StatusOr<std::optional<wire::Reply>> ReadReply(Call& call) {
+  REAXIS_ASSIGN_OR_RETURN(std::optional<wire::Rope> message, call.Read());
+  if (!message) return std::nullopt;
+  absl::StatusOr<wire::Reply> reply = wire::DecodeReply(*std::move(message));
+  if (!reply.ok()) return BadReply(std::string(reply.status().message()));
+  return *std::move(reply);
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<bool>> FindAxesInputs(std::string_view chain,
+                                                 std::span<const Input> inputs) {
+  REAXIS_ASSIGN_OR_RETURN(const Chain parsed, ParseChain(chain));
+  std::vector<bool> found(inputs.size());
+  for (const Step& step : parsed.steps) {
+    const auto* permute = std::get_if<PermuteStep>(&step);
+    if (permute == nullptr || permute->axes_from.empty()) continue;
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      // One too long to be axes is left for the server to refuse.
+      const Shape& shape = inputs[i].spec.shape;
+      if (inputs[i].name == permute->axes_from && shape.size() == 1 && shape[0] <= kMaxRank) {
+        found[i] = true;
+      }
+    }
+  }
+  return found;
+}
+
+absl::Status Transform::Prepare(std::string_view chain) {
+  REAXIS_ASSIGN_OR_RETURN(const std::vector<bool> gives_axes, FindAxesInputs(chain, inputs_));
+  Index total = 0;
+  for (int i = 0; i < std::ssize(inputs_); ++i) {
+    if (const absl::Status status = Packer::Check(inputs_[i]); !status.ok()) {
+      return WithContext(wire::InputLabel(inputs_, i), status);
+    }
+    total = SaturatingAdd(total, inputs_[i].store->size());
+  }
+  method_ = total <= kInlineBytes ? wire::Method::kTransform : wire::Method::kTransformStream;
+
+  std::vector<wire::Rope> inline_data(inputs_.size());
+  Index room = kInlineBytesBesideStream;
+  for (int i = 0; i < std::ssize(inputs_); ++i) {
+    const Store& store = *inputs_[i].store;
+    // A sequential store must wait for its turn.
+    const bool small = store.size() <= room && store.access() != Access::kSequential;
+    if (method_ == wire::Method::kTransform || gives_axes[i] || small) {
+      REAXIS_ASSIGN_OR_RETURN(inline_data[i], packer_.PackWhole(inputs_[i], loan_));
+      room -= store.size();
+    } else {
+      streamed_.push_back(i);
+    }
+  }
+  request_ = wire::EncodeRequest(method_, chain, inputs_, inline_data);
+  return absl::OkStatus();
+}
+
+absl::Status Transform::Attempt(Call& call) {
+  const bool streams = method_ == wire::Method::kTransformStream;
+  REAXIS_RETURN_IF_ERROR(streams ? call.Write(request_) : call.WriteAndClose(request_));
+  // Waiting for admission costs a round trip, but a refusal then finds the stores untouched.
+  REAXIS_RETURN_IF_ERROR(ReadHeader(call));
+  for (const int input : streamed_) REAXIS_RETURN_IF_ERROR(Upload(call, input));
+  if (streams) REAXIS_RETURN_IF_ERROR(call.Close());
+  REAXIS_RETURN_IF_ERROR(Download(call));
+  if (options_.progress) options_.progress(1);
+  return absl::OkStatus();
+}
+
+absl::Status Transform::ReadHeader(Call& call) {
+  REAXIS_ASSIGN_OR_RETURN(std::optional<wire::Reply> reply, ReadReply(call));
+  auto* header = reply ? std::get_if<wire::Header>(&*reply) : nullptr;
+  if (header == nullptr) return BadReply("it does not start with a header");
+  outputs_ = std::move(header->outputs);
+  moved_bytes_ = 0;
+  total_bytes_ = 0;
+  for (const int input : streamed_) total_bytes_ += DataBytes(inputs_[input].spec);
+  for (const OutputSpec& output : outputs_) total_bytes_ += DataBytes(output.spec);
+  return sink_.Begin(outputs_);
+}
+
+absl::Status Transform::Upload(Call& call, int input) {
+  if (inputs_[input].store->access() == Access::kSequential) can_restart_ = false;
+  return packer_.Pack(inputs_[input], loan_, options_, [&](const SharedBytes& piece) {
+    for (wire::Rope rest(piece); !rest.empty();) {
+      const wire::InputChunk chunk{input, rest.Take(std::min(rest.size(), wire::kChunkBytes))};
+      REAXIS_RETURN_IF_ERROR(call.Write(wire::EncodeInputChunk(chunk)));
+      Advance(chunk.data.size());
+    }
+    return absl::OkStatus();
+  });
+}
+
+absl::Status Transform::Download(Call& call) {
+  int output = 0;
+  Index offset = 0;
+  while (true) {
+    for (; output < std::ssize(outputs_) && offset == DataBytes(outputs_[output].spec); ++output) {
+      offset = 0;
+    }
+    REAXIS_ASSIGN_OR_RETURN(std::optional<wire::Reply> reply, ReadReply(call));
+    const bool whole = output == std::ssize(outputs_);
+    if (!reply) return whole ? absl::OkStatus() : BadReply(Cat("output ", output, " is cut short"));
+    auto* chunk = std::get_if<wire::OutputChunk>(&*reply);
+    if (chunk == nullptr || chunk->data.empty()) continue;
+    const Index size = chunk->data.size();
+    if (whole || chunk->output != output || chunk->offset != offset ||
+        size > DataBytes(outputs_[output].spec) - offset) {
+      return BadReply(Cat(size, " bytes at ", chunk->offset, " of output ", chunk->output,
+                          " are out of place"));
+    }
+    REAXIS_RETURN_IF_ERROR(Deliver(std::move(*chunk)));
+    offset += size;
+    Advance(size);
+  }
+}
+
+absl::Status Transform::Deliver(wire::OutputChunk chunk) {
+  const Index size = chunk.data.size();
+  if (sink_.access() == Access::kMemory) {
+    chunk.data.Read(sink_.memory(chunk.output).subspan(chunk.offset, size));
+    return absl::OkStatus();
+  }
+  if (sink_.access() == Access::kSequential) can_restart_ = false;
+  // A message arrives in many odd pieces. One aligned write suits a sink better than all of them.
+  if (std::ssize(staging_.bytes) < size) {
+    REAXIS_ASSIGN_OR_RETURN(staging_, AllocateBuffer(size));
+  }
+  const std::span<std::byte> bytes = staging_.bytes.first(size);
+  chunk.data.Read(bytes);
+  return sink_.Write(chunk.output, chunk.offset, {bytes});
+}
+
+void Transform::Advance(Index bytes) {
+  moved_bytes_ += static_cast<double>(bytes);
+  if (options_.progress) options_.progress(moved_bytes_ / total_bytes_);
+}
+
+}  // namespace reaxis::client
