@@ -31,6 +31,12 @@ function(reaxis_configure target)
     # GCC 12 raises these inside the standard library and abseil for correct code.
     $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-restrict>
     $<$<BOOL:${REAXIS_WERROR}>:-Werror>)
+  # The optimiser doubles the time to compile with sanitizers, and these do little for each byte.
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  if(REAXIS_SANITIZE AND NOT REAXIS_SANITIZE MATCHES fuzzer
+     AND folder MATCHES "^(client|proto|server)")
+    target_compile_options(${target} PRIVATE -O0)
+  endif()
 endfunction()
 
 # reaxis_library(NAME SOURCES ... [DEPS ...] [PRIVATE_DEPS ...]) makes the library reaxis_NAME.
