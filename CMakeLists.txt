@@ -18,6 +18,9 @@ if(REAXIS_BUILD_SERVICE)
   # gRPC also finds the Protocol Buffers that it was built with.
   find_package(gRPC CONFIG REQUIRED)
   add_subdirectory(proto)
+  if(TARGET reaxis_exec)
+    add_subdirectory(server)
+  endif()
   add_subdirectory(client/cpp)
 endif()
 

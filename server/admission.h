@@ -1,0 +1,74 @@
+// Hands out memory and spill. A call reserves all that it will need at once, and never more.
+#pragma once
+
+#include <condition_variable>
+#include <list>
+#include <mutex>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "reaxis/tensor.h"
+#include "server/clock.h"
+
+namespace reaxis::server {
+
+struct Resources {
+  Index memory = 0;  // For a plan's buffers.
+  Index chunks = 0;  // For the message that an upload is reading.
+  Index spill = 0;
+
+  bool operator==(const Resources&) const = default;
+};
+
+// Small and large calls each go in order of arrival. Large calls together leave an eighth of the
+// memory free, and small calls pass a waiting large one only within that eighth, so neither kind
+// starves the other. Safe across threads.
+class Admission {
+ public:
+  // What one call holds, given back on destruction.
+  class Reservation {
+   public:
+    Reservation(Admission& admission, const Resources& demand);
+    Reservation(const Reservation&) = delete;
+    Reservation& operator=(const Reservation&) = delete;
+    ~Reservation();
+
+    // Blocks until the demand is granted, `timeout` passes (busy), or `interrupt` gives an error.
+    absl::Status Wait(Duration timeout, absl::FunctionRef<absl::Status()> interrupt);
+
+   private:
+    friend class Admission;
+
+    Admission& admission_;
+    const Resources demand_;
+    const bool small_;
+    bool granted_ = false;
+    std::condition_variable wake_;
+  };
+
+  struct Load {
+    Resources reserved;
+    int queued = 0;
+  };
+
+  explicit Admission(const Resources& capacity);
+
+  // The most that one call may ask for.
+  const Resources& largest() const { return largest_; }
+  bool IsSmall(const Resources& demand) const;
+
+  Load load() const;
+
+ private:
+  void GrantInOrder();
+
+  const Resources capacity_;
+  const Resources small_share_;
+  const Resources largest_;
+  mutable std::mutex mutex_;
+  std::list<Reservation*> queue_;
+  Resources small_use_;
+  Resources large_use_;
+};
+
+}  // namespace reaxis::server

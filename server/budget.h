@@ -1,0 +1,25 @@
+// How the memory limit is divided, so that the process stays within it plus 128 MiB.
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "server/config.h"
+
+namespace reaxis::server {
+
+// Three quarters of the limit go to plans. The last quarter and 80 of the 128 MiB go to messages,
+// which gRPC receives whole and outside the buffer pool. The rest is the program itself.
+struct Budget {
+  static absl::StatusOr<Budget> Make(const Config& config);
+
+  Index plans = 0;   // The buffer pool.
+  Index chunks = 0;  // The message that each admitted upload is reading.
+  Index lobby = 0;   // The seat and the request of each call, admitted or not.
+  Index seat = 0;    // What a call costs by being open: its receive window and its thread.
+  int readers = 0;   // Calls that may be reading their request, whose size is not yet known.
+  int calls = 0;
+
+  // The most that gRPC holds while callers keep to the protocol.
+  Index transport() const;
+};
+
+}  // namespace reaxis::server

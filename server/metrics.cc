@@ -1,0 +1,122 @@
+#include "server/metrics.h"
+
+#include <prometheus/counter.h>
+#include <prometheus/exposer.h>
+#include <prometheus/gauge.h>
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
+
+#include <array>
+#include <exception>
+#include <string>
+#include <vector>
+
+#include "core/base/status.h"
+#include "reaxis/version.h"
+#include "server/sockets.h"
+
+namespace reaxis::server {
+
+class Metrics::Registry final : public prometheus::Collectable {
+ public:
+  Registry(const Config& config, const Budget& budget, const Lobby& lobby,
+           const Admission& admission)
+      : lobby_(lobby), admission_(admission) {
+    Gauge("reaxis_memory_limit_bytes", "Memory that calls may reserve.").Set(budget.plans);
+    Gauge("reaxis_spill_limit_bytes", "Spill that calls may reserve.").Set(config.spill_limit);
+    Gauge("reaxis_calls_limit", "Calls that may be open at once.").Set(budget.calls);
+    Gauge("reaxis_build_info", "Always 1.", {{"version", std::string(Version())}}).Set(1);
+    // A rate needs the series to exist before its first call.
+    for (const wire::Method method : wire::kMethods) Calls(method, absl::StatusCode::kOk);
+  }
+
+  void Count(const CallRecord& record) {
+    Calls(record.method, record.status.code()).Increment();
+    received_.Increment(record.received_bytes);
+    sent_.Increment(record.sent_bytes);
+    if (record.method != wire::Method::kTransform &&
+        record.method != wire::Method::kTransformStream) {
+      return;
+    }
+    using Seconds = std::chrono::duration<double>;
+    queue_.Observe(Seconds(record.times.queue).count());
+    upload_.Observe(Seconds(record.times.upload).count());
+    compute_.Observe(Seconds(record.times.compute).count());
+    send_.Observe(Seconds(record.times.send).count());
+  }
+
+  std::vector<prometheus::MetricFamily> Collect() const override {
+    const Admission::Load load = admission_.load();
+    memory_.Set(load.reserved.memory);
+    spill_.Set(load.reserved.spill);
+    queued_.Set(load.queued);
+    open_.Set(lobby_.calls());
+    return families_.Collect();
+  }
+
+ private:
+  prometheus::Family<prometheus::Counter>& Counters(const char* name, const char* help) {
+    return prometheus::BuildCounter().Name(name).Help(help).Register(families_);
+  }
+
+  prometheus::Gauge& Gauge(const char* name, const char* help,
+                           const prometheus::Labels& labels = {}) {
+    return prometheus::BuildGauge().Name(name).Help(help).Register(families_).Add(labels);
+  }
+
+  prometheus::Histogram& Histogram(const char* name, const char* help) {
+    const prometheus::Histogram::BucketBoundaries seconds = {
+        0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300};
+    return prometheus::BuildHistogram().Name(name).Help(help).Register(families_).Add({}, seconds);
+  }
+
+  prometheus::Counter& Calls(wire::Method method, absl::StatusCode code) {
+    return calls_.Add({{"method", std::string(wire::MethodName(method))},
+                       {"code", absl::StatusCodeToString(code)}});
+  }
+
+  const Lobby& lobby_;
+  const Admission& admission_;
+  prometheus::Registry families_;
+  prometheus::Family<prometheus::Counter>& calls_ = Counters("reaxis_calls_total", "Ended calls.");
+  prometheus::Counter& received_ =
+      Counters("reaxis_received_bytes_total", "Message bytes read by ended calls.").Add({});
+  prometheus::Counter& sent_ =
+      Counters("reaxis_sent_bytes_total", "Message bytes written by ended calls.").Add({});
+  prometheus::Histogram& queue_ = Histogram("reaxis_queue_seconds", "Waiting for admission.");
+  prometheus::Histogram& upload_ = Histogram("reaxis_upload_seconds", "Receiving inputs.");
+  prometheus::Histogram& compute_ = Histogram("reaxis_compute_seconds", "Planning and computing.");
+  prometheus::Histogram& send_ = Histogram("reaxis_send_seconds", "Sending results.");
+  prometheus::Gauge& memory_ = Gauge("reaxis_memory_reserved_bytes", "Memory that calls hold.");
+  prometheus::Gauge& spill_ = Gauge("reaxis_spill_reserved_bytes", "Spill that calls hold.");
+  prometheus::Gauge& open_ = Gauge("reaxis_calls_open", "Calls open, queued ones included.");
+  prometheus::Gauge& queued_ = Gauge("reaxis_calls_queued", "Calls waiting for memory or spill.");
+};
+
+struct Metrics::Endpoint : prometheus::Exposer {
+  using Exposer::Exposer;
+};
+
+Metrics::Metrics(const Config& config, const Budget& budget, const Lobby& lobby,
+                 const Admission& admission)
+    : registry_(config.metrics_listen ? std::make_shared<Registry>(config, budget, lobby, admission)
+                                      : nullptr) {}
+
+Metrics::~Metrics() = default;
+
+absl::StatusOr<int> Metrics::Listen(const wire::Address& address) {
+  REAXIS_RETURN_IF_ERROR(CheckFree(address));
+  try {
+    endpoint_ = std::make_unique<Endpoint>(ToText(address));
+  } catch (const std::exception& error) {
+    return absl::InternalError(Cat("cannot listen on ", address, ": ", error.what()));
+  }
+  endpoint_->RegisterCollectable(registry_);
+  return endpoint_->GetListeningPorts().at(0);
+}
+
+void Metrics::Count(const CallRecord& record) {
+  if (registry_ != nullptr) registry_->Count(record);
+}
+
+}  // namespace reaxis::server

@@ -1,0 +1,36 @@
+// Prometheus metrics. Labels come from enums only, so no caller can add a series.
+#pragma once
+
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "server/admission.h"
+#include "server/budget.h"
+#include "server/lobby.h"
+#include "server/record.h"
+
+namespace reaxis::server {
+
+class Metrics {
+ public:
+  // The gauges are read from `lobby` and `admission` at each scrape.
+  Metrics(const Config& config, const Budget& budget, const Lobby& lobby,
+          const Admission& admission);
+  ~Metrics();
+
+  // Serves /metrics until destruction, and returns the port. Only with --metrics-listen: without
+  // it nothing is counted.
+  absl::StatusOr<int> Listen(const wire::Address& address);
+
+  // Safe across threads.
+  void Count(const CallRecord& record);
+
+ private:
+  class Registry;
+  struct Endpoint;
+
+  std::shared_ptr<Registry> registry_;
+  std::unique_ptr<Endpoint> endpoint_;
+};
+
+}  // namespace reaxis::server

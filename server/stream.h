@@ -1,0 +1,46 @@
+// One open call, as the rest of the server sees gRPC.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "proto/wire/rope.h"
+
+namespace reaxis::server {
+
+// When a message must leave.
+enum class Flush {
+  kNow,
+  kWithNext,    // Not for a call's first message.
+  kWithStatus,  // Only for its last.
+};
+
+// Ended and Cancel may be called from any thread; the rest only from the call's own.
+class Stream {
+ public:
+  virtual ~Stream() = default;
+
+  // Empty when the caller sent none.
+  virtual std::string_view Metadata(const char* key) const = 0;
+  // Such as "ipv4:127.0.0.1:40000" or "unix:".
+  virtual std::string Peer() const = 0;
+
+  // Before the first write. The value must be printable ASCII.
+  virtual void AddHeader(const char* key, const std::string& value) = 0;
+  virtual void AddTrailer(const char* key, const std::string& value) = 0;
+
+  // Both block. Read gives nothing once the caller has closed its side; both fail once the call
+  // has ended.
+  virtual std::optional<wire::Rope> Read() = 0;
+  virtual bool Write(const wire::Rope& message, Flush flush) = 0;
+
+  // CANCELLED or DEADLINE_EXCEEDED once the caller no longer wants an answer.
+  virtual absl::Status Ended() const = 0;
+
+  // Ends the call, and with it a read or a write that is blocked.
+  virtual void Cancel() = 0;
+};
+
+}  // namespace reaxis::server

@@ -1,0 +1,36 @@
+// The gRPC server, with its defaults made safe. It also serves health and reflection.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "server/budget.h"
+#include "server/config.h"
+#include "server/service.h"
+
+namespace reaxis::server {
+
+class Transport {
+ public:
+  // `service` must outlive the result.
+  static absl::StatusOr<std::unique_ptr<Transport>> Start(const Config& config,
+                                                          const Budget& budget, Service& service);
+
+  // The release of gRPC in use, such as "1.51.1".
+  static std::string LibraryVersion();
+
+  virtual ~Transport() = default;
+
+  // With the real port.
+  virtual const wire::Address& address() const = 0;
+
+  // Turns health to NOT_SERVING.
+  virtual void StopServing() = 0;
+
+  // Closes connections as their calls end, and after `grace` the rest, whose callers see
+  // UNAVAILABLE. Blocks for as long as a write to a full socket does.
+  virtual void Shutdown(Duration grace) = 0;
+};
+
+}  // namespace reaxis::server
