@@ -12,3 +12,4 @@ endfunction()
 
 add_subdirectory(fuzz)
 add_subdirectory(support)
+add_subdirectory(core/ops)

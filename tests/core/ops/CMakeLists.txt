@@ -1,0 +1,2 @@
+reaxis_test(ops_test SOURCES chain_text_test.cc resolve_test.cc DEPS reaxis_test_support)
+reaxis_fuzzer(pattern DEPS reaxis_ops)
