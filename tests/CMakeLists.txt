@@ -10,6 +10,7 @@ function(reaxis_test name)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
+add_subdirectory(bench)
 add_subdirectory(fuzz)
 add_subdirectory(support)
 add_subdirectory(core/ops)

@@ -1,0 +1,11 @@
+# Eigen picks its instructions when it is compiled, so it gets all that this processor has.
+find_package(Eigen3 CONFIG QUIET)
+if(Eigen3_FOUND)
+  add_library(eigen_peer MODULE EXCLUDE_FROM_ALL eigen_peer.cc)
+  reaxis_configure(eigen_peer)
+  target_compile_options(eigen_peer PRIVATE -O3 -march=native -ffp-contract=fast
+    -Wno-uninitialized) # GCC 12 raises it inside its own AVX-512 header.
+  target_link_libraries(eigen_peer PRIVATE Eigen3::Eigen)
+  set_target_properties(eigen_peer PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+endif()
