@@ -1,0 +1,48 @@
+name: reaxis
+
+x-reaxis: &reaxis
+  image: reaxis
+  read_only: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
+services:
+  server:
+    <<: *reaxis
+    build: ..
+    environment:
+      REAXIS_LOG_FORMAT: json
+      REAXIS_MEMORY_LIMIT: 2GiB
+      REAXIS_METRICS_LISTEN: 0.0.0.0:9090
+      REAXIS_SPILL_LIMIT: 16GiB
+    # The server stays within its memory limit plus 128 MiB. The rest is page cache for spilling.
+    mem_limit: 2560m
+    # There is no TLS and no token here, so the port is for this host alone.
+    ports: ["127.0.0.1:50051:50051"]
+    volumes: ["spill:/spill"]
+    restart: unless-stopped
+    # The server drains within 28 s, and Compose would kill it after 10.
+    stop_grace_period: 30s
+
+  # One step of a pipeline. A real one mounts its files and writes its result with -o.
+  step:
+    <<: *reaxis
+    pull_policy: never
+    depends_on:
+      server:
+        condition: service_healthy
+    environment:
+      REAXIS_SERVER: server:50051
+    entrypoint: [sh, -c]
+    command: ["echo '[[0,1,2],[3,4,5]]' | reaxis permute - --from json --axes 1,0 --json"]
+    healthcheck:
+      disable: true
+
+  prometheus:
+    profiles: [metrics]
+    image: docker.io/prom/prometheus:v3.5.0
+    ports: ["127.0.0.1:9090:9090"]
+    volumes: ["./prometheus.yml:/etc/prometheus/prometheus.yml:ro"]
+
+volumes:
+  spill:
