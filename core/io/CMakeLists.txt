@@ -1,1 +1,3 @@
-reaxis_library(io SOURCES file.cc memory.cc DEPS reaxis_tensor)
+reaxis_library(io
+  SOURCES file.cc memory.cc output.cc pipe.cc source.cc spool.cc stores.cc target.cc
+  DEPS reaxis_tensor)

@@ -1,0 +1,253 @@
+#include "core/io/output.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <filesystem>
+#include <mutex>
+#include <random>
+#include <set>
+
+#include "core/base/status.h"
+#include "core/io/pipe.h"
+
+namespace reaxis {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The disk starts on what has been written after each this many bytes, so that it works while we
+// compute and the final sync is short.
+constexpr Index kFlushBytes = Index{32} << 20;
+
+// Every change of a name happens under this lock.
+struct Names {
+  std::mutex mutex;
+  std::set<std::string> hidden;
+  bool committed = false;
+};
+
+Names& AllNames() {
+  static auto* const names = new Names;
+  return *names;
+}
+
+std::string Shown(const std::string& path) { return Printable(path, 256); }
+
+std::string FolderOf(const std::string& path) {
+  const fs::path folder = fs::path(path).parent_path();
+  return folder.empty() ? "." : folder.string();
+}
+
+std::string HiddenPathBeside(const std::string& path) {
+  std::random_device random;
+  return Cat(FolderOf(path), "/.reaxis-", absl::Hex(random()), absl::Hex(random()));
+}
+
+// A link stays, and the file that it names is replaced, even one that does not exist yet.
+std::string FollowLinks(fs::path path) {
+  constexpr int kMostLinks = 40;
+  std::error_code not_a_link;
+  for (int i = 0; i < kMostLinks; ++i) {
+    const fs::path target = fs::read_symlink(path, not_a_link);
+    if (not_a_link) break;
+    path = path.parent_path() / target;
+  }
+  return path.string();
+}
+
+std::string DescriptorPath(int descriptor) { return Cat("/proc/self/fd/", descriptor); }
+
+// Makes a rename last. Not every file system can, and the output is in place by now.
+void SyncFolder(const std::string& path) {
+  if (const auto folder = File::Open(path, O_RDONLY | O_DIRECTORY); folder.ok()) {
+    ::fsync(folder->descriptor());
+  }
+}
+
+}  // namespace
+
+bool Output::IsStream(const std::string& path) {
+  if (path == "-" || path == "/dev/stdout" || path.starts_with("/dev/fd/") ||
+      path.starts_with("/proc/self/fd/")) {
+    return true;
+  }
+  std::error_code unknown;
+  return fs::is_other(path, unknown);
+}
+
+absl::StatusOr<std::unique_ptr<Output>> Output::Create(const std::string& path) {
+  if (IsStream(path)) {
+    REAXIS_ASSIGN_OR_RETURN(File file, path == "-" || path == "/dev/stdout"
+                                           ? DuplicateStream(STDOUT_FILENO, "standard output")
+                                           : File::Open(path, O_WRONLY | O_APPEND | O_NOCTTY));
+    return std::unique_ptr<Output>(new Output(std::move(file)));
+  }
+  const std::string real_path = FollowLinks(path);
+  const std::string failure = Cat("cannot write ", Shown(path));
+  struct stat old = {};
+  const bool replaces = ::stat(real_path.c_str(), &old) == 0;
+  if (!replaces && errno != ENOENT) return SystemError(failure, errno);
+  if (path.ends_with('/') || S_ISDIR(old.st_mode)) return SystemError(failure, EISDIR);
+  // A rename would go through where a write would not.
+  if (replaces && ::access(real_path.c_str(), W_OK) != 0) return SystemError(failure, errno);
+  REAXIS_ASSIGN_OR_RETURN(auto output, CreateBeside(real_path, Shown(path)));
+  if (replaces) {
+    // Best effort: only root may give a file away, and some file systems have no modes.
+    std::ignore = ::fchown(output->file_.descriptor(), old.st_uid, old.st_gid);
+    ::fchmod(output->file_.descriptor(), old.st_mode & 0777);
+  }
+  return output;
+}
+
+absl::StatusOr<std::unique_ptr<Output>> Output::CreateBeside(const std::string& path,
+                                                             std::string shown_name) {
+  Names& names = AllNames();
+  const std::scoped_lock lock(names.mutex);
+  std::string hidden_path;
+  int descriptor = ::open(FolderOf(path).c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  if (descriptor >= 0 && ::access(DescriptorPath(descriptor).c_str(), F_OK) != 0) {
+    ::close(std::exchange(descriptor, -1));  // Without /proc it could never be given a name.
+  }
+  if (descriptor < 0) {
+    hidden_path = HiddenPathBeside(path);
+    descriptor = ::open(hidden_path.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+    if (descriptor < 0) {
+      const int error = errno;
+      return SystemError(Cat("cannot create ", shown_name), error);
+    }
+    names.hidden.insert(hidden_path);
+  }
+  std::unique_ptr<Output> output(new Output(File(descriptor, std::move(shown_name))));
+  output->path_ = path;
+  output->hidden_path_ = std::move(hidden_path);
+  return output;
+}
+
+Output::~Output() {
+  if (hidden_path_.empty()) return;
+  Names& names = AllNames();
+  const std::scoped_lock lock(names.mutex);
+  ::unlink(hidden_path_.c_str());
+  names.hidden.erase(hidden_path_);
+}
+
+bool Output::is_terminal() const { return ::isatty(file_.descriptor()) != 0; }
+
+absl::Status Output::Reserve(Index size) {
+  if (!seekable() || size == 0) return absl::OkStatus();
+  // A failing fallocate first takes all the room there is, from other programs too.
+  REAXIS_RETURN_IF_ERROR(CheckRoom(file_, size));
+  if (::fallocate(file_.descriptor(), 0, 0, size) == 0) return absl::OkStatus();
+  const int error = errno;
+  if (error != ENOSPC && error != EDQUOT && error != EFBIG) return absl::OkStatus();
+  return SystemError(Cat("cannot write ", FormatBytes(size), " to ", file_.name()), error);
+}
+
+absl::Status Output::WriteAt(Index offset, std::span<const std::byte> bytes) {
+  if (bytes.empty()) return absl::OkStatus();
+  REAXIS_CHECK(seekable() || offset == end_);
+  end_ = std::max(end_, offset + std::ssize(bytes));
+  if (!seekable()) return WritePipe(file_, bytes);
+
+  REAXIS_RETURN_IF_ERROR(file_.WriteAt(offset, bytes));
+  unflushed_ += std::ssize(bytes);
+  if (unflushed_ >= kFlushBytes && (!flushing_.valid() || flushing_.wait_for(std::chrono::seconds(
+                                                              0)) == std::future_status::ready)) {
+    unflushed_ = 0;
+    // This only starts the writes, and leaves their errors for fsync to report.
+    flushing_ = std::async(std::launch::async, [descriptor = file_.descriptor()] {
+      ::sync_file_range(descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
+    });
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Output::Sync() {
+  if (::fsync(file_.descriptor()) == 0 || errno == EINVAL) return absl::OkStatus();
+  const int error = errno;
+  return SystemError(Cat("cannot write ", file_.name()), error);
+}
+
+absl::Status Output::MoveTo(const std::string& path) {
+  const std::string failure = Cat("cannot create ", file_.name());
+  if (hidden_path_.empty()) {
+    const std::string unnamed = DescriptorPath(file_.descriptor());
+    const auto link = [&](const std::string& to) {
+      return ::linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, to.c_str(), AT_SYMLINK_FOLLOW) == 0;
+    };
+    if (link(path)) return absl::OkStatus();
+    // Only a rename can replace a file.
+    hidden_path_ = HiddenPathBeside(path);
+    if (!link(hidden_path_)) return SystemError(failure, errno);
+    AllNames().hidden.insert(hidden_path_);
+  }
+  if (::rename(hidden_path_.c_str(), path.c_str()) != 0) return SystemError(failure, errno);
+  AllNames().hidden.erase(std::exchange(hidden_path_, ""));
+  return absl::OkStatus();
+}
+
+absl::Status Output::Commit() {
+  if (!seekable()) return absl::OkStatus();
+  REAXIS_RETURN_IF_ERROR(Sync());
+  Names& names = AllNames();
+  const std::scoped_lock lock(names.mutex);
+  REAXIS_RETURN_IF_ERROR(MoveTo(path_));
+  names.committed = true;
+  SyncFolder(FolderOf(path_));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<OutputFolder> OutputFolder::Create(const std::string& path) {
+  OutputFolder folder;
+  folder.path_ = FollowLinks(path.substr(0, path.find_last_not_of('/') + 1));
+  std::error_code error;
+  if (fs::exists(path, error) && !(fs::is_directory(path, error) && fs::is_empty(path, error))) {
+    return Invalid(Shown(path), " already exists; name a new folder");
+  }
+  return folder;
+}
+
+absl::StatusOr<Output*> OutputFolder::Add(const std::string& name) {
+  REAXIS_CHECK(name.find('/') == std::string::npos);
+  REAXIS_ASSIGN_OR_RETURN(auto output, Output::CreateBeside(path_, Shown(Cat(path_, "/", name))));
+  return files_.emplace_back(name, std::move(output)).second.get();
+}
+
+absl::Status OutputFolder::Commit() {
+  for (const auto& [name, output] : files_) REAXIS_RETURN_IF_ERROR(output->Sync());
+  Names& names = AllNames();
+  const std::scoped_lock lock(names.mutex);
+  const std::string hidden = HiddenPathBeside(path_);
+  const std::string failure = Cat("cannot create ", Shown(path_));
+  if (::mkdir(hidden.c_str(), 0777) != 0) return SystemError(failure, errno);
+  absl::Status status;
+  for (const auto& [name, output] : files_) status.Update(output->MoveTo(Cat(hidden, "/", name)));
+  SyncFolder(hidden);
+  if (status.ok() && ::rename(hidden.c_str(), path_.c_str()) != 0) {
+    status = SystemError(failure, errno);
+  }
+  if (!status.ok()) {
+    std::error_code ignored;
+    fs::remove_all(hidden, ignored);
+    return status;
+  }
+  names.committed = true;
+  SyncFolder(FolderOf(path_));
+  return absl::OkStatus();
+}
+
+bool AbandonOutputs() {
+  Names& names = AllNames();
+  std::unique_lock lock(names.mutex);
+  if (names.committed) return false;
+  for (const std::string& path : names.hidden) ::unlink(path.c_str());
+  lock.release();
+  return true;
+}
+
+}  // namespace reaxis

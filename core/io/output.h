@@ -1,0 +1,77 @@
+// Outputs that appear whole or not at all. A file is written with no name, synced, and then
+// linked and renamed into place. Where the file system lacks O_TMPFILE it has a hidden name
+// meanwhile.
+#pragma once
+
+#include <future>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/io/file.h"
+#include "core/io/target.h"
+
+namespace reaxis {
+
+// Dropping one that is not committed leaves nothing behind, and an older file as it was.
+class Output final : public Target {
+ public:
+  // "-" is standard output. That, a pipe and a device are written directly.
+  static absl::StatusOr<std::unique_ptr<Output>> Create(const std::string& path);
+  static bool IsStream(const std::string& path);
+
+  ~Output() override;
+
+  bool is_terminal() const;
+  bool seekable() const override { return !path_.empty(); }
+
+  // Claims the room, so that a full disk shows at once and scattered writes stay contiguous.
+  absl::Status Reserve(Index size);
+
+  absl::Status WriteAt(Index offset, std::span<const std::byte> bytes) override;
+  absl::Status Append(std::string_view text) { return WriteAt(end_, AsBytes(text)); }
+
+  absl::Status Commit();
+
+ private:
+  friend class OutputFolder;
+
+  explicit Output(File file) : file_(std::move(file)) {}
+
+  // A file without a name, on the file system of `path`.
+  static absl::StatusOr<std::unique_ptr<Output>> CreateBeside(const std::string& path,
+                                                              std::string shown_name);
+  absl::Status Sync();
+  absl::Status MoveTo(const std::string& path);
+
+  File file_;
+  std::string path_;         // Empty for a stream.
+  std::string hidden_path_;  // Empty while the file has no name.
+  Index end_ = 0;
+  Index unflushed_ = 0;
+  std::future<void> flushing_;
+};
+
+// A new folder of files.
+class OutputFolder {
+ public:
+  // Fails if `path` is anything but missing or an empty folder.
+  static absl::StatusOr<OutputFolder> Create(const std::string& path);
+
+  // `name` must be a plain file name. The folder keeps the output, and commits it.
+  absl::StatusOr<Output*> Add(const std::string& name);
+
+  absl::Status Commit();
+
+ private:
+  std::string path_;
+  std::vector<std::pair<std::string, std::unique_ptr<Output>>> files_;
+};
+
+// For a process that is about to exit from another thread than the one that writes. Removes every
+// hidden name and blocks all later commits. Does nothing and returns false if an output has
+// already been committed.
+bool AbandonOutputs();
+
+}  // namespace reaxis

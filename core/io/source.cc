@@ -1,0 +1,75 @@
+#include "core/io/source.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <utility>
+
+#include "core/base/status.h"
+#include "core/io/pipe.h"
+#include "core/io/stores.h"
+
+namespace reaxis {
+namespace {
+
+// Files under /proc claim to be empty, and a shell may have read some of standard input.
+bool IsWholeRegularFile(const File& file) {
+  struct stat facts = {};
+  return ::fstat(file.descriptor(), &facts) == 0 && S_ISREG(facts.st_mode) && facts.st_size > 0 &&
+         ::lseek(file.descriptor(), 0, SEEK_CUR) == 0;
+}
+
+}  // namespace
+
+absl::StatusOr<Source> Source::Open(const std::string& path, SpoolSpace& space) {
+  const bool standard = path == "-";
+  REAXIS_ASSIGN_OR_RETURN(File file, standard ? DuplicateStream(STDIN_FILENO, SourceName(path))
+                                              : File::Open(path, O_RDONLY));
+  if (IsWholeRegularFile(file)) {
+    const std::string name = standard ? "" : path;
+    REAXIS_ASSIGN_OR_RETURN(auto store, MakeFileStore(std::move(file), name));
+    REAXIS_ASSIGN_OR_RETURN(Source source, FromStore(std::move(store), space));
+    source.path_ = name;
+    return source;
+  }
+  Source source(space);
+  source.head_.resize(kHeadBytes);
+  REAXIS_ASSIGN_OR_RETURN(const Index count, ReadPipe(file, AsWritableBytes(source.head_)));
+  source.head_.resize(count);
+  source.pipe_ = std::move(file);
+  return source;
+}
+
+absl::StatusOr<Source> Source::FromStore(std::shared_ptr<Store> store, SpoolSpace& space) {
+  Source source(space);
+  REAXIS_ASSIGN_OR_RETURN(source.head_, ReadHead(*store, kHeadBytes));
+  source.store_ = std::move(store);
+  return source;
+}
+
+absl::StatusOr<std::shared_ptr<Store>> Source::Whole() {
+  if (store_) return store_;
+  auto spool = std::make_shared<Spool>(*space_);
+  REAXIS_RETURN_IF_ERROR(spool->Append(AsBytes(head_)));
+  // A short read was the end, and a terminal would wait for another.
+  for (std::string block = head_; std::ssize(block) == kHeadBytes;) {
+    REAXIS_ASSIGN_OR_RETURN(const Index count, ReadPipe(*pipe_, AsWritableBytes(block)));
+    block.resize(count);
+    REAXIS_RETURN_IF_ERROR(spool->Append(AsBytes(block)));
+  }
+  pipe_.reset();
+  store_ = std::move(spool);
+  return store_;
+}
+
+absl::StatusOr<std::shared_ptr<Store>> Source::Stream(Index size) {
+  if (store_ || std::ssize(head_) < kHeadBytes) return Whole();
+  return MakePipeStore(*std::exchange(pipe_, std::nullopt), head_, size);
+}
+
+std::string SourceName(std::string_view path) {
+  return path == "-" ? "standard input" : Printable(path, 256);
+}
+
+}  // namespace reaxis

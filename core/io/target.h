@@ -1,0 +1,49 @@
+// Bytes being written, and the sink that places a run's results among them.
+#pragma once
+
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "core/io/stores.h"
+#include "reaxis/io.h"
+
+namespace reaxis {
+
+class Target {
+ public:
+  virtual ~Target() = default;
+
+  // If not, each write must start where the last one ended.
+  virtual bool seekable() const = 0;
+  virtual absl::Status WriteAt(Index offset, std::span<const std::byte> bytes) = 0;
+};
+
+// Writes output i of a run from byte starts[i] of the target. It refuses other outputs than
+// `expected`, for which a header may already have been written.
+class TargetSink final : public Sink {
+ public:
+  TargetSink(Target& target, std::span<const OutputSpec> expected, std::vector<Index> starts)
+      : target_(target), expected_(expected), starts_(std::move(starts)) {}
+
+  Access access() const override {
+    return target_.seekable() ? Access::kRandom : Access::kSequential;
+  }
+  absl::Status Begin(std::span<const OutputSpec> outputs) override;
+  absl::Status Write(int output, Index offset, const SharedBytes& data) override {
+    return target_.WriteAt(starts_[output] + offset, data.bytes);
+  }
+
+ private:
+  Target& target_;
+  std::span<const OutputSpec> expected_;
+  std::vector<Index> starts_;
+};
+
+// Fails if the disk that holds `file` plainly lacks room for `bytes` more.
+absl::Status CheckRoom(const File& file, Index bytes);
+
+// Writes all of `from` at `offset`, and finishes it.
+absl::Status CopyStore(Store& from, Target& to, Index offset, const ProgressFunction& progress);
+
+}  // namespace reaxis
