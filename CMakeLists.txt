@@ -17,6 +17,7 @@ add_subdirectory(core)
 if(REAXIS_BUILD_SERVICE)
   # gRPC also finds the Protocol Buffers that it was built with.
   find_package(gRPC CONFIG REQUIRED)
+  add_subdirectory(core/formats)
   add_subdirectory(proto)
   if(TARGET reaxis_exec)
     add_subdirectory(server)

@@ -1,0 +1,15 @@
+// Delimited text. Reading has three parts: csv_cells cuts the text into cells, csv_layout works
+// out from the first rows what is table and what is not, and csv_reader converts it in one pass.
+#pragma once
+
+#include "core/formats/format.h"
+
+namespace reaxis {
+
+// The tensor is always [rows, columns].
+absl::StatusOr<TensorFile> ReadCsv(Source& source, const ReadOptions& options);
+
+// Takes ranks 0 to 2. A vector is a column.
+absl::Status WriteCsv(const Contents& contents, char delimiter, Output& output);
+
+}  // namespace reaxis

@@ -1,0 +1,319 @@
+#include "core/formats/csv_layout.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "core/base/status.h"
+#include "core/formats/csv_cells.h"
+#include "core/formats/csv_sample.h"
+#include "core/tensor/dtype.h"
+
+namespace reaxis {
+namespace {
+
+// What lies above the numbers.
+struct Preamble {
+  const SampleRow* heading = nullptr;
+  const SampleRow* first = nullptr;  // Of the table; null if there is none.
+  Index labels = 0;                  // Leading columns of row labels.
+};
+
+// Finds the heading row and the first row of numbers.
+class PreambleFinder {
+ public:
+  // Only the `picked` columns need hold numbers, if there are any.
+  PreambleFinder(const Sample& sample, std::optional<bool> header, std::span<const Index> picked)
+      : sample_(sample), header_(header), picked_(picked) {}
+
+  Preamble Find(const SampleRow* known_heading) const {
+    Preamble found = {known_heading};
+    for (const SampleRow& row : sample_.rows) {
+      if (known_heading != nullptr && row.line <= known_heading->line) continue;
+      found.labels = found.heading == nullptr ? 0 : LabelsUnder(*found.heading);
+      if (found.heading == nullptr && header_ != false && IsOddHeading(row)) {
+        found.heading = &row;
+        continue;
+      }
+      if (HasWords(row, found.labels)) {
+        const bool only_words = row.digits == 0;
+        if (IsTitle(row) && (found.heading == nullptr || only_words)) continue;
+        if (header_ != false && only_words) {
+          // A second row of headings, such as units, says nothing about labels.
+          if (found.labels == 0) found.heading = &row;
+          continue;
+        }
+        if (header_ != false && HeadingFollows(row)) continue;
+      }
+      found.first = &row;
+      break;
+    }
+    return found;
+  }
+
+ private:
+  const SampleRow* After(const SampleRow& row) const {
+    return &row == &sample_.rows.back() ? nullptr : &row + 1;
+  }
+
+  bool HasWords(const SampleRow& row, Index labels) const {
+    const auto is_word = [&](Index column) {
+      return column < std::ssize(row.kinds) && row.kinds[column] == CellKind::kWord;
+    };
+    if (!picked_.empty()) return IsTitle(row) || std::ranges::any_of(picked_, is_word);
+    return std::count(row.kinds.begin() + std::min(labels, std::ssize(row.kinds)), row.kinds.end(),
+                      CellKind::kWord) > 0;
+  }
+
+  // Words that do not span the table. A spreadsheet pads them with empty cells.
+  bool IsTitle(const SampleRow& row) const {
+    if (row.Count(CellKind::kWord) == 0) return false;
+    if (row.kinds[0] == CellKind::kNumber && sample_.delimiter != ' ') return false;
+    if (row.cells != sample_.cells) return true;
+    return row.filled < sample_.filled && (picked_.empty() || row.filled <= 2);
+  }
+
+  // R's write.table, and pandas with spaces, leave out the heading of the row labels.
+  bool OmitsLabelHeading(const SampleRow& row) const {
+    const SampleRow* next = After(row);
+    if (next == nullptr || row.cells + 1 != sample_.cells || next->cells != sample_.cells) {
+      return false;
+    }
+    const std::span below(next, &sample_.rows.back() + 1);
+    if (row.indented && next->first == "0" && sample_.delimiter == ' ') {
+      return (row.digits == 0 || row.counts) && (below.size() == 1 || below[1].first == "1");
+    }
+    return row.digits == 0 && next->digits > 0 && std::ranges::all_of(below, [](const auto& each) {
+             return each.only_first_quoted || each.kinds[0] == CellKind::kWord;
+           });
+  }
+
+  // A heading that its words alone do not give away.
+  bool IsOddHeading(const SampleRow& row) const {
+    if (OmitsLabelHeading(row)) return true;
+    if (header_ == true) return !IsTitle(row) && !(row.digits > 0 && HeadingFollows(row));
+    const SampleRow* next = After(row);
+    if (row.kinds[0] != CellKind::kEmpty || next == nullptr || IsTitle(row)) return false;
+    return (row.counts && row.cells > 1) || next->only_first_quoted ||
+           (next->kinds[0] == CellKind::kWord && next->digits > 0);
+  }
+
+  Index LabelsUnder(const SampleRow& heading) const {
+    if (heading.cells + 1 == sample_.cells && OmitsLabelHeading(heading)) return 1;
+    if (heading.cells != sample_.cells) return 0;
+    const auto named =
+        std::ranges::find_if(heading.kinds, [](auto kind) { return kind != CellKind::kEmpty; });
+    return named == heading.kinds.end() ? 0 : named - heading.kinds.begin();
+  }
+
+  // Whether the row is one of those like "Rate,1000" that instruments put above the header.
+  bool HeadingFollows(const SampleRow& row) const {
+    if (row.kinds[0] != CellKind::kWord) return false;
+    for (const SampleRow* next = After(row); next != nullptr; next = After(*next)) {
+      if (!HasWords(*next, 0)) {
+        const SampleRow& above = *(next - 1);
+        return above.digits == 0 && above.cells == sample_.cells;
+      }
+    }
+    return false;
+  }
+
+  const Sample& sample_;
+  std::optional<bool> header_;
+  std::span<const Index> picked_;
+};
+
+std::optional<Index> ParseIndex(std::string_view text) {
+  Index value = 0;
+  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || rest != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+// Adds the columns of a number or a slice, and returns false for anything else.
+absl::StatusOr<bool> AddNumbered(std::string_view item, Index cells, std::vector<Index>& picked) {
+  const auto from_start = [&](Index column) { return column < 0 ? column + cells : column; };
+  if (const std::optional<Index> column = ParseIndex(item)) {
+    if (*column < -cells || *column >= cells) {
+      return Invalid("--columns ", item, " is out of range: the rows have ", cells,
+                     " cells, counted from 0");
+    }
+    picked.push_back(from_start(*column));
+    return true;
+  }
+  const std::size_t colon = item.find(':');
+  if (colon == item.npos) return false;
+  const auto start = colon == 0 ? 0 : ParseIndex(item.substr(0, colon));
+  const auto stop = colon + 1 == item.size() ? cells : ParseIndex(item.substr(colon + 1));
+  if (!start || !stop) return false;
+  for (Index i = std::max<Index>(from_start(*start), 0); i < std::min(from_start(*stop), cells);
+       ++i) {
+    picked.push_back(i);
+  }
+  return true;
+}
+
+// The first row with a cell of that text, and which cell.
+absl::StatusOr<std::pair<const SampleRow*, Index>> FindHeading(Store& text, const Sample& sample,
+                                                               const std::string& name) {
+  CellReader reader(text, sample.delimiter);
+  std::string headings;
+  for (const SampleRow& row : sample.rows) {
+    while (reader.NextRow() && reader.line() < row.line) {
+    }
+    if (row.filled + 1 < sample.filled || row.cells + 1 < sample.cells) continue;
+    const bool list = headings.empty() && row.digits == 0;
+    while (reader.NextCell()) {
+      const Index omitted = row.cells + 1 == sample.cells ? 1 : 0;
+      if (reader.text() == name && reader.column() + omitted < sample.cells) {
+        return std::pair(&row, reader.column() + omitted);
+      }
+      if (list && headings.size() < 400) headings += Cat(", '", Printable(reader.text()), "'");
+    }
+  }
+  return Invalid("--columns names '", Printable(name), "', ",
+                 headings.empty() ? "but there are no headings; give numbers, from 0"
+                                  : Cat("which is not among the headings", headings));
+}
+
+bool IsEmptyColumn(const Sample& sample, const Preamble& preamble, Index column) {
+  const SampleRow* top = preamble.heading != nullptr ? preamble.heading : preamble.first;
+  return std::all_of(top, &sample.rows.back() + 1, [&](const SampleRow& row) {
+    return column >= row.filled ||
+           (column < std::ssize(row.kinds) && row.kinds[column] == CellKind::kEmpty);
+  });
+}
+
+// Leaves out row labels, columns that hold nothing and have no heading, and those that a
+// delimiter at the end of each row makes.
+void DropUnwantedColumns(const Sample& sample, const Preamble& preamble, CsvLayout& layout) {
+  Index end = layout.cells;
+  while (end > 1 && IsEmptyColumn(sample, preamble, end - 1)) --end;
+  const bool headed = preamble.heading != nullptr && preamble.heading->cells == layout.cells;
+  if (end == layout.cells && preamble.labels == 0 &&
+      !(headed && preamble.heading->Count(CellKind::kEmpty) > 0)) {
+    return;
+  }
+  layout.columns = 0;
+  for (Index cell = 0; cell < layout.cells; ++cell) {
+    const bool empty = cell >= end || (headed && IsEmptyColumn(sample, preamble, cell));
+    layout.slots.push_back(cell < preamble.labels ? CsvLayout::kSkipped
+                           : empty                ? CsvLayout::kEmpty
+                                                  : layout.columns++);
+  }
+  if (preamble.labels > 0) {
+    layout.notes.push_back(Cat("skipped the row labels in ",
+                               preamble.labels == 1 ? "the first column" : "the first columns",
+                               " (--columns picks others)"));
+  }
+  if (const Index empty = std::ranges::count(layout.slots, CsvLayout::kEmpty); empty > 0) {
+    layout.notes.push_back(Cat("skipped ", empty, empty == 1 ? " empty column" : " empty columns",
+                               " (--columns : keeps all)"));
+  }
+}
+
+absl::Status KeepColumns(std::span<const Index> picked, CsvLayout& layout) {
+  layout.slots.assign(layout.cells, CsvLayout::kSkipped);
+  layout.columns = 0;
+  for (const Index cell : picked) {
+    if (cell >= layout.cells) {
+      return Invalid("line ", layout.first_line, ", column ", layout.cells + 1,
+                     ": a ragged row, without the cell that --columns asks for");
+    }
+    if (layout.slots[cell] >= 0) return Invalid("--columns picks column ", cell, " twice");
+    layout.slots[cell] = layout.columns++;
+  }
+  return absl::OkStatus();
+}
+
+// "1,5" on every line is two integers or one decimal number.
+absl::Status WeighIntegerPairs(const Sample& sample, const Preamble& preamble, CsvLayout& layout) {
+  const std::span rows(preamble.first, &sample.rows.back() + 1);
+  if (preamble.heading != nullptr || !std::ranges::all_of(rows, &SampleRow::plain_pair)) {
+    return absl::OkStatus();
+  }
+  const SampleRow* above = preamble.first == sample.rows.data() ? nullptr : preamble.first - 1;
+  const bool one_heading =
+      above != nullptr && above->cells == 1 && above->first.find(' ') == std::string::npos;
+  if (one_heading || std::ranges::any_of(rows, &SampleRow::padded_pair)) {
+    return Invalid("line ", layout.first_line, " on could be one column with decimal commas, or ",
+                   "two of integers; pass --decimal , or --delimiter ,");
+  }
+  layout.notes.emplace_back("read two columns of integers (--decimal , reads one of decimals)");
+  return absl::OkStatus();
+}
+
+void NotePreamble(const Sample& sample, const Preamble& preamble, CsvLayout& layout) {
+  const Index others = preamble.first - sample.rows.data() - (preamble.heading != nullptr ? 1 : 0);
+  if (others > 0) {
+    layout.notes.push_back(Cat("skipped ", others, others == 1 ? " title line" : " title lines",
+                               " above the numbers"));
+  }
+  if (preamble.heading != nullptr) {
+    layout.notes.push_back(Cat("skipped the header on line ", preamble.heading->line,
+                               preamble.heading->digits > 0 ? " (--no-header keeps it)" : ""));
+  }
+}
+
+absl::Status ObserveDecimals(Store& text, const Sample& sample, CsvLayout& layout) {
+  CellReader reader(text, layout.delimiter);
+  while (reader.NextRow() && reader.line() <= sample.rows.back().line) {
+    while (reader.line() >= layout.first_line && reader.NextCell() &&
+           reader.column() < std::min(layout.cells, SampleRow::kMostCells)) {
+      if (layout.slots.empty() || layout.slots[reader.column()] >= 0) {
+        layout.decimal.Observe(reader.text());
+      }
+    }
+  }
+  return reader.status();
+}
+
+}  // namespace
+
+absl::StatusOr<CsvLayout> FindCsvLayout(const std::shared_ptr<Store>& text,
+                                        const ReadOptions& options) {
+  REAXIS_ASSIGN_OR_RETURN(const Sample sample, TakeSample(text, options));
+  if (sample.cells == 0) {
+    return Invalid("it has no numbers",
+                   sample.rows.empty() ? ""
+                                       : Cat(": line ", sample.rows.back().line, ", column 1 is '",
+                                             Printable(sample.rows.back().first, 40),
+                                             "'; check --delimiter, or pass --shape for raw data"));
+  }
+  std::vector<Index> picked;
+  const SampleRow* named_heading = nullptr;
+  for (const std::string& item : options.columns) {
+    REAXIS_ASSIGN_OR_RETURN(const bool numbered, AddNumbered(item, sample.cells, picked));
+    if (numbered) continue;
+    REAXIS_ASSIGN_OR_RETURN(const auto place, FindHeading(*text, sample, item));
+    named_heading = std::max(named_heading, place.first, std::less());
+    picked.push_back(place.second);
+  }
+  if (!options.columns.empty() && picked.empty()) return Invalid("--columns picks no column");
+
+  const Preamble preamble = PreambleFinder(sample, options.header, picked).Find(named_heading);
+  if (preamble.first == nullptr) return Invalid("it has no row of numbers below its header");
+  const SampleRow& first = *preamble.first;
+  CsvLayout layout = {.delimiter = sample.delimiter,
+                      .first_line = first.line,
+                      .cells = first.cells,
+                      .columns = first.cells,
+                      .header_settled = options.header || preamble.heading != nullptr};
+  layout.first_row_counts = !layout.header_settled && first.counts && first.first == "0";
+  NotePreamble(sample, preamble, layout);
+  if (picked.empty()) {
+    DropUnwantedColumns(sample, preamble, layout);
+    if (!layout.header_settled && first.kinds[0] == CellKind::kEmpty) {
+      layout.notes.push_back(Cat("read line ", first.line, " as data (--header skips it)"));
+    }
+  } else {
+    REAXIS_RETURN_IF_ERROR(KeepColumns(picked, layout));
+  }
+  if (layout.delimiter == ',' && !options.delimiter && !options.decimal && picked.empty() &&
+      (!options.dtype || IsFloat(*options.dtype))) {
+    REAXIS_RETURN_IF_ERROR(WeighIntegerPairs(sample, preamble, layout));
+  }
+  if (!options.decimal) REAXIS_RETURN_IF_ERROR(ObserveDecimals(*text, sample, layout));
+  return layout;
+}
+
+}  // namespace reaxis

@@ -1,0 +1,141 @@
+#include "core/formats/format.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "core/base/status.h"
+#include "core/formats/checkpoint.h"
+#include "core/formats/csv.h"
+#include "core/formats/json.h"
+#include "core/formats/npy.h"
+#include "core/formats/npz.h"
+#include "core/formats/raw.h"
+#include "core/formats/safetensors.h"
+#include "core/formats/text_stream.h"
+
+namespace reaxis {
+namespace {
+
+bool IsSafetensorsOrIndex(std::string_view head) {
+  return IsSafetensors(head) || IsCheckpointIndex(head);
+}
+
+absl::StatusOr<TensorFile> ReadSafetensorsOrIndex(Source& source, const ReadOptions& /*options*/) {
+  return IsCheckpointIndex(source.head()) ? ReadCheckpoint(source) : ReadSafetensors(source);
+}
+
+template <char kDelimiter>
+absl::Status WriteDelimited(const Contents& contents, Output& output) {
+  return WriteCsv(contents, kDelimiter, output);
+}
+
+// What a file is, when it is a common one that cannot be read.
+std::string_view ForeignKind(std::string_view head) {
+  constexpr std::pair<std::string_view, std::string_view> kSignatures[] = {
+      {"\x1f\x8b\x08", "compressed with gzip; pipe it in through zcat, with - as the input"},
+      {"\x28\xb5\x2f\xfd", "compressed with zstd; pipe it in through zstdcat, with - as the input"},
+      {"\x89HDF\r\n", "an HDF5 file, which the Python client can stream through h5py"},
+      {"MATLAB 5.0 MAT", "a MATLAB file; save the array as npy or CSV"},
+      {"MATLAB 7.3 MAT", "a MATLAB file; save the array as npy or CSV"},
+      {"\xd0\xcf\x11\xe0", "a spreadsheet or another office file; save it as CSV"},
+      {"\x80\x02", "a pickle, and pickles are never loaded; save it as npy or safetensors"},
+      {"\x80\x03", "a pickle, and pickles are never loaded; save it as npy or safetensors"},
+      {"\x80\x04\x95", "a pickle, and pickles are never loaded; save it as npy or safetensors"},
+      {"\x80\x05\x95", "a pickle, and pickles are never loaded; save it as npy or safetensors"},
+      {"version https://git-lfs", "a Git LFS pointer; fetch the file with 'git lfs pull'"},
+  };
+  for (const auto& [signature, kind] : kSignatures) {
+    if (head.starts_with(signature)) return kind;
+  }
+  return "";
+}
+
+absl::StatusOr<const Format*> ChooseFormat(std::string_view path, std::string_view head,
+                                           const ReadOptions& options) {
+  const bool raw_layout = options.shape || options.big_endian || options.offset;
+  if (!options.content_first) {
+    if (options.format != nullptr && options.format->name != "raw" && raw_layout) {
+      return Invalid("--shape, --byte-order and --offset describe raw data, not ",
+                     options.format->name);
+    }
+    if (options.format != nullptr) return options.format;
+    if (raw_layout) return FindFormat("raw");
+  }
+  // Raw data may start with any bytes, and so may the length of a safetensors header.
+  const std::string_view foreign = options.dtype || IsSafetensors(head) ? "" : ForeignKind(head);
+  if (!foreign.empty()) return Invalid("it is ", foreign);
+  for (const Format& format : AllFormats()) {
+    if (format.recognises != nullptr && format.recognises(head)) return &format;
+  }
+  if (options.dtype) return FindFormat("raw");
+  if (head.empty()) return Invalid("it is empty");
+  // The reader that the name suggests can say what is wrong.
+  if (const Format* named = FormatOfExtension(path); named != nullptr && named->binary) {
+    return named;
+  }
+  return Invalid("it is not npy, npz, safetensors or text; for raw data, pass --dtype and --shape");
+}
+
+}  // namespace
+
+std::span<const Format> AllFormats() {
+  // Content is tried against the rows in this order.
+  // name, extensions, binary, named, container, recognises, read, write
+  static const auto* const formats = new std::vector<Format>{
+      {"npy", {".npy"}, true, false, false, IsNpy, ReadNpy, WriteNpy},
+      {"npz", {".npz"}, true, true, true, IsZip, ReadNpz, WriteNpz},
+      {"safetensors",
+       {".safetensors"},
+       true,
+       true,
+       true,
+       IsSafetensorsOrIndex,
+       ReadSafetensorsOrIndex,
+       WriteSafetensors},
+      {"raw", {".raw", ".bin", ".dat"}, true, false, false, nullptr, ReadRaw, WriteRaw},
+      {"json", {".json"}, false, true, false, IsJson, ReadJson, WriteJson},
+      {"csv", {".csv"}, false, false, false, IsText, ReadCsv, WriteDelimited<','>},
+      {"tsv", {".tsv"}, false, false, false, nullptr, ReadCsv, WriteDelimited<'\t'>},
+      {"txt", {".txt"}, false, false, false, nullptr, ReadCsv, WriteDelimited<' '>},
+  };
+  return *formats;
+}
+
+absl::StatusOr<const Format*> FindFormat(std::string_view name) {
+  const std::string lower = absl::AsciiStrToLower(ToAbsl(name));
+  std::string names;
+  for (const Format& format : AllFormats()) {
+    if (format.name == lower) return &format;
+    names += Cat(names.empty() ? "" : ", ", format.name);
+  }
+  return Invalid("unknown format '", Printable(name), "'; the formats are ", names);
+}
+
+const Format* FormatOfExtension(std::string_view path) {
+  const std::string lower = absl::AsciiStrToLower(ToAbsl(path));
+  for (const Format& format : AllFormats()) {
+    if (std::ranges::any_of(format.extensions, [&](auto end) { return lower.ends_with(end); })) {
+      return &format;
+    }
+  }
+  return nullptr;
+}
+
+absl::StatusOr<TensorFile> ReadTensorFile(const std::string& path, const ReadOptions& options,
+                                          SpoolSpace& space) {
+  REAXIS_ASSIGN_OR_RETURN(const std::string file_path, IndexIfFolder(path));
+  REAXIS_ASSIGN_OR_RETURN(Source source, Source::Open(file_path, space));
+  const auto format = ChooseFormat(file_path, source.head(), options);
+  auto file = format.ok() ? (*format)->read(source, options) : format.status();
+  if (!file.ok()) return WithContext(SourceName(file_path), file.status());
+  file->format = *format;
+  return file;
+}
+
+TensorFile LoneTensor(Input tensor, std::string note) {
+  TensorFile file = {.note = std::move(note)};
+  file.members.push_back({.tensor = std::move(tensor)});
+  return file;
+}
+
+}  // namespace reaxis

@@ -1,0 +1,131 @@
+// File formats. A reader turns a Source into Inputs and a writer gives runs their Sinks; the data
+// itself is moved by the engine. To add a format, write those two functions and add a row to the
+// table in format.cc.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/io/source.h"
+#include "core/io/stores.h"
+#include "reaxis/io.h"
+
+namespace reaxis {
+
+struct Format;
+class Output;
+
+// Messages call these by the CLI's options.
+struct ReadOptions {
+  const Format* format = nullptr;  // Null goes by the content.
+  std::optional<DType> dtype;      // For data that does not name its own.
+
+  // Raw data. Any of these means that the file is raw, unless `content_first` is set and the
+  // content is of a known format.
+  std::optional<Shape> shape;
+  std::optional<bool> big_endian;
+  std::optional<Index> offset;
+  bool content_first = false;
+
+  // Delimited text. What is not given is worked out.
+  std::optional<bool> header;
+  std::optional<char> delimiter;  // A space stands for any run of spaces and tabs.
+  std::optional<char> decimal;
+  std::vector<std::string> columns;  // Headings, numbers from 0, or slices such as "1:".
+  bool keep_empty_rows = false;
+
+  ProgressFunction progress;  // Of parsing text.
+};
+
+// A member as its container holds it, which is all that is needed to pass it on unchanged.
+struct StoredMember {
+  std::shared_ptr<Store> bytes;
+  // In safetensors.
+  std::string dtype;
+  Shape shape;
+  std::size_t shard = 0;
+  // In npz.
+  std::string file_name;
+  std::uint16_t compression = 0;
+  std::uint16_t encryption = 0;
+  std::uint32_t crc = 0;
+  Index inflated_size = 0;
+};
+
+struct Member {
+  std::string name;  // Empty in a format without names.
+  // Or why it cannot be read, which matters only to a caller that wants it.
+  absl::StatusOr<Input> tensor = Input();
+  StoredMember stored;
+};
+
+using Metadata = std::vector<std::pair<std::string, std::string>>;
+
+struct Shard {
+  std::string file_name;
+  std::optional<Metadata> metadata;
+};
+
+struct TensorFile {
+  const Format* format = nullptr;
+  std::vector<Member> members;
+  std::string note;           // One line on what was skipped or assumed, or empty.
+  std::vector<Shard> shards;  // A safetensors file is one shard.
+  // Of a sharded checkpoint; otherwise empty.
+  std::string index_name;
+  std::string index_text;
+};
+
+// What becomes of one member.
+struct Job {
+  const Member* member = nullptr;
+  std::vector<OutputSpec> outputs;  // Under the names to write.
+  // Streams the outputs into a sink. Without it there are none, and the member, which must be of
+  // the format being written, is passed on as it is stored.
+  std::function<absl::Status(Sink&)> run;
+  ProgressFunction progress;  // Of passing it on.
+};
+
+// What to write.
+struct Contents {
+  std::vector<Job> jobs;
+  const TensorFile& origin;
+  SpoolSpace& space;
+};
+
+struct Format {
+  std::string_view name;
+  std::vector<std::string_view> extensions;
+  bool binary;
+  // Whether it takes any number of named tensors. Otherwise a writer gets one job of one output.
+  bool named;
+  // Whether it carries the members that a command did not pick.
+  bool container;
+  bool (*recognises)(std::string_view head);  // Null if content cannot tell.
+  absl::StatusOr<TensorFile> (*read)(Source& source, const ReadOptions& options);
+  absl::Status (*write)(const Contents& contents, Output& output);
+};
+
+std::span<const Format> AllFormats();
+absl::StatusOr<const Format*> FindFormat(std::string_view name);
+
+// Null for an unknown extension.
+const Format* FormatOfExtension(std::string_view path);
+
+// Reads the headers of a binary format, and all of a text. `path` may be "-", or the folder of a
+// sharded checkpoint.
+absl::StatusOr<TensorFile> ReadTensorFile(const std::string& path, const ReadOptions& options,
+                                          SpoolSpace& space);
+
+// For readers: a file of one tensor without a name.
+TensorFile LoneTensor(Input tensor, std::string note = "");
+
+}  // namespace reaxis

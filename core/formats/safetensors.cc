@@ -1,0 +1,332 @@
+#include "core/formats/safetensors.h"
+
+#include <algorithm>
+#include <charconv>
+#include <numeric>
+#include <set>
+
+#include "core/base/status.h"
+#include "core/formats/json_events.h"
+#include "core/io/output.h"
+#include "core/tensor/dtype.h"
+#include "core/tensor/shape.h"
+
+namespace reaxis {
+namespace {
+
+constexpr Index kLengthBytes = 8;
+constexpr std::string_view kMetadataKey = "__metadata__";
+
+// Empty for complex128, which the format lacks.
+std::string CodeOf(DType dtype) {
+  if (dtype == DType::kBool) return "BOOL";
+  if (dtype == DType::kBfloat16) return "BF16";
+  if (dtype == DType::kFloat8E4m3fn) return "F8_E4M3";
+  if (dtype == DType::kFloat8E5m2) return "F8_E5M2";
+  if (dtype == DType::kComplex128) return "";
+  constexpr std::string_view kLetterOfKind = "BIUFC";
+  return Cat(kLetterOfKind.substr(static_cast<int>(KindOf(dtype)), 1), 8 * ElementSize(dtype));
+}
+
+// One tensor of a header.
+struct Entry {
+  std::string name;
+  std::optional<std::string> dtype;
+  std::optional<Shape> shape;
+  std::optional<Shape> offsets;
+};
+
+class HeaderParser {
+ public:
+  absl::Status Handle(const JsonEvent& event) {
+    if (event.kind == JsonEvent::kEnd) return absl::OkStatus();
+    if (event.depth == 0) return Require(event.kind == JsonEvent::kObject, "an object");
+    if (names_.size() > kMaxSafetensorsNames || keys_.size() > kMaxSafetensorsNames) {
+      return Invalid("it passes the limit of ", kMaxSafetensorsNames, " names in one object");
+    }
+    if (event.depth == 1) return Start(event);
+    if (event.depth == 2) {
+      if (!keys_.emplace(event.key).second) return Duplicate(event.key);
+      list_ = nullptr;
+      return in_metadata_ ? AddMetadata(event) : StartField(event);
+    }
+    if (list_ == nullptr) return absl::OkStatus();  // Within a field that we do not know.
+    Index value = 0;
+    const char* end = event.text.data() + event.text.size();
+    const auto [rest, error] = std::from_chars(event.text.data(), end, value);
+    if (event.kind != JsonEvent::kNumber || error != std::errc() || rest != end || value < 0) {
+      return Invalid("'", Printable(entries.back().name), "' has '", Printable(event.text),
+                     "' in its shape or data_offsets, not an integer from 0 to 2^63 - 1");
+    }
+    list_->push_back(value);
+    constexpr std::size_t kLongestList = 1024;
+    return Require(list_->size() <= kLongestList, "a shape of a lower rank");
+  }
+
+  std::vector<Entry> entries;
+  std::optional<Metadata> metadata;
+
+ private:
+  static absl::Status Require(bool condition, std::string_view what) {
+    return condition ? absl::OkStatus() : Invalid("expected ", what);
+  }
+  static absl::Status Duplicate(std::string_view name) {
+    return Invalid("duplicate name '", Printable(name), "'");
+  }
+
+  absl::Status Start(const JsonEvent& event) {
+    if (!names_.emplace(event.key).second) return Duplicate(event.key);
+    keys_.clear();
+    in_metadata_ = event.key == kMetadataKey;
+    if (in_metadata_ && event.kind == JsonEvent::kWord && event.text == "null") {
+      return absl::OkStatus();
+    }
+    if (in_metadata_) {
+      metadata.emplace();
+    } else {
+      entries.push_back({std::string(event.key)});
+    }
+    return Require(event.kind == JsonEvent::kObject, "an object");
+  }
+
+  absl::Status AddMetadata(const JsonEvent& event) {
+    metadata->emplace_back(event.key, event.text);
+    return Require(event.kind == JsonEvent::kString, "only strings in __metadata__");
+  }
+
+  absl::Status StartField(const JsonEvent& event) {
+    Entry& entry = entries.back();
+    if (event.key == "dtype") {
+      entry.dtype = event.text;
+      return Require(event.kind == JsonEvent::kString, "a string for dtype");
+    }
+    if (event.key != "shape" && event.key != "data_offsets") return absl::OkStatus();
+    list_ = &(event.key == "shape" ? entry.shape : entry.offsets).emplace();
+    return Require(event.kind == JsonEvent::kArray, "a list for shape and data_offsets");
+  }
+
+  std::set<std::string> names_;
+  std::set<std::string> keys_;
+  bool in_metadata_ = false;
+  Shape* list_ = nullptr;
+};
+
+// The tensors must cover the data exactly, so that no bytes are hidden or read twice.
+absl::Status CheckOffsets(const std::vector<Entry>& entries, Index data_bytes) {
+  std::vector<const Entry*> order;
+  for (const Entry& entry : entries) {
+    const std::string name = Cat("tensor '", Printable(entry.name), "'");
+    if (!entry.dtype || !entry.shape || !entry.offsets) {
+      return Invalid(name, " lacks its ",
+                     !entry.dtype ? "dtype" : (!entry.shape ? "shape" : "data_offsets"));
+    }
+    const Shape& offsets = *entry.offsets;
+    if (offsets.size() != 2 || offsets[0] > offsets[1]) {
+      return Invalid(name, " has the data_offsets ", Printable(FormatList(offsets)),
+                     ", not a start and an end");
+    }
+    if (offsets[1] > data_bytes) {
+      return Invalid("it is cut short (truncated): ", name, " ends at offset ", offsets[1],
+                     " of the data, which has ", data_bytes, " bytes");
+    }
+    if (offsets[0] < offsets[1]) order.push_back(&entry);
+  }
+  std::ranges::sort(order, {}, [](const Entry* entry) { return entry->offsets->front(); });
+  Index end = 0;
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    const Index start = order[i]->offsets->front();
+    if (start < end) {
+      return Invalid("the offsets of tensors '", Printable(order[i - 1]->name), "' and '",
+                     Printable(order[i]->name), "' overlap");
+    }
+    if (start > end) {
+      return Invalid("the offsets leave a gap of ", start - end, " bytes before tensor '",
+                     Printable(order[i]->name), "'");
+    }
+    end = order[i]->offsets->back();
+  }
+  if (end == data_bytes) return absl::OkStatus();
+  return Invalid("it has ", data_bytes - end, " surplus bytes after its last tensor");
+}
+
+absl::StatusOr<Member> MakeMember(Entry entry, const std::shared_ptr<Store>& data) {
+  const Index start = entry.offsets->front();
+  Member member = {.name = std::move(entry.name),
+                   .stored = {.bytes = MakeWindow(data, start, entry.offsets->back() - start),
+                              .dtype = *std::move(entry.dtype),
+                              .shape = *std::move(entry.shape)}};
+  const StoredMember& stored = member.stored;
+  const auto dtype = std::ranges::find(AllDTypes(), stored.dtype, CodeOf);
+  if (dtype == AllDTypes().end() || stored.dtype.empty()) {
+    member.tensor = Invalid("its dtype, ", Printable(stored.dtype), ", is not one that we know");
+    return member;
+  }
+  const TensorSpec spec = {*dtype, stored.shape};
+  const absl::StatusOr<Index> bytes = ByteSize(spec);
+  if (!bytes.ok()) {
+    member.tensor = bytes.status();
+    if (Rank(spec.shape) > kMaxRank) return member;
+    return WithContext(Cat("tensor '", Printable(member.name), "'"), bytes.status());
+  }
+  if (*bytes != stored.bytes->size()) {
+    return Invalid("tensor '", Printable(member.name), "' is ", spec, ", which takes ", *bytes,
+                   " bytes, but its offsets span ", stored.bytes->size());
+  }
+  member.tensor = Input{.spec = spec, .store = stored.bytes};
+  return member;
+}
+
+// One tensor to write.
+struct Slot {
+  const Job* job;
+  std::string_view name;
+  std::string dtype;
+  std::span<const Index> shape;
+  Index bytes;
+  Index start = 0;
+};
+
+absl::StatusOr<std::vector<Slot>> MakeSlots(std::span<const Job* const> jobs) {
+  std::vector<Slot> slots;
+  for (const Job* job : jobs) {
+    if (const StoredMember& stored = job->member->stored; !job->run) {
+      slots.push_back({job, job->member->name, stored.dtype, stored.shape, stored.bytes->size()});
+    }
+    for (const auto& [name, spec] : job->outputs) {
+      slots.push_back({job, name, CodeOf(spec.dtype), spec.shape, DataBytes(spec)});
+      if (slots.back().dtype.empty()) {
+        return Invalid("safetensors has no ", spec.dtype, "; write '", Printable(name),
+                       "' to npz, or cast it to complex64");
+      }
+      if (name == kMetadataKey) return Invalid("safetensors reserves the name ", kMetadataKey);
+    }
+  }
+  return slots;
+}
+
+std::string MakeHeader(const std::vector<Slot>& slots, const std::optional<Metadata>& metadata) {
+  std::string text = "{";
+  const auto add = [&](std::string_view key, std::string_view value) {
+    text += Cat(text.back() == '{' ? "" : ",", QuoteJson(key), ":", value);
+  };
+  if (metadata) {
+    add(kMetadataKey, "{");
+    for (const auto& [key, value] : *metadata) add(key, QuoteJson(value));
+    text += '}';
+  }
+  for (const Slot& slot : slots) {
+    add(slot.name,
+        Cat(R"({"dtype":)", QuoteJson(slot.dtype), R"(,"shape":)", slot.shape,
+            R"(,"data_offsets":[)", slot.start, ",", SaturatingAdd(slot.start, slot.bytes), "]}"));
+  }
+  text += '}';
+  const Index length = RoundUp(std::ssize(text), kLengthBytes);
+  text.resize(length, ' ');
+  return std::string(reinterpret_cast<const char*>(&length), kLengthBytes) + text;
+}
+
+}  // namespace
+
+bool IsSafetensors(std::string_view head) {
+  if (std::ssize(head) < kLengthBytes + 2) return false;
+  const std::size_t brace = head.find_first_not_of(" \t\r\n", kLengthBytes);
+  if (brace == head.npos || head[brace] != '{') return false;
+  const std::size_t next = head.find_first_not_of(" \t\r\n", brace + 1);
+  // No text has a zero byte, and no length within the limit lacks one.
+  return next != head.npos && (head[next] == '"' || head[next] == '}') &&
+         head[kLengthBytes - 1] == '\0';
+}
+
+absl::StatusOr<TensorFile> ReadSafetensors(Source& source) {
+  std::uint64_t claimed = 0;
+  if (source.head().copy(reinterpret_cast<char*>(&claimed), kLengthBytes) < kLengthBytes) {
+    return Invalid("it is cut short within the length of its safetensors header");
+  }
+  if (claimed > kMaxSafetensorsHeader) {
+    return Invalid("its safetensors header claims ", claimed, " bytes, above the limit of 100 MB");
+  }
+  REAXIS_ASSIGN_OR_RETURN(const auto whole, source.Whole());
+  const Index data_start = kLengthBytes + static_cast<Index>(claimed);
+  if (data_start > whole->size()) {
+    return Invalid("it is cut short (truncated): its safetensors header takes ", data_start,
+                   " bytes, and it has ", whole->size());
+  }
+
+  const auto header = MakeWindow(whole, kLengthBytes, data_start - kLengthBytes);
+  TextStream text(*header);
+  HeaderParser parser;
+  REAXIS_RETURN_IF_ERROR(WithContext(
+      "in its safetensors header",
+      ParseJson(text, kMaxSafetensorsHeader, [&](auto& event) { return parser.Handle(event); })));
+  const auto data = MakeWindow(whole, data_start, whole->size() - data_start);
+  REAXIS_RETURN_IF_ERROR(CheckOffsets(parser.entries, data->size()));
+
+  TensorFile file;
+  file.shards.push_back({.metadata = std::move(parser.metadata)});
+  file.members.reserve(parser.entries.size());
+  for (Entry& entry : parser.entries) {
+    REAXIS_ASSIGN_OR_RETURN(file.members.emplace_back(), MakeMember(std::move(entry), data));
+  }
+  return file;
+}
+
+std::optional<Metadata> MetadataOf(const TensorFile& file) {
+  std::optional<Metadata> merged;
+  std::set<std::string_view> keys;
+  for (const Shard& shard : file.shards) {
+    if (!shard.metadata) continue;
+    if (!merged) merged.emplace();
+    for (const auto& pair : *shard.metadata) {
+      if (keys.insert(pair.first).second) merged->push_back(pair);
+    }
+  }
+  return merged;
+}
+
+absl::Status WriteSafetensors(const Contents& contents, Output& output) {
+  std::vector<const Job*> jobs;
+  jobs.reserve(contents.jobs.size());
+  for (const Job& job : contents.jobs) jobs.push_back(&job);
+  return WriteShard(jobs, MetadataOf(contents.origin), output);
+}
+
+absl::Status WriteShard(std::span<const Job* const> jobs, const std::optional<Metadata>& metadata,
+                        Output& output) {
+  REAXIS_ASSIGN_OR_RETURN(std::vector<Slot> slots, MakeSlots(jobs));
+  // Readers that map the file want each tensor aligned, and the format allows no padding, so the
+  // sizes that keep the alignment go first. A pipe takes the outputs of a run as they come.
+  std::vector<std::size_t> order(slots.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (output.seekable() || slots.size() == jobs.size()) {
+    std::ranges::stable_sort(order, std::greater(),
+                             [&](std::size_t i) { return std::gcd(slots[i].bytes, kLengthBytes); });
+  }
+  Index data_bytes = 0;
+  for (const std::size_t i : order) {
+    slots[i].start = std::exchange(data_bytes, SaturatingAdd(data_bytes, slots[i].bytes));
+  }
+  const std::string header = MakeHeader(slots, metadata);
+  const Index data_start = std::ssize(header);
+  if (data_start - kLengthBytes > kMaxSafetensorsHeader) {
+    return Invalid("the safetensors header would pass the format's limit of 100 MB");
+  }
+  if (data_bytes > kMaxIndex - data_start) return Invalid("the results' total size overflows");
+  REAXIS_RETURN_IF_ERROR(output.Reserve(data_start + data_bytes));
+  REAXIS_RETURN_IF_ERROR(output.Append(header));
+
+  for (const std::size_t i : order) {
+    const Job& job = *slots[i].job;
+    if (!job.run) {
+      REAXIS_RETURN_IF_ERROR(
+          CopyStore(*job.member->stored.bytes, output, data_start + slots[i].start, job.progress));
+    } else if (i == 0 || slots[i - 1].job != &job) {
+      std::vector<Index> starts(job.outputs.size());
+      for (std::size_t j = 0; j < starts.size(); ++j) starts[j] = data_start + slots[i + j].start;
+      TargetSink sink(output, job.outputs, std::move(starts));
+      REAXIS_RETURN_IF_ERROR(job.run(sink));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace reaxis

@@ -1,0 +1,24 @@
+// safetensors: the length of a header, the header as JSON, and the tensors' bytes end to end.
+#pragma once
+
+#include "core/formats/format.h"
+
+namespace reaxis {
+
+inline constexpr Index kMaxSafetensorsHeader = 100'000'000;
+// A name costs far more memory than its text, so their count is bounded too.
+inline constexpr std::size_t kMaxSafetensorsNames = 300'000;
+
+bool IsSafetensors(std::string_view head);
+absl::StatusOr<TensorFile> ReadSafetensors(Source& source);
+
+// That of all its shards together. Where they disagree, the first wins.
+std::optional<Metadata> MetadataOf(const TensorFile& file);
+
+// Keeps the origin's metadata.
+absl::Status WriteSafetensors(const Contents& contents, Output& output);
+
+absl::Status WriteShard(std::span<const Job* const> jobs, const std::optional<Metadata>& metadata,
+                        Output& output);
+
+}  // namespace reaxis

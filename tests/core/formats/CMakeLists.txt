@@ -1,0 +1,6 @@
+reaxis_test(formats_test SOURCES formats_test.cc DEPS reaxis_formats)
+
+reaxis_library(fuzz_reader SOURCES ${PROJECT_SOURCE_DIR}/tests/fuzz/reader.cc DEPS reaxis_formats)
+foreach(format csv json npy npz safetensors)
+  reaxis_fuzzer(${format} DEPS reaxis_fuzz_reader)
+endforeach()

@@ -1,0 +1,65 @@
+#include "tests/fuzz/reader.h"
+
+#include "core/base/status.h"
+#include "core/formats/format.h"
+#include "core/io/memory.h"
+#include "core/tensor/dtype.h"
+#include "core/tensor/shape.h"
+
+namespace reaxis {
+namespace {
+
+void CheckSafeToShow(std::string_view text) {
+  REAXIS_CHECK(Printable(text, std::string::npos) == text);
+}
+
+void CheckOutcome(const absl::Status& status) {
+  REAXIS_CHECK(status.ok() || absl::IsInvalidArgument(status));
+  CheckSafeToShow(FromAbsl(status.message()));
+}
+
+void CheckTensor(const Input& tensor) {
+  const absl::StatusOr<Index> bytes = ByteSize(tensor.spec);
+  REAXIS_CHECK(bytes.ok() && *bytes == tensor.store->size());
+  constexpr Index kMostRead = 1 << 20;
+  const absl::Status read = ReadHead(*tensor.store, kMostRead).status();
+  CheckOutcome(read);
+  if (read.ok()) CheckOutcome(tensor.store->Finish());
+}
+
+ReadOptions OptionsFrom(std::size_t seed) {
+  // Multiplying spreads neighbouring lengths over all the choices.
+  std::uint64_t bits = seed * 0x9e3779b97f4a7c15 >> 16;
+  const auto draw = [&](std::uint64_t count) { return std::exchange(bits, bits / count) % count; };
+  ReadOptions options;
+  if (draw(2) == 0) options.dtype = AllDTypes()[draw(AllDTypes().size())];
+  if (draw(3) == 0) options.header = draw(2) == 0;
+  if (draw(4) == 0) options.delimiter = ",;\t "[draw(4)];
+  if (draw(4) == 0) options.decimal = ".,"[draw(2)];
+  const std::vector<std::string> picks[] = {{"1:"}, {"-1", "0"}, {"a"}, {"b", ":1"}};
+  if (draw(3) == 0) options.columns = picks[draw(std::size(picks))];
+  options.keep_empty_rows = draw(3) == 0;
+  return options;
+}
+
+}  // namespace
+
+void FuzzReader(const char* format, const std::uint8_t* data, std::size_t size) {
+  const SharedBytes bytes = {std::as_bytes(std::span(data, size))};
+  for (const ReadOptions& options : {ReadOptions(), OptionsFrom(size)}) {
+    SpoolSpace space;
+    auto source = Source::FromStore(std::make_shared<MemoryStore>(bytes), space);
+    const Format& reader = **FindFormat(format);
+    reader.recognises(source->head());
+    const absl::StatusOr<TensorFile> file = reader.read(*source, options);
+    CheckOutcome(file.status());
+    if (!file.ok()) continue;
+    CheckSafeToShow(file->note);
+    for (const Member& member : file->members) {
+      CheckOutcome(member.tensor.status());
+      if (member.tensor.ok()) CheckTensor(*member.tensor);
+    }
+  }
+}
+
+}  // namespace reaxis
