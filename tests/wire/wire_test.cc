@@ -1,0 +1,200 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/ops/chain_text.h"
+#include "proto/wire/address.h"
+#include "proto/wire/grpc_types.h"
+#include "proto/wire/reply.h"
+#include "proto/wire/request.h"
+#include "proto/wire/steps.h"
+#include "proto/wire/types.h"
+#include "tests/support/random_chain.h"
+
+namespace reaxis::wire {
+namespace {
+
+using ::testing::HasSubstr;
+
+// Each byte is a piece of its own: the worst that a transport can do to a message.
+Rope Shredded(const std::string& bytes) {
+  Rope rope;
+  for (const char byte : bytes) rope.Append(std::string(1, byte));
+  return rope;
+}
+
+std::string ErrorOf(const v1::TransformRequest& request) {
+  const absl::Status status =
+      DecodeRequest(Method::kDescribe, Rope(request.SerializeAsString())).status();
+  EXPECT_TRUE(absl::IsInvalidArgument(status)) << status;
+  return std::string(status.message());
+}
+
+TEST(StepsTest, TextToTypedStepsToTextIsTheIdentity) {
+  testing::Random random(1);
+  std::set<int> kinds;
+  for (int i = 0; i < 2000; ++i) {
+    const Chain drawn = testing::RandomCase(random, 24, 5).chain;
+    const std::string text = ToText(drawn);
+    const absl::StatusOr<Chain> parsed = ParseChain(text);
+    ASSERT_TRUE(parsed.ok()) << text;
+    v1::TransformRequest request;
+    for (const Step& step : parsed->steps) {
+      kinds.insert((*request.add_steps() = ToProto(step)).kind_case());
+    }
+    const absl::StatusOr<Request> decoded =
+        DecodeRequest(Method::kDescribe, Rope(request.SerializeAsString()));
+    ASSERT_TRUE(decoded.ok()) << text << ": " << decoded.status();
+    ASSERT_EQ(ToText(decoded->chain), text);
+    ASSERT_TRUE(decoded->chain.steps == drawn.steps) << text;
+  }
+  EXPECT_EQ(std::ssize(kinds), v1::Step::descriptor()->field_count());
+}
+
+TEST(TypesTest, TheProtocolAndTheCoreHaveTheSameValues) {
+  const auto check = [](auto values, const google::protobuf::EnumDescriptor* descriptor) {
+    EXPECT_EQ(std::ssize(values) + 1, descriptor->value_count());
+    for (const auto value : values) EXPECT_EQ(*FromProto(ToProto(value)), value);
+  };
+  check(AllDTypes(), v1::Dtype_descriptor());
+  check(AllReduceOps(), v1::ReduceOp_descriptor());
+  check(AllCompareOps(), v1::CompareOp_descriptor());
+}
+
+TEST(RequestTest, GeneratedCodeReadsOurMessages) {
+  const Input inputs[] = {{.spec = {DType::kInt16, {1, 2}}}, {"m", {DType::kBool, {300}}}};
+  const Rope data[] = {Rope(std::string("abcd")), Rope()};
+  v1::TransformStreamRequest message;
+  ASSERT_TRUE(message.ParseFromString(
+      EncodeRequest(Method::kTransformStream, "permute()", inputs, data).ToString()));
+  EXPECT_EQ(message.request().chain(), "permute()");
+  ASSERT_EQ(message.request().inputs_size(), 2);
+  EXPECT_EQ(message.request().inputs(0).data(), "abcd");
+  EXPECT_EQ(message.request().inputs(1).name(), "m");
+  EXPECT_EQ(*GetSpec(message.request().inputs(1)), inputs[1].spec);
+
+  ASSERT_TRUE(message.ParseFromString(EncodeInputChunk({1, data[0]}).ToString()));
+  EXPECT_EQ(message.chunk().input(), 1);
+  EXPECT_EQ(message.chunk().data(), "abcd");
+}
+
+TEST(RequestTest, ChunksMayBeEncodedInAnyWayThatProtobufAllows) {
+  // Messages that follow each other merge, and of two values the last wins.
+  std::string bytes;
+  for (const char* data : {"old", "new"}) {
+    v1::TransformStreamRequest part;
+    part.mutable_chunk()->set_data(data);
+    bytes += part.SerializeAsString();
+  }
+  v1::TransformStreamRequest last;
+  last.mutable_chunk()->set_input(300);
+  const absl::StatusOr<InputChunk> chunk =
+      DecodeInputChunk(Shredded(bytes + last.SerializeAsString()));
+  ASSERT_TRUE(chunk.ok()) << chunk.status();
+  EXPECT_EQ(chunk->input, 300);
+  EXPECT_EQ(chunk->data.ToString(), "new");
+}
+
+TEST(RequestTest, EveryCutOfAMessageIsRefused) {
+  const Input input{.spec = {DType::kUint8, {200}}};
+  const Rope data(std::string(200, 'x'));
+  const std::string whole =
+      EncodeRequest(Method::kTransformStream, "permute()", {&input, 1}, {&data, 1}).ToString();
+  EXPECT_TRUE(DecodeRequest(Method::kTransformStream, Shredded(whole)).ok());
+  for (std::size_t size = 0; size < whole.size(); ++size) {
+    EXPECT_FALSE(DecodeRequest(Method::kTransformStream, Shredded(whole.substr(0, size))).ok());
+  }
+}
+
+TEST(RequestTest, HoldsToItsLimitsExactly) {
+  v1::TransformRequest request;
+  for (std::size_t i = 0; i < kMaxInputs; ++i) request.add_inputs()->set_dtype(v1::DTYPE_BOOL);
+  for (std::size_t i = 0; i < kMaxSteps; ++i) request.add_steps()->mutable_permute();
+  EXPECT_TRUE(DecodeRequest(Method::kDescribe, Rope(request.SerializeAsString())).ok());
+
+  v1::TransformRequest more = request;
+  more.add_inputs();
+  EXPECT_THAT(ErrorOf(more), HasSubstr("at most 1024 inputs"));
+  more = request;
+  more.add_steps();
+  EXPECT_THAT(ErrorOf(more), HasSubstr("at most 64 steps"));
+  more = request;
+  more.mutable_inputs(0)->set_name(std::string(kMaxStructureBytes, 'x'));
+  EXPECT_THAT(ErrorOf(more), HasSubstr("256 KiB"));
+}
+
+TEST(ReplyTest, GeneratedCodeReadsOurChunks) {
+  const OutputChunk chunk{2, Index{5} << 32, Rope(std::string("abc"))};
+  v1::TransformResponse response;
+  ASSERT_TRUE(response.ParseFromString(EncodeOutputChunk(chunk).ToString()));
+  EXPECT_EQ(response.chunk().output(), 2);
+  EXPECT_EQ(response.chunk().offset(), chunk.offset);
+  EXPECT_EQ(response.chunk().data(), "abc");
+}
+
+TEST(ReplyTest, FieldsOfANewerServerArePassedOver) {
+  v1::TransformResponse response;
+  v1::OutputChunk& sent = *response.mutable_chunk();
+  sent.set_offset(7);
+  sent.set_data("abc");
+  sent.GetReflection()->MutableUnknownFields(&sent)->AddFixed64(99, 1);
+  response.GetReflection()->MutableUnknownFields(&response)->AddLengthDelimited(99, "new");
+  const absl::StatusOr<Reply> reply = DecodeReply(Shredded(response.SerializeAsString()));
+  ASSERT_TRUE(reply.ok()) << reply.status();
+  EXPECT_EQ(std::get<OutputChunk>(*reply).offset, 7);
+  EXPECT_EQ(std::get<OutputChunk>(*reply).data.ToString(), "abc");
+}
+
+TEST(PayloadTest, IsNeverCopiedOnItsWayThroughGrpcsBuffers) {
+  const Rope payload(std::string(kChunkBytes, 'x'));
+  const std::byte* const address = payload.pieces()[0].bytes.data();
+
+  const absl::StatusOr<InputChunk> up =
+      DecodeInputChunk(FromGrpc(ToGrpc(EncodeInputChunk({0, payload}))));
+  ASSERT_EQ(up->data.pieces().size(), 1);
+  EXPECT_EQ(up->data.pieces()[0].bytes.data(), address);
+
+  const absl::StatusOr<Reply> down =
+      DecodeReply(FromGrpc(ToGrpc(EncodeOutputChunk({0, 0, payload}))));
+  EXPECT_EQ(std::get<OutputChunk>(*down).data.pieces()[0].bytes.data(), address);
+}
+
+TEST(StatusTest, TextIsEscapedAndCut) {
+  const grpc::Status status = ToGrpc(absl::InvalidArgumentError(std::string(5000, '\n')));
+  EXPECT_EQ(status.error_code(), grpc::INVALID_ARGUMENT);
+  EXPECT_LT(status.error_message().size(), 1024);
+  EXPECT_EQ(status.error_message().find('\n'), std::string::npos);
+}
+
+TEST(AddressTest, PrintsAsItWasWritten) {
+  for (const char* text : {"localhost:0", "a-b.example:65535", "[::1]:80", "unix:/a/b", "unix:b"}) {
+    const absl::StatusOr<Address> address = Address::Parse(text);
+    ASSERT_TRUE(address.ok()) << text;
+    EXPECT_EQ(ToText(*address), text);
+  }
+  EXPECT_EQ(Address::Parse("unix:///a")->path, "/a");
+}
+
+TEST(AddressTest, RefusesWhatIsNoAddress) {
+  for (const char* text : {"", "host", ":80", "host:", "host:65536", "host:-1", "::1:80", "a b:80",
+                           "http://host:80", "unix:"}) {
+    EXPECT_TRUE(absl::IsInvalidArgument(Address::Parse(text).status())) << text;
+  }
+  EXPECT_FALSE(Address::Parse("unix:" + std::string(200, 'a')).ok());
+}
+
+TEST(AddressTest, KnowsLoopback) {
+  for (const char* text :
+       {"127.9.0.1:1", "[::1]:1", "[::ffff:127.0.0.1]:1", "LocalHost:1", "unix:s"}) {
+    EXPECT_TRUE(Address::Parse(text)->IsLoopback()) << text;
+  }
+  for (const char* text : {"0.0.0.0:1", "[::]:1", "192.0.2.1:1", "localhost.example:1"}) {
+    EXPECT_FALSE(Address::Parse(text)->IsLoopback()) << text;
+  }
+}
+
+}  // namespace
+}  // namespace reaxis::wire
