@@ -23,7 +23,7 @@ RUN cmake --preset conda -DREAXIS_BUILD_TESTS=OFF -DCMAKE_INSTALL_RPATH='$ORIGIN
 RUN mkdir /opt/reaxis/lib \
  && ldd build-conda/bin/reaxis build-conda/bin/reaxis-server \
     | grep -o "$CONDA_PREFIX/[^ ]*" | sort -u | xargs cp --update --target-directory /opt/reaxis/lib \
- && "$CONDA_PREFIX"/bin/*-strip --strip-debug /opt/reaxis/lib/libstdc++* /opt/reaxis/lib/libgcc* \
+ && strip --strip-debug /opt/reaxis/lib/libstdc++* /opt/reaxis/lib/libgcc* \
  && micromamba list --prefix "$CONDA_PREFIX" >/opt/reaxis/built-with.txt \
  && cp "$CONDA_PREFIX/ssl/cacert.pem" /tmp/roots.pem
 

@@ -1,6 +1,7 @@
 # The toolchain and libraries that the container is built with.
 channels: [conda-forge]
 dependencies:
+  - binutils
   - ccache
   - cmake
   - cxx-compiler
