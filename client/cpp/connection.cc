@@ -71,7 +71,9 @@ class GrpcCall final : public Call {
     void* tag = nullptr;
     bool ok = false;
     do {
-      if (interruption_.ok() && !(interruption_ = patience_.Check()).ok()) context_.TryCancel();
+      if (!interruption_.ok()) continue;
+      interruption_ = patience_.Check();
+      if (!interruption_.ok()) context_.TryCancel();
     } while (queue_.AsyncNext(&tag, &ok, Clock::now() + kInterruptInterval) ==
              grpc::CompletionQueue::TIMEOUT);
     return ok && interruption_.ok();

@@ -87,15 +87,15 @@ Replicas::Replicas(std::vector<std::unique_ptr<Connection>> connections,
       // Clients that make one call each must not all start with the first replica.
       next_(std::random_device()()) {}
 
-// The first from `first` on, going round, of those in the best state.
+// The first turn from `first` on whose replica is in the best state.
 std::size_t Replicas::Pick(std::size_t first) {
   const std::size_t count = connections_.size();
-  if (count == 1) return 0;
+  if (count == 1) return first;
   std::pair best(Connection::State::kFailing, std::size_t{0});
   for (std::size_t step = 0; step < count; ++step) {
     best = std::min(best, {connections_[(first + step) % count]->Probe(), step});
   }
-  return (first + best.second) % count;
+  return first + best.second;
 }
 
 absl::Status Replicas::Try(const char* path, const std::function<absl::Status()>& interrupt,
@@ -107,14 +107,14 @@ absl::Status Replicas::Try(const char* path, const std::function<absl::Status()>
   for (int retry = 0;; ++retry) {
     const std::size_t picked = Pick(first);
     // Replicas that were passed over lose their turn, or the next one would get theirs too.
-    if (retry == 0)
-      next_ += (picked + connections_.size() - first % connections_.size()) % connections_.size();
-    absl::Status status = attempt(*connections_[picked]->Start(path, patience));
+    if (retry == 0) next_ += picked - first;
+    Connection& connection = *connections_[picked % connections_.size()];
+    absl::Status status = attempt(*connection.Start(path, patience));
     const bool may_pass = absl::IsUnavailable(status) || wire::IsBusy(status);
     if (!may_pass || retry == retries_ || !can_restart()) return status;
     const Clock::time_point again = Clock::now() + Backoff(retry);
     if (again >= patience.deadline) return status;
-    REAXIS_RETURN_IF_ERROR(Pause(*connections_[picked], again, patience));
+    REAXIS_RETURN_IF_ERROR(Pause(connection, again, patience));
     first = picked + 1;
   }
 }
