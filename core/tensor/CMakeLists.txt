@@ -1,1 +1,1 @@
-reaxis_library(tensor SOURCES buffer.cc dtype.cc shape.cc DEPS reaxis_base)
+reaxis_library(tensor SOURCES box.cc buffer.cc dtype.cc loops.cc shape.cc DEPS reaxis_base)

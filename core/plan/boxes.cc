@@ -1,0 +1,270 @@
+#include "core/plan/boxes.h"
+
+#include <algorithm>
+
+#include "core/plan/footprint.h"
+#include "core/tensor/loops.h"
+
+namespace reaxis {
+namespace {
+
+constexpr Index kKiB = 1024;
+constexpr Index kMiB = 1024 * kKiB;
+
+// Buffers this small stay in the last cache between being read and being used, and let a stream
+// start early. They grow further only to lengthen runs.
+constexpr Index kPreferredMemory = 4 * kMiB;
+// Past this, fresh pages cost more than longer runs save.
+constexpr Index kMostMemory = 512 * kMiB;
+// A stream's window is held for as long as the sender takes.
+constexpr Index kLargestWindow = 64 * kMiB;
+
+// Runs that make the cost of starting one negligible: a cache miss, and a system call or a seek.
+constexpr Index kWantedMemoryRun = 512;
+constexpr Index kWantedFileRun = 128 * kKiB;
+
+// One end of a pass, and how its runs grow with the box.
+class Endpoint {
+ public:
+  Endpoint(Access access, const Shape& extents, const Indices& strides, Index width, Index gap)
+      : extents_(extents),
+        strides_(strides),
+        order_(AxesByStride(strides)),
+        width_(width),
+        gap_(access == Access::kMemory ? std::min<Index>(gap, 64) : gap),
+        longest_(Run(extents)),
+        goal_(std::min(longest_, access == Access::kMemory ? kWantedMemoryRun : kWantedFileRun)) {}
+
+  Index Run(Shape box) const {
+    for (DimensionIndex axis = 0; axis < Rank(box); ++axis) {
+      box[axis] = std::min(box[axis], extents_[axis]);
+    }
+    // A run that reads through gaps counts only for what it is needed for.
+    const RunPattern runs = FindRuns(box, strides_, width_, gap_);
+    Index needed = width_;
+    for (DimensionIndex axis = 0; axis < Rank(box); ++axis) {
+      if (strides_[axis] != 0) needed *= box[axis];
+    }
+    return needed / (runs.buffer_bytes / runs.run_bytes);
+  }
+
+  Index longest() const { return longest_; }
+  double Progress(const Shape& box) const { return static_cast<double>(Run(box)) / goal_; }
+
+  // The innermost axis that the box does not span, or -1.
+  DimensionIndex NextAxis(const Shape& box) const {
+    for (auto axis = order_.rbegin(); axis != order_.rend(); ++axis) {
+      if (strides_[*axis] != 0 && box[*axis] < extents_[*axis]) return *axis;
+    }
+    return -1;
+  }
+
+ private:
+  Shape extents_;
+  Indices strides_;
+  Indices order_;
+  Index width_;
+  Index gap_;
+  Index longest_;
+  Index goal_;
+};
+
+// The pieces of a view are mostly alike, so a few speak for all.
+std::vector<Endpoint> Sources(const Plan& plan, const View& view, bool files_only) {
+  constexpr std::size_t kSampledPieces = 8;
+  std::vector<Endpoint> sources;
+  const std::size_t step = CeilDiv(std::ssize(view.pieces), kSampledPieces);
+  for (std::size_t number = 0; number < view.pieces.size(); number += step) {
+    const Piece& piece = view.pieces[number];
+    const Access access = plan.stores[piece.source.store].access;
+    if (files_only && access != Access::kRandom) continue;
+    sources.emplace_back(access, piece.region.extents, piece.source.strides,
+                         ElementSize(piece.stored), kReadThroughGap);
+  }
+  return sources;
+}
+
+// The box of the inner axes that a stream cannot be cut along. `order` is the stream's order of
+// axes, and `agreed` says whether the target has to be walked in the same one.
+Shape SmallestStreamBox(const View& stream, const Indices& order, bool agreed) {
+  Shape box = stream.extents;
+  const Indices& strides = stream.pieces[0].source.strides;
+  for (DimensionIndex place = 0; place < Rank(order); ++place) {
+    if (strides[order[place]] <= 0 || (agreed && order[place] != place)) break;
+    box[order[place]] = 1;
+  }
+  return box;
+}
+
+}  // namespace
+
+struct BoxChooser::Growth {
+  Shape from;
+  Shape bound;
+  Indices order;  // The box grows from the last of these axes to the first,
+  bool strict;    // and if this is set, in no other way.
+  Index budget;
+  Index preferred = kPreferredMemory;
+};
+
+BoxChooser::BoxChooser(const Plan& plan, Index budget, StateBytesFunction state_bytes)
+    : plan_(plan), budget_(budget), state_bytes_(state_bytes) {}
+
+// Doubles one axis at a time: that of the shortest run while any is too short, and after that the
+// next in order.
+void BoxChooser::Grow(Pass& pass, const Growth& growth) const {
+  const Index budget = std::min(growth.budget, std::max(kMostMemory, growth.preferred));
+  const Index preferred = std::min(budget, growth.preferred);
+  Shape& box = pass.box = growth.bound;
+  if (BoxMemory(plan_, pass, box) <= preferred) return;
+
+  std::vector<Endpoint> endpoints;
+  for (const View& view : pass.views) {
+    for (Endpoint& source : Sources(plan_, view, false)) endpoints.push_back(std::move(source));
+  }
+  if (!pass.fold && !pass.tiled) {
+    const Index width = ElementSize(pass.views[0].dtype);
+    endpoints.emplace_back(plan_.stores[pass.targets[0]].access, pass.extents(),
+                           DenseStrides(pass.extents(), width), width, 0);
+  }
+
+  box = growth.from;
+  while (box != growth.bound) {
+    DimensionIndex axis = *std::find_if(growth.order.rbegin(), growth.order.rend(),
+                                        [&](Index each) { return box[each] < growth.bound[each]; });
+    double least = 1;
+    for (const Endpoint& endpoint : endpoints) {
+      const DimensionIndex next = endpoint.NextAxis(box);
+      const double progress = endpoint.Progress(box);
+      if (next < 0 || box[next] >= growth.bound[next] || progress >= least) continue;
+      least = progress;
+      if (!growth.strict) axis = next;
+    }
+    const Index before = box[axis];
+    const Index limit = least < 1 ? budget : preferred;
+    // Quarters keep the box a multiple of the kernels' tiles.
+    for (Index quarters = 4; quarters >= 0; --quarters) {
+      const Index added = quarters == 4 ? before : before / 4 * quarters;
+      box[axis] = before + std::min(added, growth.bound[axis] - before);
+      if (quarters == 0) return;
+      if (BoxMemory(plan_, pass, box) > limit) continue;
+      if (quarters < 4) return;
+      break;
+    }
+  }
+}
+
+void BoxChooser::Choose(Pass& pass) const {
+  const Shape ones(pass.extents().size(), 1);
+  if (!pass.fold) {
+    const bool in_order = plan_.stores[pass.targets[0]].access == Access::kSequential;
+    Grow(pass, {ones, pass.extents(), AllAxes(Rank(ones)), in_order, budget_});
+    // Walking the source in its own order lets the system read ahead.
+    const Window& source = pass.views[0].pieces[0].source;
+    if (!in_order && plan_.stores[source.store].access == Access::kRandom) {
+      pass.box_order = AxesByStride(source.strides);
+    }
+  } else if (pass.fold->order.kind == FoldOrder::Kind::kPairs) {
+    ChooseForPairs(pass);
+  } else {
+    ChooseForFold(pass, ones);
+  }
+}
+
+// Boxes are runs, so each group gets its elements in order. If the groups that are in progress
+// together need too much memory, they are taken in parts, each of which sweeps the folded axes.
+void BoxChooser::ChooseForFold(Pass& pass, const Shape& smallest) const {
+  FoldPlan& fold = *pass.fold;
+  const Shape& extents = pass.extents();
+  Growth growth{smallest, extents, AllAxes(Rank(extents)), true, budget_ / 2};
+  while (true) {
+    Grow(pass, growth);
+    fold.groups = pass.box;
+    const auto cut = std::ranges::find_if(
+        fold.folded_axes, [&](Index axis) { return pass.box[axis] < extents[axis]; });
+    if (cut != fold.folded_axes.end()) {
+      std::copy(growth.bound.begin() + *cut, growth.bound.end(), fold.groups.begin() + *cut);
+    }
+    if (PassMemory(plan_, pass, state_bytes_) <= budget_) return;
+
+    const auto outermost =
+        std::ranges::find_if(fold.kept_axes, [&](Index axis) { return fold.groups[axis] > 1; });
+    if (outermost == fold.kept_axes.end()) return;
+    for (auto axis = fold.kept_axes.begin(); axis != outermost; ++axis) growth.bound[*axis] = 1;
+    growth.bound[*outermost] = CeilDiv(fold.groups[*outermost], 2);
+    growth.from.assign(extents.size(), 1);
+  }
+}
+
+// Each box reads a band of either matrix, so square ones read least.
+void BoxChooser::ChooseForPairs(Pass& pass) const {
+  // Enough rows of the first matrix to pay for reading and packing the second again.
+  constexpr Index kWantedRows = 512;
+  constexpr Index kPreferredPairMemory = 32 * kMiB;
+
+  FoldPlan& fold = *pass.fold;
+  const DimensionIndex folded = fold.folded_axes[0];
+  Shape& box = pass.box = pass.extents();
+  const auto halve_outermost = [](std::span<Index> extents) {
+    Index& extent = *std::ranges::find_if(extents, [](Index each) { return each > 1; });
+    extent = CeilDiv(extent, 2);
+  };
+  while (true) {
+    fold.groups = box;
+    fold.groups[folded] = pass.extents()[folded];
+    const std::span<Index> rows = std::span(box).first(folded);
+    const std::span<Index> columns = std::span(box).subspan(folded + 1);
+    const Index row_count = ElementCount(rows);
+    const Index column_count = ElementCount(columns);
+    const Index memory = PassMemory(plan_, pass, state_bytes_);
+    if (memory <= std::min(budget_, kMostMemory)) {
+      if (memory <= kPreferredPairMemory || row_count <= kWantedRows) return;
+      halve_outermost(rows);
+    } else if (box[folded] / FoldOrder::kPairRun > std::max(row_count, column_count)) {
+      box[folded] = RoundUp(box[folded] / 2, FoldOrder::kPairRun);
+    } else if (row_count > 1 || column_count > 1) {
+      halve_outermost(row_count >= column_count ? rows : columns);
+    } else {
+      return;
+    }
+  }
+}
+
+bool BoxChooser::ChooseForStream(Pass& pass, const View& stream) const {
+  if (pass.fold && pass.fold->order.kind == FoldOrder::Kind::kPairs) return false;
+  const Shape smallest =
+      SmallestStreamBox(stream, AxesByStride(stream.pieces[0].source.strides), true);
+  const Index window = BoxMemory(plan_, pass, smallest);
+  if (smallest == stream.extents || window > std::min(budget_ / 2, kLargestWindow)) return false;
+  if (!pass.fold) {
+    Grow(pass, {smallest, pass.extents(), AllAxes(Rank(smallest)), true, budget_});
+    return true;
+  }
+  ChooseForFold(pass, smallest);
+  // Groups that are taken in parts would sweep the stream more than once.
+  return IsRun(pass.fold->groups, pass.extents()) && IsRun(pass.box, pass.extents()) &&
+         std::ranges::equal(smallest, pass.box, std::less_equal());
+}
+
+bool BoxChooser::ChooseSlabs(Pass& pass, Index bytes) const {
+  const View& view = pass.views[0];
+  pass.box_order = AxesByStride(view.pieces[0].source.strides);
+  const bool is_stream = plan_.stores[view.pieces[0].source.store].access == Access::kSequential;
+  const Shape smallest =
+      is_stream ? SmallestStreamBox(view, pass.box_order, false) : Shape(view.extents.size(), 1);
+  if (BoxMemory(plan_, pass, smallest) > budget_) return false;
+  Grow(pass, {smallest, view.extents, pass.box_order, true, budget_,
+              std::max(kPreferredMemory, SaturatingMultiply(bytes, 2))});
+  return true;
+}
+
+Index ShortestFileRun(const Plan& plan, const Pass& pass, const View& view) {
+  Index shortest = kMaxIndex;
+  for (const Endpoint& source : Sources(plan, view, true)) {
+    const Index run = source.Run(pass.box);
+    if (run < source.longest()) shortest = std::min(shortest, run);
+  }
+  return shortest;
+}
+
+}  // namespace reaxis

@@ -1,0 +1,183 @@
+// A plan as text for a person.
+#include <algorithm>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "core/base/text.h"
+#include "core/ops/chain_text.h"
+#include "core/plan/plan.h"
+#include "core/tensor/dtype.h"
+#include "core/tensor/loops.h"
+
+namespace reaxis {
+namespace {
+
+constexpr std::size_t kWidestStep = 60;
+
+std::string StepLines(const Chain& chain, const Plan& plan) {
+  std::vector<std::string> labels = {"input"};
+  for (const Step& step : chain.steps) labels.push_back(Printable(ToText(step), kWidestStep));
+  const int width = static_cast<int>(std::ranges::max(labels, {}, &std::string::size).size());
+  std::string text = absl::StrFormat("  %-*s  %s\n", width, labels[0], ToText(plan.input));
+  for (std::size_t step = 0; step < plan.steps.size(); ++step) {
+    const std::string& note = plan.steps[step].note;
+    std::string result = ToText(plan.steps[step].spec);
+    if (step + 1 == plan.steps.size() && plan.outputs.size() > 1) {
+      result = absl::StrJoin(plan.outputs, ", ", [](std::string* out, const OutputSpec& output) {
+        out->append(Cat(output.name, ": ", output.spec));
+      });
+    }
+    absl::StrAppendFormat(&text, "  %-*s  %s%s\n", width, labels[step + 1], result,
+                          note.empty() ? "" : Cat("  (", note, ")"));
+  }
+  return text;
+}
+
+class PassPrinter {
+ public:
+  explicit PassPrinter(const Plan& plan) : plan_(plan), temporaries_(plan.stores.size()) {
+    int count = 0;
+    for (const Pass& pass : plan.passes) {
+      for (const StoreId target : pass.targets) {
+        if (plan.stores[target].role == StorePlan::Role::kTemporary) temporaries_[target] = ++count;
+      }
+    }
+  }
+
+  std::string Print() const {
+    std::string text;
+    int number = 0;
+    for (std::size_t place = 0; place < plan_.passes.size(); ++place) {
+      const Pass& pass = plan_.passes[place];
+      if (pass.fold || !IsVerbatim(pass.views[0])) {
+        text += Cat("  pass ", ++number, ": ", pass.fold ? FoldLines(pass) : CopyLines(pass));
+        text += BoxLine(pass);
+      } else if (plan_.passes.size() <= kMostShownHandovers || place + 1 == plan_.passes.size()) {
+        text += Cat("  ", Sources(pass.views[0]), " goes to ", Targets(pass), " as it is\n");
+      }
+    }
+    return number > 0 ? text : text + "  no element moves\n";
+  }
+
+ private:
+  // Stacking a thousand uploads stages each of them.
+  static constexpr std::size_t kMostShownHandovers = 16;
+
+  std::string Name(StoreId id) const {
+    const StorePlan& store = plan_.stores[id];
+    switch (store.role) {
+      case StorePlan::Role::kInput:
+        return Cat(store.access == Access::kSequential ? "streamed input " : "input ",
+                   store.number);
+      case StorePlan::Role::kConstant:
+        return "a constant";
+      case StorePlan::Role::kTemporary:
+        return Cat(store.access == Access::kMemory ? "temporary " : "spilled temporary ",
+                   temporaries_[id], " (", FormatBytes(store.size), ")");
+      case StorePlan::Role::kOutput:
+        break;
+    }
+    return plan_.outputs[store.number].name;
+  }
+
+  std::string Sources(const View& view) const {
+    if (view.pieces.size() > 1) return Cat(view.pieces.size(), " pieces");
+    return Name(view.pieces[0].source.store);
+  }
+
+  std::string Targets(const Pass& pass) const {
+    return absl::StrJoin(pass.targets, ", ",
+                         [&](std::string* out, StoreId id) { out->append(Name(id)); });
+  }
+
+  static std::string MapLine(const Piece& piece) {
+    if (piece.maps.empty()) return "";
+    const auto name = [](std::string* out, const Map& map) {
+      switch (map.kind) {
+        case Map::Kind::kSwapBytes:
+          return out->append("swap bytes");
+        case Map::Kind::kScale:
+          return out->append("scale and offset");
+        case Map::Kind::kStandardize:
+          return out->append("subtract and divide");
+        case Map::Kind::kSpreadNan:
+          return out->append("mark NaN");
+        default:
+          return out->append(Cat("cast to ", map.result));
+      }
+    };
+    return Cat("    on the way: ", absl::StrJoin(piece.maps, ", ", name), "\n");
+  }
+
+  std::string CopyLines(const Pass& pass) const {
+    const View& view = pass.views[0];
+    const Piece& piece = view.pieces[0];
+    const Index width = ElementSize(piece.stored);
+    const LoopNest nest = SimplifyLoops(piece.region.extents, piece.source.strides,
+                                        DenseStrides(view.extents, width), width);
+    Indices extents, strides;
+    for (const Loop& loop : nest.loops) {
+      extents.push_back(loop.extent);
+      strides.push_back(loop.source_stride / width);
+    }
+    if (nest.width > width || extents.empty()) {
+      extents.push_back(nest.width / width);
+      strides.push_back(1);
+    }
+    return Cat("copy ", Sources(view), " to ", Targets(pass), "\n    loops ", extents,
+               " with source strides ", strides, " from element ", piece.source.offset / width,
+               view.pieces.size() > 1 ? ", for the first piece\n" : "\n", MapLine(piece));
+  }
+
+  std::string FoldLines(const Pass& pass) const {
+    const FoldPlan& fold = *pass.fold;
+    const auto op = [](std::string* out, const Fold::Result& result) {
+      out->append(result.op == kNormalizerOp ? "l2" : result.op);
+    };
+    const Piece& piece = pass.views[0].pieces[0];
+    Indices strides = piece.source.strides;
+    for (Index& stride : strides) stride /= ElementSize(piece.stored);
+    return Cat(absl::StrJoin(fold.results, ", ", op), " of ", Sources(pass.views[0]),
+               fold.compares ? Cat(" and ", Sources(pass.views[1])) : "",
+               fold.masked ? Cat(", masked by ", Sources(pass.views.back()), ",") : "", " to ",
+               Targets(pass), "\n    loops ", pass.extents(), " with source strides ", strides,
+               ", reducing ", fold.folded_axes, "\n", MapLine(piece));
+  }
+
+  static std::string BoxLine(const Pass& pass) {
+    if (pass.box == pass.extents()) return "";
+    const Index count = BoxGrid(Box::Whole(pass.extents()), pass.box).size();
+    return Cat("    in ", count, " boxes of ", pass.box, "\n");
+  }
+
+  const Plan& plan_;
+  std::vector<int> temporaries_;  // Their numbers, by store.
+};
+
+std::string TotalLine(const Plan& plan) {
+  const Cost& cost = plan.cost;
+  const Index temporaries = std::ranges::count_if(plan.stores, [](const StorePlan& store) {
+    return store.role == StorePlan::Role::kTemporary && store.last_pass >= 0;
+  });
+  return Cat("  ", cost.passes, cost.passes == 1 ? " pass, " : " passes, ",
+             temporaries == 0 ? "no" : Cat(temporaries),
+             temporaries > 1 ? " temporaries, " : " temporary, ", FormatBytes(cost.bytes_moved),
+             " moved, peak memory ", FormatBytes(cost.memory_bytes), ", ",
+             cost.spill_bytes == 0 ? "no spill" : Cat("spill ", FormatBytes(cost.spill_bytes)),
+             "\n");
+}
+
+}  // namespace
+
+Description Describe(const Chain& chain, const Plan& plan) {
+  return {.outputs = plan.outputs,
+          .plan = Cat("Steps\n", StepLines(chain, plan), "Plan\n", PassPrinter(plan).Print(),
+                      "Cost\n", TotalLine(plan)),
+          .passes = plan.cost.passes,
+          .bytes_moved = plan.cost.bytes_moved,
+          .memory_bytes = plan.cost.memory_bytes,
+          .spill_bytes = plan.cost.spill_bytes,
+          .work = plan.cost.work};
+}
+
+}  // namespace reaxis

@@ -1,0 +1,255 @@
+#include "core/plan/flow.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <utility>
+#include <variant>
+
+#include "core/base/status.h"
+
+namespace reaxis {
+namespace {
+
+bool TryAlign(std::span<View* const> views, const Shape& shape) {
+  View& first = *views[0];
+  if (!SplitToMatch(first, shape)) return false;
+  for (const View* other : views.subspan(1)) {
+    if (!SplitToMatch(first, other->extents)) return false;
+  }
+  return std::ranges::all_of(views.subspan(1),
+                             [&](View* other) { return SplitToMatch(*other, first.extents); });
+}
+
+void Flatten(Plan& plan, View& view) {
+  plan.passes.push_back(Materialize(plan, view, /*keep_broadcasts=*/false));
+}
+
+// Aligns the flow's view and returns FirstViewAxes.
+Indices AlignFlow(Plan& plan, Flow& flow) {
+  if (flow.view.extents != flow.shape) Align(plan, std::array{&flow.view}, flow.shape);
+  return FirstViewAxes(flow.view, flow.shape);
+}
+
+// Selects along the one axis that view axes [first, end) make. The positions must be a box in
+// those: outer axes at one position, one axis cut, inner axes whole. If not, nothing changes.
+bool TrySelect(View& view, DimensionIndex first, DimensionIndex end, const Select& select) {
+  const Shape extents(view.extents.begin() + first, view.extents.begin() + end);
+  const Indices strides = DenseStrides(extents, 1);
+  const Index last = select.start + (select.count - 1) * select.step;
+  const auto takes_whole_rows = [&](Index row) {
+    return row == 1 || (std::abs(select.step) == 1 && select.count % row == 0 &&
+                        std::min(select.start, last) % row == 0);
+  };
+  DimensionIndex cut = 0;
+  for (; !takes_whole_rows(strides[cut]); ++cut) {
+    if (select.start / strides[cut] != last / strides[cut]) return false;
+  }
+  for (DimensionIndex axis = 0; axis < Rank(extents); ++axis) {
+    const Index count = axis < cut ? 1 : axis == cut ? select.count / strides[cut] : extents[axis];
+    SelectPositions(view, first + axis, select.start / strides[axis] % extents[axis], select.step,
+                    count);
+  }
+  return true;
+}
+
+class Editor {
+ public:
+  Editor(Plan& plan, Flow& flow) : plan_(plan), flow_(flow), view_(flow.view) {}
+
+  void operator()(const Transpose& edit) {
+    if (!flow_.empty()) {
+      const Indices first = AlignFlow(plan_, flow_);
+      Indices order;
+      for (const Index axis : edit.axes) {
+        for (Index part = first[axis]; part < first[axis + 1]; ++part) order.push_back(part);
+      }
+      PickAxes(view_, order);
+    }
+    flow_.shape = Pick(flow_.shape, edit.axes);
+  }
+
+  void operator()(const Reshape& edit) { flow_.shape = edit.shape; }
+
+  void operator()(const Select& edit) {
+    const bool keeps_all = edit.count == flow_.shape[edit.axis] && edit.step == 1;
+    if (!flow_.empty() && edit.count > 0 && !keeps_all) {
+      Indices first = AlignFlow(plan_, flow_);
+      if (!SelectIn(first, edit)) {
+        Flatten(plan_, view_);
+        first = AlignFlow(plan_, flow_);
+        REAXIS_CHECK(SelectIn(first, edit));
+      }
+      DropUnitAxes(view_);
+    }
+    flow_.shape[edit.axis] = edit.count;
+  }
+
+  void operator()(const Broadcast& edit) {
+    if (ElementCount(edit.shape) > 0) {
+      const Indices first = AlignFlow(plan_, flow_);
+      for (DimensionIndex axis = Rank(edit.shape) - 1; axis >= 0; --axis) {
+        if (edit.shape[axis] != flow_.shape[axis]) InsertAxis(view_, first[axis], edit.shape[axis]);
+      }
+    }
+    flow_.shape = edit.shape;
+  }
+
+  void operator()(const Convert& edit) {
+    if (edit.dtype == view_.dtype) return;
+    MakeRoomForMap();
+    AddMap(view_, {edit.round_to_nearest ? Map::Kind::kConvertToNearest : Map::Kind::kConvert,
+                   edit.dtype});
+  }
+
+  void operator()(const Affine& edit) {
+    if (flow_.empty()) return;
+    MakeRoomForMap();
+    Indices list_strides(view_.extents.size(), 0);
+    if (edit.factor.size() > 1 || edit.term.size() > 1) {
+      const Indices first = AlignFlow(plan_, flow_);
+      list_strides.assign(view_.extents.size(), 0);
+      Index stride = sizeof(double);
+      for (Index axis = first[edit.axis + 1] - 1; axis >= first[edit.axis]; --axis) {
+        list_strides[axis] = stride;
+        stride *= view_.extents[axis];
+      }
+    }
+    Map map{edit.standardize ? Map::Kind::kStandardize : Map::Kind::kScale, view_.dtype};
+    for (const std::vector<double>* values : {&edit.factor, &edit.term}) {
+      map.operands.push_back({AddConstant(plan_, *values), 0,
+                              values->size() > 1 ? list_strides : Indices(list_strides.size(), 0)});
+    }
+    AddMap(view_, map);
+  }
+
+ private:
+  bool SelectIn(const Indices& first, const Select& edit) {
+    return TrySelect(view_, first[edit.axis], first[edit.axis + 1], edit);
+  }
+
+  void MakeRoomForMap() {
+    if (ViewSize(view_) + std::ssize(view_.pieces) > kLargestView) Flatten(plan_, view_);
+  }
+
+  Plan& plan_;
+  Flow& flow_;
+  View& view_;
+};
+
+// Gives the view exactly the axes of the flow, those of extent 1 too.
+void UseLogicalAxes(Plan& plan, Flow& flow) {
+  MergeAllAxes(flow.view);
+  const auto is_unit = [](Index extent) { return extent == 1; };
+  const auto rank = std::ssize(flow.shape) - std::ranges::count_if(flow.shape, is_unit);
+  if (!SplitToMatch(flow.view, flow.shape) || Rank(flow.view.extents) != rank) {
+    Flatten(plan, flow.view);
+    AlignFlow(plan, flow);
+  }
+  for (DimensionIndex axis = 0; axis < Rank(flow.shape); ++axis) {
+    if (is_unit(flow.shape[axis])) InsertAxis(flow.view, axis, 1);
+  }
+}
+
+}  // namespace
+
+Index ViewSize(const View& view) {
+  Index size = 0;
+  for (const Piece& piece : view.pieces) size += 1 + std::ssize(piece.maps);
+  return size;
+}
+
+StoreId AddTemporary(Plan& plan, Index size) {
+  plan.stores.push_back({StorePlan::Role::kTemporary, Access::kMemory, size});
+  return static_cast<StoreId>(plan.stores.size()) - 1;
+}
+
+StoreId AddConstant(Plan& plan, std::vector<double> values) {
+  const Index size = std::ssize(values) * Index{sizeof(double)};
+  plan.stores.push_back({StorePlan::Role::kConstant, Access::kMemory, size, 0, std::move(values)});
+  return static_cast<StoreId>(plan.stores.size()) - 1;
+}
+
+Pass Materialize(Plan& plan, View& view, bool keep_broadcasts) {
+  const Shape extents = view.extents;
+  Indices written;
+  for (DimensionIndex axis = 0; axis < Rank(extents); ++axis) {
+    if (!keep_broadcasts || !IsBroadcast(view, axis)) written.push_back(axis);
+  }
+  PickAxes(view, written);
+  const StoreId store = AddTemporary(plan, DataBytes({view.dtype, view.extents}));
+
+  Pass pass{.targets = {store}};
+  pass.views.push_back(std::exchange(view, View::Dense(store, view.dtype, view.extents)));
+  MergeAllAxes(pass.views[0]);
+  for (DimensionIndex axis = 0; axis < Rank(extents); ++axis) {
+    if (!std::ranges::binary_search(written, axis)) InsertAxis(view, axis, extents[axis]);
+  }
+  return pass;
+}
+
+void Align(Plan& plan, std::span<View* const> views, const Shape& shape) {
+  const auto merge_and_align = [&] {
+    for (View* view : views) MergeAllAxes(*view);
+    return TryAlign(views, shape);
+  };
+  if (TryAlign(views, shape) || merge_and_align()) return;
+  for (const bool keep_broadcasts : {true, false}) {
+    // A view that does not fit the shape even alone is the first to blame.
+    for (const bool only_misfits : {true, false}) {
+      for (View* view : views) {
+        if (IsVerbatim(*view) || (only_misfits && SplitToMatch(*view, shape))) continue;
+        plan.passes.push_back(Materialize(plan, *view, keep_broadcasts));
+        if (merge_and_align()) return;
+      }
+    }
+  }
+  REAXIS_CHECK(merge_and_align());
+}
+
+Indices FirstViewAxes(const View& view, const Shape& shape) {
+  Indices first = {0};
+  Index axis = 0;
+  for (const Index extent : shape) {
+    for (Index covered = 1; covered < extent;) covered *= view.extents[axis++];
+    first.push_back(axis);
+  }
+  return first;
+}
+
+void AddMap(View& view, const Map& map) {
+  view.dtype = map.result;
+  for (Piece& piece : view.pieces) {
+    for (Window& operand : piece.maps.emplace_back(map).operands) {
+      operand.offset += Dot(piece.region.origin, operand.strides);
+    }
+  }
+}
+
+void ApplyEdit(Plan& plan, const Edit& edit, Flow& flow) {
+  std::visit(Editor(plan, flow), edit);
+  if (flow.empty()) flow.view = {flow.view.dtype};
+}
+
+Flow JoinFlows(Plan& plan, std::vector<Flow> parts, DimensionIndex axis) {
+  Flow joined{parts[0].shape, {parts[0].view.dtype}};
+  Index& length = joined.shape[axis];
+  length = 0;
+  for (Flow& part : parts) {
+    if (!part.empty()) {
+      UseLogicalAxes(plan, part);
+      for (Piece& piece : part.view.pieces) {
+        piece.region.origin[axis] += length;
+        joined.view.pieces.push_back(std::move(piece));
+      }
+    }
+    length += part.shape[axis];
+  }
+  if (!joined.empty()) {
+    joined.view.extents = joined.shape;
+    DropUnitAxes(joined.view);
+  }
+  return joined;
+}
+
+}  // namespace reaxis

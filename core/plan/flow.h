@@ -1,0 +1,47 @@
+// A tensor on its way through a chain, and the edits that only change its view.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/ops/primitive.h"
+#include "core/plan/plan.h"
+
+namespace reaxis {
+
+// An empty tensor's view has a dtype and nothing else.
+struct Flow {
+  bool empty() const { return ElementCount(shape) == 0; }
+
+  Shape shape;
+  View view;
+};
+
+// A view's pieces and maps together stay below this, so that a short chain which joins a tensor to
+// itself again and again cannot make a huge plan.
+inline constexpr Index kLargestView = 4096;
+
+Index ViewSize(const View& view);
+
+StoreId AddTemporary(Plan& plan, Index size);
+StoreId AddConstant(Plan& plan, std::vector<double> values);
+
+// Returns the pass that writes `view` to a new temporary, and makes `view` read that instead. With
+// `keep_broadcasts`, what the view repeats is written once.
+Pass Materialize(Plan& plan, View& view, bool keep_broadcasts);
+
+// Gives the views the same axes, such that each axis of `shape` is a whole number of them. Adds
+// passes to the plan where strides cannot do it.
+void Align(Plan& plan, std::span<View* const> views, const Shape& shape);
+
+// For an aligned view: axis i of `shape` is made of its axes from result[i] up to result[i + 1].
+Indices FirstViewAxes(const View& view, const Shape& shape);
+
+// Adds a map whose operands, given for the whole view, are cut to each piece.
+void AddMap(View& view, const Map& map);
+
+void ApplyEdit(Plan& plan, const Edit& edit, Flow& flow);
+
+Flow JoinFlows(Plan& plan, std::vector<Flow> parts, DimensionIndex axis);
+
+}  // namespace reaxis

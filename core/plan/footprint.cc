@@ -1,0 +1,126 @@
+#include "core/plan/footprint.h"
+
+#include <algorithm>
+
+#include "core/tensor/buffer.h"
+#include "core/tensor/loops.h"
+
+namespace reaxis {
+namespace {
+
+// Pieces that each fill this much of a row are as fast to copy straight to their places.
+constexpr Index kShortestDirectRun = 256;
+
+Index Footprint(Index count, Index size) {
+  return BufferFootprint(SaturatingMultiply(count, size));
+}
+
+// Pieces are read one at a time, so the largest counts.
+Index ReadMemory(const Plan& plan, const View& view, const Shape& box) {
+  Index most = 0;
+  for (const Piece& piece : view.pieces) {
+    Index bytes = 0;
+    ForEachWindow(piece, [&](const Window& window, Index width) {
+      if (plan.stores[window.store].access == Access::kMemory) return;
+      Shape part = box;
+      for (DimensionIndex axis = 0; axis < Rank(box); ++axis) {
+        part[axis] = std::min(box[axis], piece.region.extents[axis]);
+      }
+      const RunPattern runs = FindRuns(part, window.strides, width, kReadThroughGap);
+      bytes = SaturatingAdd(bytes, BufferFootprint(runs.buffer_bytes));
+    });
+    most = std::max(most, bytes);
+  }
+  return most;
+}
+
+// A stream may still be sending one buffer while the next is filled.
+Index BufferCount(const StorePlan& target) { return target.access == Access::kSequential ? 2 : 1; }
+
+Index InputMemory(const Plan& plan, const Pass& pass, const Shape& box) {
+  Index bytes = 0;
+  for (const View& view : pass.views) {
+    if (!pass.fold && IsVerbatim(view)) continue;
+    bytes = SaturatingAdd(bytes, ReadMemory(plan, view, box));
+    if (view.pieces.size() > 1 && (pass.fold || InterleavingOrder(view))) {
+      bytes = SaturatingAdd(bytes, Footprint(ElementCount(box), ElementSize(view.dtype)));
+    }
+  }
+  return bytes;
+}
+
+Index OutputMemory(const Plan& plan, const Pass& pass, const Shape& box) {
+  if (!pass.fold) {
+    const View& view = pass.views[0];
+    const StorePlan& target = plan.stores[pass.targets[0]];
+    const Access source = plan.stores[view.pieces[0].source.store].access;
+    if (target.access == Access::kMemory || (source == Access::kMemory && IsVerbatim(view)))
+      return 0;
+    return SaturatingMultiply(Footprint(ElementCount(box), ElementSize(view.dtype)),
+                              BufferCount(target));
+  }
+  const Shape groups = Pick(box, pass.fold->kept_axes);
+  const bool is_run = IsRun(groups, Pick(pass.extents(), pass.fold->kept_axes));
+  Index bytes = 0;
+  for (std::size_t result = 0; result < pass.targets.size(); ++result) {
+    const StorePlan& target = plan.stores[pass.targets[result]];
+    if (target.access == Access::kMemory && is_run) continue;
+    const Index size = ElementSize(pass.fold->results[result].dtype);
+    bytes = SaturatingAdd(
+        bytes, SaturatingMultiply(Footprint(ElementCount(groups), size), BufferCount(target)));
+  }
+  return bytes;
+}
+
+}  // namespace
+
+std::optional<Indices> InterleavingOrder(const View& view) {
+  if (view.pieces.size() < 2) return std::nullopt;
+  const DimensionIndex rank = Rank(view.extents);
+  Indices is_cut(rank, 0);
+  for (const Piece& piece : view.pieces) {
+    Index run = ElementSize(view.dtype);
+    bool whole = true;
+    for (DimensionIndex axis = rank - 1; axis >= 0; --axis) {
+      if (whole) run *= piece.region.extents[axis];
+      if (piece.region.extents[axis] == view.extents[axis]) continue;
+      whole = false;
+      is_cut[axis] = 1;
+    }
+    if (run >= kShortestDirectRun) return std::nullopt;
+  }
+  Indices order = AllAxes(rank);
+  std::ranges::stable_partition(order, [&](Index axis) { return is_cut[axis] != 0; });
+  if (order == AllAxes(rank)) return std::nullopt;
+  return order;
+}
+
+bool CarriesState(const Pass& pass) {
+  return std::ranges::any_of(pass.fold->folded_axes,
+                             [&](Index axis) { return pass.box[axis] < pass.extents()[axis]; });
+}
+
+bool FinishesInPlace(const Plan& plan, const Pass& pass, StoreId target) {
+  const Indices& kept = pass.fold->kept_axes;
+  return plan.stores[target].access == Access::kMemory &&
+         IsRun(Pick(pass.fold->groups, kept), Pick(pass.extents(), kept));
+}
+
+Index BoxMemory(const Plan& plan, const Pass& pass, const Shape& box) {
+  return SaturatingAdd(InputMemory(plan, pass, box), OutputMemory(plan, pass, box));
+}
+
+Index PassMemory(const Plan& plan, const Pass& pass, StateBytesFunction state_bytes) {
+  if (!pass.fold) return BoxMemory(plan, pass, pass.box);
+  const FoldPlan& fold = *pass.fold;
+  const Index buffers =
+      SaturatingAdd(InputMemory(plan, pass, pass.box), OutputMemory(plan, pass, fold.groups));
+  if (!CarriesState(pass)) return buffers;
+  // The lanes of the block in progress, and the total of the blocks before it.
+  const bool has_blocks = ElementCount(Pick(pass.extents(), fold.folded_axes)) > fold.order.block;
+  const Index states = fold.order.lanes + (has_blocks ? 1 : 0);
+  return SaturatingAdd(buffers, Footprint(ElementCount(Pick(fold.groups, fold.kept_axes)),
+                                          states * state_bytes(fold)));
+}
+
+}  // namespace reaxis

@@ -1,0 +1,27 @@
+// What one box of a pass holds in memory. The executor allocates by the same rules.
+#pragma once
+
+#include <optional>
+
+#include "core/plan/plan.h"
+
+namespace reaxis {
+
+// For a view whose pieces interleave finely, as those of stack(axis=-1) do: the order of axes in
+// which to lay them side by side first, so that one transposition replaces a scatter from each.
+std::optional<Indices> InterleavingOrder(const View& view);
+
+// Whether a group's elements come in more than one box, so that its state must be kept between
+// them.
+bool CarriesState(const Pass& pass);
+
+// Whether a fold can finish its groups straight into that target.
+bool FinishesInPlace(const Plan& plan, const Pass& pass, StoreId target);
+
+// The buffers that `box` is read into, assembled in and written from.
+Index BoxMemory(const Plan& plan, const Pass& pass, const Shape& box);
+
+// With the pass's own box, and a fold's groups in progress.
+Index PassMemory(const Plan& plan, const Pass& pass, StateBytesFunction state_bytes);
+
+}  // namespace reaxis

@@ -1,0 +1,170 @@
+#include "core/plan/lower_fold.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "core/tensor/dtype.h"
+
+namespace reaxis {
+namespace {
+
+bool Contains(const Indices& ascending, Index axis) {
+  return std::ranges::binary_search(ascending, axis);
+}
+
+// An empty group has the answer of one whose only element is masked out.
+void MaskOutEverything(Plan& plan, const Indices& axes, FoldOperands& operands) {
+  Shape shape = operands.tensor.shape;
+  for (const Index axis : axes) shape[axis] = 1;
+  const StoreId zeros = AddConstant(plan, {0, 0});
+  const auto all_zero = [&](DType dtype) {
+    Flow flow{Shape(shape.size(), 1), View::Dense(zeros, dtype, {})};
+    ApplyEdit(plan, Broadcast{shape}, flow);
+    return flow;
+  };
+  operands.tensor = all_zero(operands.tensor.view.dtype);
+  if (operands.other) operands.other = all_zero(operands.other->view.dtype);
+  operands.mask = all_zero(DType::kBool);
+}
+
+// Makes a complex tensor a real one with a last axis of 2, which the fold keeps.
+void SplitIntoParts(Plan& plan, bool skip_nan, FoldOperands& operands) {
+  View& view = operands.tensor.view;
+  if (skip_nan) AddMap(view, {Map::Kind::kSpreadNan, view.dtype});
+  if (ViewSize(view) > std::ssize(view.pieces)) {
+    plan.passes.push_back(Materialize(plan, view, /*keep_broadcasts=*/true));
+  }
+  for (Flow* flow : {&operands.tensor, operands.mask ? &*operands.mask : nullptr}) {
+    if (flow == nullptr) continue;
+    flow->shape.push_back(2);
+    InsertAxis(flow->view, Rank(flow->view.extents), 2);
+  }
+  view.dtype = PartType(view.dtype);
+  for (Piece& piece : view.pieces) {
+    piece.stored = view.dtype;
+    piece.source.strides.back() = ElementSize(view.dtype);
+  }
+}
+
+bool RepeatsAnything(const View& view) {
+  return std::ranges::any_of(AllAxes(Rank(view.extents)),
+                             [&](Index axis) { return IsBroadcast(view, axis); });
+}
+
+// Aligns the views, sorts their axes into kept and folded, and merges what can be merged.
+void SortAxes(Plan& plan, const Shape& shape, const Indices& axes, Pass& pass) {
+  absl::InlinedVector<View*, 3> views;
+  for (View& view : pass.views) views.push_back(&view);
+  Align(plan, views, shape);
+
+  const Indices first = FirstViewAxes(pass.views[0], shape);
+  absl::InlinedVector<bool, 16> folded;
+  for (DimensionIndex axis = 0; axis < Rank(shape); ++axis) {
+    folded.resize(first[axis + 1], Contains(axes, axis));
+  }
+  for (DimensionIndex outer = Rank(pass.extents()) - 2; outer >= 0; --outer) {
+    const auto can_merge = [&](const View& view) { return CanMergeAxes(view, outer); };
+    if (folded[outer] != folded[outer + 1] || !std::ranges::all_of(pass.views, can_merge)) continue;
+    for (View& view : pass.views) MergeAxes(view, outer);
+    folded.erase(folded.begin() + outer);
+  }
+
+  FoldPlan& fold = *pass.fold;
+  fold.kept_axes.clear();
+  fold.folded_axes.clear();
+  for (DimensionIndex axis = 0; axis < std::ssize(folded); ++axis) {
+    (folded[axis] ? fold.folded_axes : fold.kept_axes).push_back(axis);
+  }
+}
+
+FoldOrder OrderOf(const Pass& pass, bool all_pairs) {
+  const Shape& extents = pass.extents();
+  const Indices& folded = pass.fold->folded_axes;
+  const Index group_size = ElementCount(Pick(extents, folded));
+  const Index columns =
+      ElementCount(std::span(extents).subspan(folded.empty() ? 0 : folded.back() + 1));
+  return FoldOrder::For(ElementCount(extents) / group_size / columns, group_size, columns,
+                        all_pairs && !pass.fold->masked);
+}
+
+Pass MakeFoldPass(Plan& plan, const Fold& fold, FoldOperands operands) {
+  Pass pass{.fold = FoldPlan{.results = fold.results, .ddof = fold.ddof}};
+  FoldPlan& details = *pass.fold;
+  if (IsComplex(operands.tensor.view.dtype)) {
+    SplitIntoParts(plan, fold.skip_nan, operands);
+    for (Fold::Result& result : details.results) result.dtype = PartType(result.dtype);
+  }
+  details.dtype = operands.tensor.view.dtype;
+  pass.views.push_back(std::move(operands.tensor.view));
+  if (operands.other) {
+    details.compares = true;
+    details.dtype = Promote(details.dtype, operands.other->view.dtype);
+    pass.views.push_back(std::move(operands.other->view));
+  }
+  if (operands.mask) {
+    details.masked = true;
+    ApplyEdit(plan, Convert{DType::kBool}, *operands.mask);
+    View& mask = pass.views.emplace_back(std::move(operands.mask->view));
+    // Converting once costs less than converting each repetition.
+    if (ViewSize(mask) > 1 && RepeatsAnything(mask)) {
+      plan.passes.push_back(Materialize(plan, mask, /*keep_broadcasts=*/true));
+    }
+  }
+  details.skip_nan = fold.skip_nan && IsFloat(details.dtype);
+
+  SortAxes(plan, operands.tensor.shape, fold.axes, pass);
+  details.order = OrderOf(pass, fold.all_pairs);
+  // With one folded axis, boxes can start at multiples of FoldOrder::kPairRun.
+  for (const bool keep_broadcasts : {true, false}) {
+    if (details.order.kind != FoldOrder::Kind::kPairs || details.folded_axes.size() == 1) break;
+    for (View& view : pass.views) plan.passes.push_back(Materialize(plan, view, keep_broadcasts));
+    SortAxes(plan, operands.tensor.shape, fold.axes, pass);
+  }
+  return pass;
+}
+
+}  // namespace
+
+std::vector<Flow> LowerFold(Plan& plan, const Fold& fold, FoldOperands operands) {
+  Shape shape;
+  for (DimensionIndex axis = 0; axis < Rank(operands.tensor.shape); ++axis) {
+    if (!Contains(fold.axes, axis)) shape.push_back(operands.tensor.shape[axis]);
+  }
+  std::vector<Flow> results;
+  results.reserve(fold.results.size());
+  for (const Fold::Result& result : fold.results) results.push_back({shape, {result.dtype}});
+  if (ElementCount(shape) == 0) return results;
+
+  if (operands.tensor.empty()) MaskOutEverything(plan, fold.axes, operands);
+  Pass pass = MakeFoldPass(plan, fold, std::move(operands));
+  for (Flow& result : results) {
+    const DType dtype = result.view.dtype;
+    pass.targets.push_back(
+        AddTemporary(plan, SaturatingMultiply(ElementCount(shape), ElementSize(dtype))));
+    result.view = View::Dense(pass.targets.back(), dtype, shape);
+  }
+  plan.passes.push_back(std::move(pass));
+  return results;
+}
+
+void LowerNormalize(Plan& plan, const Normalize& normalize, Flow& flow) {
+  if (flow.empty()) return;
+  if (ViewSize(flow.view) + std::ssize(flow.view.pieces) > kLargestView) {
+    plan.passes.push_back(Materialize(plan, flow.view, /*keep_broadcasts=*/false));
+  }
+  // Aligning first lets the two passes share whatever it has to write out.
+  Align(plan, std::array{&flow.view}, flow.shape);
+  const Fold fold{.results = {{kNormalizerOp, DType::kFloat64}}, .axes = normalize.axes};
+  Flow norms = std::move(LowerFold(plan, fold, {flow})[0]);
+
+  norms.shape = flow.shape;
+  for (const Index axis : normalize.axes) norms.shape[axis] = 1;
+  ApplyEdit(plan, Broadcast{flow.shape}, norms);
+  Align(plan, std::array{&flow.view, &norms.view}, flow.shape);
+  const Window zero{AddConstant(plan, {0}), 0, Indices(flow.view.extents.size(), 0)};
+  AddMap(flow.view,
+         {Map::Kind::kStandardize, flow.view.dtype, {norms.view.pieces[0].source, zero}});
+}
+
+}  // namespace reaxis

@@ -1,0 +1,22 @@
+// Turns reductions, comparisons and normalize into fold passes.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/plan/flow.h"
+
+namespace reaxis {
+
+struct FoldOperands {
+  Flow tensor;
+  std::optional<Flow> other;
+  std::optional<Flow> mask;
+};
+
+// Returns one flow for each result, which reads the temporary that the new pass writes.
+std::vector<Flow> LowerFold(Plan& plan, const Fold& fold, FoldOperands operands);
+
+void LowerNormalize(Plan& plan, const Normalize& normalize, Flow& flow);
+
+}  // namespace reaxis

@@ -1,0 +1,23 @@
+#include "core/plan/plan.h"
+
+#include <utility>
+
+#include "core/base/status.h"
+#include "core/plan/lower.h"
+#include "core/plan/schedule.h"
+
+namespace reaxis {
+
+absl::StatusOr<Plan> PlanChain(ResolvedChain chain, const PlanRequest& request) {
+  Plan plan;
+  plan.input = request.inputs[0].spec;
+  plan.outputs = std::move(chain.outputs);
+  Lower(chain.steps, request, plan);
+  REAXIS_RETURN_IF_ERROR(Schedule(request, plan));
+  for (ResolvedStep& step : chain.steps) {
+    plan.steps.push_back({std::move(step.result), std::move(step.note)});
+  }
+  return plan;
+}
+
+}  // namespace reaxis

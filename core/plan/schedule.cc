@@ -1,0 +1,334 @@
+#include "core/plan/schedule.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/base/status.h"
+#include "core/plan/boxes.h"
+#include "core/plan/flow.h"
+#include "core/plan/footprint.h"
+#include "core/tensor/buffer.h"
+#include "core/tensor/loops.h"
+
+namespace reaxis {
+namespace {
+
+using Role = StorePlan::Role;
+
+// What temporaries leave free for the boxes of a pass, if the limit is at least twice as much.
+constexpr Index kRoomForBoxes = Index{32} << 20;
+// Below this, the calls and seeks of one pass cost more than a second pass in long runs.
+constexpr Index kShortestFileRun = Index{32} << 10;
+// The runs that the second of two passes aims to read.
+constexpr double kWantedTileRun = 256 << 10;
+// Each tile is a piece of the second pass's view, so their number bounds the size of the plan.
+constexpr Index kMostTiles = Index{1} << 14;
+
+Index DistinctBytes(const View& view) {
+  Index total = 0;
+  for (const Piece& piece : view.pieces) {
+    Index bytes = ElementSize(piece.stored);
+    for (DimensionIndex axis = 0; axis < Rank(view.extents); ++axis) {
+      if (piece.source.strides[axis] != 0) bytes *= piece.region.extents[axis];
+    }
+    total = SaturatingAdd(total, bytes);
+  }
+  return total;
+}
+
+class Scheduler {
+ public:
+  Scheduler(const PlanRequest& request, Plan& plan)
+      : request_(request), plan_(plan), pending_(std::exchange(plan.passes, {})) {
+    plan.passes.reserve(pending_.size());
+  }
+
+  void Run() {
+    StageStreams();
+    while (next_ < pending_.size()) {
+      Pass pass = std::move(pending_[next_++]);
+      if (!pass.views.empty()) Add(std::move(pass));
+      ReleaseUnread();
+    }
+  }
+
+ private:
+  StorePlan& store(StoreId id) { return plan_.stores[id]; }
+  BoxChooser chooser() const {
+    return {plan_, request_.limits.memory - HeldMemory(), request_.state_bytes};
+  }
+
+  Index HeldMemory() const { return Held(Access::kMemory); }
+  Index Held(Access access) const {
+    Index bytes = 0;
+    for (const StoreId id : held_) {
+      const StorePlan& held = plan_.stores[id];
+      if (held.access != access) continue;
+      bytes =
+          SaturatingAdd(bytes, access == Access::kMemory ? BufferFootprint(held.size) : held.size);
+    }
+    return bytes;
+  }
+
+  bool FitsInMemory(Index size) const {
+    const Index limit = request_.limits.memory;
+    return BufferFootprint(size) <= limit - std::min(limit / 2, kRoomForBoxes) - HeldMemory();
+  }
+
+  void Hold(StoreId id) {
+    if (store(id).role != Role::kTemporary) return;
+    store(id).access = FitsInMemory(store(id).size) ? Access::kMemory : Access::kRandom;
+    held_.push_back(id);
+  }
+  void Release(StoreId id) { std::erase(held_, id); }
+
+  // How many windows of the passes still to come read each store.
+  std::vector<Index> CountReaders() const {
+    std::vector<Index> readers(plan_.stores.size());
+    for (const Pass& pass : std::span(pending_).subspan(next_)) {
+      ForEachWindowOf(pass, [&](const Window& window) { ++readers[window.store]; });
+    }
+    return readers;
+  }
+
+  void ReleaseUnread() {
+    if (held_.empty()) return;
+    const std::vector<Index> readers = CountReaders();
+    std::erase_if(held_, [&](StoreId id) { return readers[id] == 0; });
+  }
+
+  // Streams arrive one after the other, so only the last can be used as it arrives, and only once.
+  void StageStreams() {
+    const auto is_stream = [](const StorePlan& each) {
+      return each.role == Role::kInput && each.access == Access::kSequential;
+    };
+    if (std::ranges::none_of(plan_.stores, is_stream)) return;
+    const std::vector<Index> readers = CountReaders();
+    std::vector<StoreId> streams;
+    for (StoreId id = 0; id < std::ssize(readers); ++id) {
+      if (is_stream(store(id)) && readers[id] > 0) streams.push_back(id);
+    }
+    if (!streams.empty() && readers[streams.back()] == 1) {
+      stream_ = streams.back();
+      streams.pop_back();
+    }
+    for (const StoreId id : streams) Stage(id, std::span(pending_));
+  }
+
+  static Pass VerbatimCopy(StoreId from, StoreId to, Index size) {
+    return {{View::Dense(from, DType::kUint8, Shape{size})}, {to}};
+  }
+
+  // Copies a stream to a temporary, and makes `readers` read that.
+  void Stage(StoreId input, std::span<Pass> readers) {
+    const StoreId staged = AddTemporary(plan_, store(input).size);
+    Hold(staged);
+    Pass copy = VerbatimCopy(input, staged, store(input).size);
+    chooser().Choose(copy);
+    Commit(std::move(copy));
+    for (Pass& pass : readers) {
+      ForEachWindowOf(pass, [&](Window& window) {
+        if (window.store == input) window.store = staged;
+      });
+    }
+  }
+
+  void Add(Pass pass) {
+    for (const View& view : pass.views) {
+      const auto reads_stream = [&](const Piece& piece) { return piece.source.store == stream_; };
+      if (std::ranges::none_of(view.pieces, reads_stream)) continue;
+      const StoreId stream = std::exchange(stream_, -1);
+      if (view.pieces.size() == 1) {
+        if (TryStreaming(pass, view)) return;
+        const Index size = store(stream).size;
+        const bool spills_no_more = store(pass.targets[0]).size <= size;
+        if (!pass.fold && !FitsInMemory(size) && spills_no_more && TryTwoPasses(pass, 0)) return;
+      }
+      Stage(stream, std::span(&pass, 1));
+      break;
+    }
+    if (pass.fold) {
+      AddFold(std::move(pass));
+    } else {
+      AddCopy(std::move(pass));
+    }
+  }
+
+  void AddCopy(Pass pass) {
+    Hold(pass.targets[0]);
+    chooser().Choose(pass);
+    const View& view = pass.views[0];
+    const Index run = ShortestFileRun(plan_, pass, view);
+    if (run < kShortestFileRun && view.pieces.size() == 1 && !InStoredOrder(view)) {
+      Release(pass.targets[0]);
+      if (TryTwoPasses(pass, run)) return;
+      Hold(pass.targets[0]);
+    }
+    Commit(std::move(pass));
+  }
+
+  void AddFold(Pass pass) {
+    const auto choose = [&] {
+      for (const StoreId target : pass.targets) Hold(target);
+      chooser().Choose(pass);
+      for (const StoreId target : pass.targets) Release(target);
+    };
+    choose();
+    // A fold cannot choose its order, so a file that is stored in another is rearranged first.
+    for (View& view : pass.views) {
+      const bool awkward = ShortestFileRun(plan_, pass, view) < kShortestFileRun;
+      if (!awkward || InStoredOrder(view) || !MaySpill(DistinctBytes(view))) continue;
+      AddCopy(Materialize(plan_, view, /*keep_broadcasts=*/true));
+      choose();
+    }
+    const Indices& kept = pass.fold->kept_axes;
+    Pass direct = pass;
+    const std::vector<Pass*> copies = RedirectToOutputs(direct, /*streaming=*/false);
+    for (const StoreId target : direct.targets) Hold(target);
+    chooser().Choose(direct);
+    if (request_.sink != Access::kSequential ||
+        IsRun(Pick(direct.fold->groups, kept), Pick(direct.extents(), kept))) {
+      for (Pass* copy : copies) copy->views.clear();
+      Commit(std::move(direct));
+      return;
+    }
+    for (const StoreId target : direct.targets) Release(target);
+    for (const StoreId target : pass.targets) Hold(target);
+    Commit(std::move(pass));
+  }
+
+  // Makes a fold write the outputs that are only copies of its results, and returns those copies.
+  // A stream takes its outputs one after the other, and none while an upload is under way.
+  std::vector<Pass*> RedirectToOutputs(Pass& fold, bool streaming) {
+    std::vector<Pass*> copies;
+    for (Pass& copy : std::span(pending_).subspan(next_)) {
+      const StorePlan& output = store(copy.targets[0]);
+      if (output.role != Role::kOutput || !IsVerbatim(copy.views[0])) continue;
+      if (output.access == Access::kSequential && (streaming || output.number > 0)) continue;
+      const auto result = std::ranges::find(fold.targets, copy.views[0].pieces[0].source.store);
+      if (result == fold.targets.end() || store(*result).size != output.size) continue;
+      *result = copy.targets[0];
+      copies.push_back(&copy);
+    }
+    return copies;
+  }
+
+  // Computes while the stream arrives. A result that is itself streamed waits in a temporary.
+  bool TryStreaming(const Pass& original, const View& stream) {
+    Pass pass = original;
+    std::vector<Pass*> copies;
+    const StoreId output = pass.targets[0];
+    const Index size = store(output).size;
+    const bool waits = !pass.fold && store(output).access == Access::kSequential;
+    if (pass.fold) copies = RedirectToOutputs(pass, /*streaming=*/true);
+    if (waits) {
+      if (!FitsInMemory(size) && size > store(stream.pieces[0].source.store).size) return false;
+      pass.targets[0] = AddTemporary(plan_, size);
+    }
+    const auto targets = pass.targets;
+    for (const StoreId target : targets) Hold(target);
+    if (!chooser().ChooseForStream(pass, stream)) {
+      for (const StoreId target : targets) Release(target);
+      return false;
+    }
+    for (Pass* copy : copies) copy->views.clear();
+    Commit(std::move(pass));
+    if (waits) AddCopy(VerbatimCopy(targets[0], output, size));
+    return true;
+  }
+
+  // The first pass reads slabs in stored order and spills each, rearranged, as one tile. The second
+  // reads a long run from every tile for each box of the result. Done only where those runs are
+  // much longer than `one_pass_run`.
+  bool TryTwoPasses(const Pass& pass, Index one_pass_run) {
+    const View& view = pass.views[0];
+    const Index size = store(pass.targets[0]).size;
+    if (!MaySpill(size)) return false;
+    const StoreId tiles = AddTemporary(plan_, size);
+    store(tiles).access = Access::kRandom;
+
+    Pass first{.views = {view}, .targets = {tiles}, .tiled = true};
+    const auto slab = static_cast<Index>(std::sqrt(static_cast<double>(size) * kWantedTileRun));
+    if (!chooser().ChooseSlabs(first, slab)) return false;
+    const BoxGrid grid(Box::Whole(view.extents), first.box, first.box_order);
+    const Index slab_bytes = DataBytes({view.dtype, first.box});
+    if (grid.size() > kMostTiles || slab_bytes / grid.size() < 2 * one_pass_run) return false;
+
+    Pass second{.views = {{view.dtype, view.extents}}, .targets = pass.targets};
+    Index offset = 0;
+    for (Index tile = 0; tile < grid.size(); ++tile) {
+      const Box box = grid[tile];
+      const Window window{tiles, offset, DenseStrides(box.extents, ElementSize(view.dtype))};
+      second.views[0].pieces.push_back({box, window, view.dtype});
+      offset += DataBytes({view.dtype, box.extents});
+    }
+    held_.push_back(tiles);
+    Commit(std::move(first));
+    Hold(second.targets[0]);
+    chooser().Choose(second);
+    Commit(std::move(second));
+    return true;
+  }
+
+  bool MaySpill(Index size) const {
+    return SaturatingAdd(Held(Access::kRandom), size) <= request_.limits.spill;
+  }
+
+  static bool InStoredOrder(const View& view) {
+    return std::ranges::all_of(view.pieces, [](const Piece& piece) {
+      Indices order = AxesByStride(piece.source.strides);
+      const auto idle = std::ranges::remove_if(order, [&](Index axis) {
+        return piece.source.strides[axis] == 0 || piece.region.extents[axis] == 1;
+      });
+      return std::is_sorted(order.begin(), idle.begin());
+    });
+  }
+
+  void Commit(Pass pass) {
+    Cost& cost = plan_.cost;
+    const Index memory = PassMemory(plan_, pass, request_.state_bytes);
+    cost.memory_bytes = std::max(cost.memory_bytes, SaturatingAdd(HeldMemory(), memory));
+    cost.spill_bytes = std::max(cost.spill_bytes, Held(Access::kRandom));
+    if (pass.fold || !IsVerbatim(pass.views[0])) {
+      ++cost.passes;
+      const Index work = SaturatingMultiply(ElementCount(pass.extents()), std::ssize(pass.targets));
+      cost.work = SaturatingAdd(cost.work, work);
+      for (const View& view : pass.views) {
+        cost.bytes_moved = SaturatingAdd(cost.bytes_moved, DistinctBytes(view));
+      }
+      for (const StoreId target : pass.targets) {
+        cost.bytes_moved = SaturatingAdd(cost.bytes_moved, store(target).size);
+      }
+    }
+    const int number = static_cast<int>(plan_.passes.size());
+    for (const StoreId target : pass.targets) store(target).last_pass = number;
+    ForEachWindowOf(pass, [&](const Window& window) { store(window.store).last_pass = number; });
+    plan_.passes.push_back(std::move(pass));
+  }
+
+  const PlanRequest& request_;
+  Plan& plan_;
+  std::vector<Pass> pending_;  // One without views has been dropped.
+  std::size_t next_ = 0;
+  std::vector<StoreId> held_;  // The temporaries that exist at this point.
+  StoreId stream_ = -1;        // The input that may be used as it arrives.
+};
+
+}  // namespace
+
+absl::Status Schedule(const PlanRequest& request, Plan& plan) {
+  Scheduler(request, plan).Run();
+  for (const OutputSpec& output : plan.outputs) {
+    plan.cost.output_bytes = SaturatingAdd(plan.cost.output_bytes, DataBytes(output.spec));
+  }
+  if (plan.cost.spill_bytes > request.limits.spill) {
+    return absl::ResourceExhaustedError(
+        Cat("within a memory limit of ", FormatBytes(request.limits.memory), " this job spills ",
+            FormatBytes(plan.cost.spill_bytes), ", which is above the spill limit of ",
+            FormatBytes(request.limits.spill), "; raise --spill-limit or --memory-limit"));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace reaxis
