@@ -21,8 +21,10 @@ bool TryAlign(std::span<View* const> views, const Shape& shape) {
                              [&](View* other) { return SplitToMatch(*other, first.extents); });
 }
 
+// Leaves a view of one axis, which can be split to match any shape.
 void Flatten(Plan& plan, View& view) {
   plan.passes.push_back(Materialize(plan, view, /*keep_broadcasts=*/false));
+  MergeAllAxes(view);
 }
 
 // Aligns the flow's view and returns FirstViewAxes.
@@ -74,11 +76,10 @@ class Editor {
   void operator()(const Select& edit) {
     const bool keeps_all = edit.count == flow_.shape[edit.axis] && edit.step == 1;
     if (!flow_.empty() && edit.count > 0 && !keeps_all) {
-      Indices first = AlignFlow(plan_, flow_);
-      if (!SelectIn(first, edit)) {
+      MergeAllAxes(view_);
+      if (!AlignAndSelect(edit)) {
         Flatten(plan_, view_);
-        first = AlignFlow(plan_, flow_);
-        REAXIS_CHECK(SelectIn(first, edit));
+        REAXIS_CHECK(AlignAndSelect(edit));
       }
       DropUnitAxes(view_);
     }
@@ -124,7 +125,8 @@ class Editor {
   }
 
  private:
-  bool SelectIn(const Indices& first, const Select& edit) {
+  bool AlignAndSelect(const Select& edit) {
+    const Indices first = AlignFlow(plan_, flow_);
     return TrySelect(view_, first[edit.axis], first[edit.axis + 1], edit);
   }
 
@@ -171,10 +173,14 @@ StoreId AddConstant(Plan& plan, std::vector<double> values) {
 }
 
 Pass Materialize(Plan& plan, View& view, bool keep_broadcasts) {
+  return MaterializeAxes(plan, view, keep_broadcasts ? Indices() : AllAxes(Rank(view.extents)));
+}
+
+Pass MaterializeAxes(Plan& plan, View& view, const Indices& axes) {
   const Shape extents = view.extents;
   Indices written;
   for (DimensionIndex axis = 0; axis < Rank(extents); ++axis) {
-    if (!keep_broadcasts || !IsBroadcast(view, axis)) written.push_back(axis);
+    if (std::ranges::binary_search(axes, axis) || !IsBroadcast(view, axis)) written.push_back(axis);
   }
   PickAxes(view, written);
   const StoreId store = AddTemporary(plan, DataBytes({view.dtype, view.extents}));

@@ -30,6 +30,9 @@ StoreId AddConstant(Plan& plan, std::vector<double> values);
 // `keep_broadcasts`, what the view repeats is written once.
 Pass Materialize(Plan& plan, View& view, bool keep_broadcasts);
 
+// The same, keeping the broadcasts of all but `axes`, which ascend.
+Pass MaterializeAxes(Plan& plan, View& view, const Indices& axes);
+
 // Gives the views the same axes, such that each axis of `shape` is a whole number of them. Adds
 // passes to the plan where strides cannot do it.
 void Align(Plan& plan, std::span<View* const> views, const Shape& shape);

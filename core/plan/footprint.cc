@@ -43,7 +43,11 @@ Index InputMemory(const Plan& plan, const Pass& pass, const Shape& box) {
     if (!pass.fold && IsVerbatim(view)) continue;
     bytes = SaturatingAdd(bytes, ReadMemory(plan, view, box));
     if (view.pieces.size() > 1 && (pass.fold || InterleavingOrder(view))) {
-      bytes = SaturatingAdd(bytes, Footprint(ElementCount(box), ElementSize(view.dtype)));
+      Shape assembled = box;
+      for (DimensionIndex axis = 0; pass.fold && axis < Rank(box); ++axis) {
+        if (IsBroadcast(view, axis)) assembled[axis] = 1;
+      }
+      bytes = SaturatingAdd(bytes, Footprint(ElementCount(assembled), ElementSize(view.dtype)));
     }
   }
   return bytes;
@@ -90,7 +94,7 @@ std::optional<Indices> InterleavingOrder(const View& view) {
     if (run >= kShortestDirectRun) return std::nullopt;
   }
   Indices order = AllAxes(rank);
-  std::ranges::stable_partition(order, [&](Index axis) { return is_cut[axis] != 0; });
+  std::ranges::sort(order, {}, [&](Index axis) { return is_cut[axis] != 0 ? axis : rank + axis; });
   if (order == AllAxes(rank)) return std::nullopt;
   return order;
 }

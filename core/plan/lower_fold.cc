@@ -116,9 +116,13 @@ Pass MakeFoldPass(Plan& plan, const Fold& fold, FoldOperands operands) {
   SortAxes(plan, operands.tensor.shape, fold.axes, pass);
   details.order = OrderOf(pass, fold.all_pairs);
   // With one folded axis, boxes can start at multiples of FoldOrder::kPairRun.
-  for (const bool keep_broadcasts : {true, false}) {
-    if (details.order.kind != FoldOrder::Kind::kPairs || details.folded_axes.size() == 1) break;
-    for (View& view : pass.views) plan.passes.push_back(Materialize(plan, view, keep_broadcasts));
+  if (details.order.kind == FoldOrder::Kind::kPairs && details.folded_axes.size() > 1) {
+    const Indices& folded = details.folded_axes;
+    for (View& view : pass.views) {
+      const auto merges = [&](Index outer) { return CanMergeAxes(view, outer); };
+      if (std::all_of(folded.begin(), folded.end() - 1, merges)) continue;
+      plan.passes.push_back(MaterializeAxes(plan, view, folded));
+    }
     SortAxes(plan, operands.tensor.shape, fold.axes, pass);
   }
   return pass;

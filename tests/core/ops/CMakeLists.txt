@@ -1,2 +1,3 @@
 reaxis_test(ops_test SOURCES chain_text_test.cc resolve_test.cc DEPS reaxis_test_support)
 reaxis_fuzzer(pattern DEPS reaxis_ops)
+reaxis_fuzzer(chain DEPS reaxis_plan)
