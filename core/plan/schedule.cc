@@ -22,7 +22,8 @@ constexpr Index kRoomForBoxes = Index{32} << 20;
 constexpr Index kShortestFileRun = Index{32} << 10;
 // The runs that the second of two passes aims to read.
 constexpr double kWantedTileRun = 256 << 10;
-// Each tile is a piece of the second pass's view, so their number bounds the size of the plan.
+// Each tile is a piece of the second pass's view, so their number, over all passes, bounds the size
+// of the plan and the time to make it.
 constexpr Index kMostTiles = Index{1} << 14;
 
 Index DistinctBytes(const View& view) {
@@ -253,8 +254,9 @@ class Scheduler {
     if (!chooser().ChooseSlabs(first, slab)) return false;
     const BoxGrid grid(Box::Whole(view.extents), first.box, first.box_order);
     const Index slab_bytes = DataBytes({view.dtype, first.box});
-    if (grid.size() > kMostTiles || slab_bytes / grid.size() < 2 * one_pass_run) return false;
+    if (grid.size() > tiles_left_ || slab_bytes / grid.size() < 2 * one_pass_run) return false;
 
+    tiles_left_ -= grid.size();
     Pass second{.views = {{view.dtype, view.extents}}, .targets = pass.targets};
     Index offset = 0;
     for (Index tile = 0; tile < grid.size(); ++tile) {
@@ -311,6 +313,7 @@ class Scheduler {
   Plan& plan_;
   std::vector<Pass> pending_;  // One without views has been dropped.
   std::size_t next_ = 0;
+  Index tiles_left_ = kMostTiles;
   std::vector<StoreId> held_;  // The temporaries that exist at this point.
   StoreId stream_ = -1;        // The input that may be used as it arrives.
 };
