@@ -59,7 +59,7 @@ void CellReader::ReadUntil(const std::array<bool, 256>& stops) {
     const std::string_view block = text_.Buffered();
     std::size_t length = 0;
     while (length < block.size() && !stops[static_cast<unsigned char>(block[length])]) ++length;
-    cell_.append(block.data(), length);
+    cell_ += block.substr(0, length);
     text_.Skip(length);
     if (cell_.size() > kLongestCell) {
       status_ = Invalid("line ", row_line_, ", column ", column_ + 1, ": a cell is longer than ",

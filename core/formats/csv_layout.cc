@@ -34,7 +34,8 @@ class PreambleFinder {
         found.heading = &row;
         continue;
       }
-      if (HasWords(row, found.labels)) {
+      if (IsGapAboveHeading(row)) continue;
+      if (HasWords(row, found.labels) && !(found.heading != nullptr && IsSpoiltValue(row))) {
         const bool only_words = row.digits == 0;
         if (IsTitle(row) && (found.heading == nullptr || only_words)) continue;
         if (header_ != false && only_words) {
@@ -70,6 +71,21 @@ class PreambleFinder {
     if (row.kinds[0] == CellKind::kNumber && sample_.delimiter != ' ') return false;
     if (row.cells != sample_.cells) return true;
     return row.filled < sample_.filled && (picked_.empty() || row.filled <= 2);
+  }
+
+  // In a file of one column an empty row is written "", as a missing value is.
+  bool IsGapAboveHeading(const SampleRow& row) const {
+    const SampleRow* next = After(row);
+    return row.cells == 1 && row.first.empty() && next != nullptr && next->digits == 0;
+  }
+
+  // In a file of one column, no neighbour shows that "#DIV/0!" or "about 1.5" is not a heading.
+  bool IsSpoiltValue(const SampleRow& row) const {
+    if (sample_.cells != 1 || header_ == true || row.first.empty()) return false;
+    const std::string last_word = row.first.substr(row.first.find_last_of(" <>~") + 1);
+    return row.first.find_first_of("#+-0123456789") == 0 ||
+           (last_word.find_first_of(".,") != last_word.npos &&
+            Classify(last_word) == CellKind::kNumber);
   }
 
   // R's write.table, and pandas with spaces, leave out the heading of the row labels.
@@ -254,6 +270,15 @@ void NotePreamble(const Sample& sample, const Preamble& preamble, CsvLayout& lay
   }
 }
 
+// pandas' index looks like any other column once it has a name.
+bool FirstColumnNumbersRows(const Sample& sample, const Preamble& preamble) {
+  const std::span rows(preamble.first, &sample.rows.back() + 1);
+  Index next = rows[0].first == "1" ? 1 : 0;
+  return preamble.heading != nullptr && preamble.labels == 0 && rows.size() > 2 &&
+         rows[0].cells > 1 &&
+         std::ranges::all_of(rows, [&](const SampleRow& row) { return row.first == Cat(next++); });
+}
+
 absl::Status ObserveDecimals(Store& text, const Sample& sample, CsvLayout& layout) {
   CellReader reader(text, layout.delimiter);
   while (reader.NextRow() && reader.line() <= sample.rows.back().line) {
@@ -304,6 +329,9 @@ absl::StatusOr<CsvLayout> FindCsvLayout(const std::shared_ptr<Store>& text,
     DropUnwantedColumns(sample, preamble, layout);
     if (!layout.header_settled && first.kinds[0] == CellKind::kEmpty) {
       layout.notes.push_back(Cat("read line ", first.line, " as data (--header skips it)"));
+    }
+    if (FirstColumnNumbersRows(sample, preamble)) {
+      layout.notes.emplace_back("read the first column as data (--columns 1: skips it)");
     }
   } else {
     REAXIS_RETURN_IF_ERROR(KeepColumns(picked, layout));

@@ -83,13 +83,13 @@ void AppendShortest(T value, std::string& text) {
 
 template <typename T>
 Parsed ParseFloat(std::string_view text, T& value) {
-  const char* end = text.data() + text.size();
-  const auto [rest, error] = std::from_chars(text.data(), end, value);
-  if (error == std::errc::invalid_argument || rest != end) return Parsed::kNotANumber;
+  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error == std::errc::invalid_argument || rest != text.data() + text.size())
+    return Parsed::kNotANumber;
   if (error == std::errc()) return Parsed::kOk;
   // The standard function does not tell too small from too large.
   double bound = 0;
-  absl::from_chars(text.data(), end, bound);
+  absl::from_chars(text.data(), text.data() + text.size(), bound);
   if (std::abs(bound) >= 1) return Parsed::kDoesNotFit;
   value = static_cast<T>(bound);
   return Parsed::kOk;
@@ -116,11 +116,10 @@ Parsed ParseReal(std::string_view text, DType dtype, std::byte* element) {
 
 Parsed ParseInteger(std::string_view text, DType dtype, std::byte* element) {
   static_assert(std::numeric_limits<long double>::digits >= 64);
-  const char* end = text.data() + text.size();
   long double value = 0;
   std::int64_t plain = 0;
-  if (const auto [rest, error] = std::from_chars(text.data(), end, plain);
-      error == std::errc() && rest == end) {
+  if (const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), plain);
+      error == std::errc() && rest == text.data() + text.size()) {
     value = static_cast<long double>(plain);
   } else {
     if (const Parsed parsed = ParseFloat(text, value); parsed != Parsed::kOk) return parsed;

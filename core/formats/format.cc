@@ -64,15 +64,19 @@ absl::StatusOr<const Format*> ChooseFormat(std::string_view path, std::string_vi
   // Raw data may start with any bytes, and so may the length of a safetensors header.
   const std::string_view foreign = options.dtype || IsSafetensors(head) ? "" : ForeignKind(head);
   if (!foreign.empty()) return Invalid("it is ", foreign);
+  const Format* named = FormatOfExtension(path);
+  // JSON behind a comment is no table, and its own reader can say what is wrong with it.
+  if (named != nullptr && named->name == "json" && !IsCheckpointIndex(head) && IsText(head) &&
+      head.find('[') != head.npos) {
+    return named;
+  }
   for (const Format& format : AllFormats()) {
     if (format.recognises != nullptr && format.recognises(head)) return &format;
   }
   if (options.dtype) return FindFormat("raw");
   if (head.empty()) return Invalid("it is empty");
   // The reader that the name suggests can say what is wrong.
-  if (const Format* named = FormatOfExtension(path); named != nullptr && named->binary) {
-    return named;
-  }
+  if (named != nullptr && named->binary) return named;
   return Invalid("it is not npy, npz, safetensors or text; for raw data, pass --dtype and --shape");
 }
 

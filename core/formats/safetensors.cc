@@ -1,10 +1,10 @@
 #include "core/formats/safetensors.h"
 
 #include <algorithm>
-#include <charconv>
 #include <numeric>
 #include <set>
 
+#include "absl/strings/numbers.h"
 #include "core/base/status.h"
 #include "core/formats/json_events.h"
 #include "core/io/output.h"
@@ -52,9 +52,8 @@ class HeaderParser {
     }
     if (list_ == nullptr) return absl::OkStatus();  // Within a field that we do not know.
     Index value = 0;
-    const char* end = event.text.data() + event.text.size();
-    const auto [rest, error] = std::from_chars(event.text.data(), end, value);
-    if (event.kind != JsonEvent::kNumber || error != std::errc() || rest != end || value < 0) {
+    if (event.kind != JsonEvent::kNumber || !absl::SimpleAtoi(ToAbsl(event.text), &value) ||
+        value < 0) {
       return Invalid("'", Printable(entries.back().name), "' has '", Printable(event.text),
                      "' in its shape or data_offsets, not an integer from 0 to 2^63 - 1");
     }
@@ -298,8 +297,9 @@ absl::Status WriteShard(std::span<const Job* const> jobs, const std::optional<Me
   std::vector<std::size_t> order(slots.size());
   std::iota(order.begin(), order.end(), 0);
   if (output.seekable() || slots.size() == jobs.size()) {
-    std::ranges::stable_sort(order, std::greater(),
-                             [&](std::size_t i) { return std::gcd(slots[i].bytes, kLengthBytes); });
+    std::ranges::sort(order, {}, [&](std::size_t i) {
+      return std::pair(-std::gcd(slots[i].bytes, kLengthBytes), i);
+    });
   }
   Index data_bytes = 0;
   for (const std::size_t i : order) {
