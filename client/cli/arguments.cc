@@ -1,0 +1,171 @@
+#include "client/cli/arguments.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <algorithm>
+#include <cstdlib>
+
+#include "client/cli/syntax.h"
+#include "client/cli/values.h"
+#include "core/base/status.h"
+#include "reaxis/version.h"
+
+namespace reaxis::cli {
+namespace {
+
+std::string HelpLine(std::string left, std::size_t width, std::string_view right) {
+  left.resize(std::max(left.size() + 1, width), ' ');
+  return Cat("  ", left, right, "\n");
+}
+
+std::string Overview() {
+  std::string text =
+      "Moves and reduces the axes of tensors of any size, here or on a reaxis server.\n\n"
+      "Usage: reaxis COMMAND [ARGUMENTS] [OPTIONS]\n\nCommands:\n";
+  for (const CommandSyntax& each : AllCommands()) {
+    text += HelpLine(std::string(each.name), 12, each.summary);
+  }
+  const CommandSyntax& first = AllCommands()[0];
+  return Cat(text, "\n'reaxis COMMAND --help' lists its options, and --version gives the release.",
+             "\n\nExample:\n  reaxis ", first.name, " ", first.example, "\n");
+}
+
+std::string Usage(const CommandSyntax& command) {
+  return Cat("reaxis ", command.name, " ", command.usage);
+}
+
+std::string Help(const CommandSyntax& command) {
+  std::string text = Cat(command.summary, ".\n\nUsage: ", Usage(command), "\n");
+  std::string_view title;
+  for (const OptionGroup* group : OptionsOf(command.command)) {
+    if (std::exchange(title, group->title) != group->title) text += Cat("\n", title, ":\n");
+    for (const OptionSyntax& option : group->options) {
+      text += HelpLine(Cat(option.names, " ", option.value), 22, option.help);
+    }
+  }
+  return Cat(text, "\nExample:\n  reaxis ", command.name, " ", command.example, "\n");
+}
+
+absl::StatusOr<const CommandSyntax*> FindCommand(std::string_view name) {
+  std::vector<std::string_view> names;
+  for (const CommandSyntax& each : AllCommands()) {
+    if (each.name == name) return &each;
+    names.push_back(each.name);
+  }
+  if (name.starts_with('-')) {
+    return Invalid("options such as '", Printable(name),
+                   "' go after the command; see reaxis --help");
+  }
+  const std::string hint = Suggestion(name, names);
+  return Invalid("unknown command '", Printable(name), "'",
+                 hint.empty() ? "; see reaxis --help" : hint);
+}
+
+absl::Status UnknownOption(const CommandSyntax& command, std::string_view word) {
+  std::vector<std::string> owned;
+  for (const OptionGroup* group : OptionsOf(command.command)) {
+    for (const OptionSyntax& option : group->options) {
+      for (std::string& name : option.Names()) owned.push_back(std::move(name));
+    }
+  }
+  const std::vector<std::string_view> names(owned.begin(), owned.end());
+  const std::string_view name = word.substr(0, word.find('='));
+  const std::string hint = Suggestion(name, names);
+  return Invalid(command.name, " has no option ", Printable(name),
+                 hint.empty() ? Cat("; see reaxis ", command.name, " --help") : hint);
+}
+
+// `words` are those that no option took.
+absl::Status SetOperands(const CommandSyntax& command, const std::vector<std::string>& words,
+                         Request& request) {
+  bool options_ended = false;
+  for (const std::string& word : words) {
+    if (word == "--" && !std::exchange(options_ended, true)) continue;
+    if (!options_ended && word.size() > 1 && word[0] == '-' && !word.starts_with("->")) {
+      return UnknownOption(command, word);
+    }
+    request.paths.push_back(word);
+  }
+  const Operands operands = command.operands;
+  const std::size_t wanted =
+      operands == Operands::kNone ? 0 : (operands == Operands::kFileAndText ? 2 : 1);
+  if (request.paths.size() < wanted) return Invalid("too few arguments; usage: ", Usage(command));
+  if (request.paths.size() > wanted && operands != Operands::kFiles) {
+    return Invalid("unexpected argument '", Printable(request.paths[wanted]),
+                   "'; usage: ", Usage(command));
+  }
+  if (operands == Operands::kFileAndText || operands == Operands::kText) {
+    request.text = std::move(request.paths.back());
+    request.paths.pop_back();
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckComplete(const Request& request) {
+  const ClientOptions& client = request.client;
+  if (request.command == Command::kReduce && request.ops.empty()) {
+    return Invalid("reduce needs --op, as in --op mean");
+  }
+  if (!client.addresses.empty()) return absl::OkStatus();
+  if (request.command == Command::kStatus) {
+    return Invalid("status needs --server HOST:PORT, or REAXIS_SERVER");
+  }
+  if (client.tls || !client.tls_ca_file.empty() || !client.tls_cert_file.empty() ||
+      !client.tls_key_file.empty() || !client.token.empty() || client.timeout.count() > 0) {
+    return Invalid("the TLS options, --token-file and --timeout need --server, or REAXIS_SERVER");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::variant<Request, std::string>> ParseCommand(
+    const CommandSyntax& command, std::span<const std::string> words) {
+  CLI::App app;
+  app.allow_extras();
+  std::vector<std::pair<const OptionSyntax*, const CLI::Option*>> options;
+  for (const OptionGroup* group : OptionsOf(command.command)) {
+    for (const OptionSyntax& syntax : group->options) {
+      const std::string names(syntax.names);
+      CLI::Option* option = syntax.value.empty() ? app.add_flag(names)->disable_flag_override()
+                                                 : app.add_option(names);
+      if (syntax.repeats()) option->take_all();
+      if (!syntax.value.empty()) option->type_name(std::string(syntax.value));
+      options.emplace_back(&syntax, option);
+    }
+  }
+  try {
+    app.parse(std::vector<std::string>(words.rbegin(), words.rend()));
+  } catch (const CLI::CallForHelp&) {
+    return Help(command);
+  } catch (const CLI::ParseError& error) {
+    return Invalid(Printable(error.what(), 200), "; see reaxis ", command.name, " --help");
+  }
+
+  Request request = {.command = command.command};
+  REAXIS_RETURN_IF_ERROR(SetOperands(command, app.remaining(), request));
+  if (const char* server = std::getenv("REAXIS_SERVER")) {
+    request.client.addresses = SplitList(server);
+  }
+  for (const auto& [syntax, option] : options) {
+    for (const std::string& value : option->results()) {
+      REAXIS_RETURN_IF_ERROR(WithContext(option->get_name(), syntax->set(value, request)));
+    }
+  }
+  REAXIS_RETURN_IF_ERROR(CheckComplete(request));
+  return request;
+}
+
+}  // namespace
+
+absl::StatusOr<std::variant<Request, std::string>> ParseArguments(
+    std::span<const std::string> words) {
+  if (words.empty()) return Invalid("a command is needed\n\n", Overview());
+  if (words[0] == "--version") return Cat("reaxis ", Version(), "\n");
+  const bool help = words[0] == "--help" || words[0] == "-h" || words[0] == "help";
+  if (help && words.size() == 1) return Overview();
+  REAXIS_ASSIGN_OR_RETURN(const CommandSyntax* command, FindCommand(words[help ? 1 : 0]));
+  if (help) return Help(*command);
+  return ParseCommand(*command, words.subspan(1));
+}
+
+}  // namespace reaxis::cli

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "absl/status/status.h"
+#include "client/cli/request.h"
+
+namespace reaxis::cli {
+
+// Opens the inputs, makes a task of each picked tensor, has an engine or a server describe the
+// results, and lets the destination's format run the tasks into its sinks.
+absl::Status RunCommand(const Request& request);
+
+}  // namespace reaxis::cli

@@ -1,0 +1,91 @@
+#include "client/cli/destination.h"
+
+#include <unistd.h>
+
+#include <set>
+
+#include "client/cli/preview.h"
+#include "core/base/status.h"
+#include "core/formats/checkpoint.h"
+#include "core/io/output.h"
+
+namespace reaxis::cli {
+namespace {
+
+absl::Status CheckFits(const Contents& contents, const Format& format) {
+  std::set<std::string_view> names;
+  for (const Job& job : contents.jobs) {
+    if (!job.run) names.insert(job.member->name);
+  }
+  for (const Job& job : contents.jobs) {
+    for (const OutputSpec& output : job.outputs) {
+      if (names.insert(output.name).second) continue;
+      return Invalid("two tensors would be named '", Printable(output.name), "'");
+    }
+  }
+  if (format.named || names.size() == 1) return absl::OkStatus();
+  return Invalid(format.name, " holds one tensor, and there are ", names.size(),
+                 "; write npz or safetensors",
+                 contents.jobs.size() > 1 ? ", or pick one with --tensor" : "");
+}
+
+}  // namespace
+
+Access Destination::access() const {
+  if (format == nullptr || format->name == "npz") return Access::kRandom;
+  return format->binary && !Output::IsStream(path) ? Access::kRandom : Access::kSequential;
+}
+
+bool Destination::streams_to_terminal() const {
+  return format != nullptr && path == "-" && ::isatty(STDOUT_FILENO) != 0;
+}
+
+absl::StatusOr<Destination> ChooseDestination(const Request& request, const TensorFile& origin) {
+  const std::string path = request.output.empty() ? "-" : request.output;
+  const Format* by_extension = FormatOfExtension(path);
+  const Format* format = request.to != nullptr ? request.to : by_extension;
+  if (request.json) {
+    if (format != nullptr && format->name != "json") {
+      return Invalid("--json contradicts the output's format, ", format->name);
+    }
+    format = *FindFormat("json");
+  }
+  if (request.output.empty()) return Destination{path, format};
+  if (Output::IsStream(path)) {
+    return Destination{path, format != nullptr ? format : *FindFormat("npy")};
+  }
+  if (!origin.index_name.empty()) {
+    if (path.ends_with(".index.json")) {
+      return Invalid("a sharded checkpoint is written to a new folder; name that, not its index");
+    }
+    if (by_extension == nullptr && (format == nullptr || format == origin.format)) {
+      return Destination{path, origin.format, /*folder=*/true};
+    }
+  }
+  if (format != nullptr) return Destination{path, format};
+  std::string extensions;
+  for (const Format& each : AllFormats()) extensions += Cat(each.extensions[0], ", ");
+  return Invalid("the name ", SourceName(path), " tells no format; end it in ", extensions,
+                 "or pass --to");
+}
+
+absl::Status Write(const Contents& contents, const Destination& destination) {
+  if (destination.format == nullptr) return PrintPreviews(contents.jobs);
+  const Format& format = *destination.format;
+  REAXIS_RETURN_IF_ERROR(CheckFits(contents, format));
+  if (destination.folder) {
+    REAXIS_ASSIGN_OR_RETURN(OutputFolder folder, OutputFolder::Create(destination.path));
+    REAXIS_RETURN_IF_ERROR(WriteCheckpoint(contents, folder));
+    return folder.Commit();
+  }
+  REAXIS_ASSIGN_OR_RETURN(const auto output, Output::Create(destination.path));
+  if (format.binary && output->is_terminal()) {
+    return Invalid(format.name,
+                   " is binary, and is not written to a terminal; redirect it, name a ",
+                   "file with -o, or pass --json");
+  }
+  REAXIS_RETURN_IF_ERROR(format.write(contents, *output));
+  return output->Commit();
+}
+
+}  // namespace reaxis::cli

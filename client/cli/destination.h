@@ -1,0 +1,26 @@
+// Where results go, and in which format.
+#pragma once
+
+#include <string>
+
+#include "client/cli/request.h"
+
+namespace reaxis::cli {
+
+struct Destination {
+  std::string path;
+  const Format* format = nullptr;  // Null prints for a person.
+  bool folder = false;             // Of a sharded checkpoint.
+
+  // That of the sinks which runs will get.
+  Access access() const;
+  // Whether results appear on the screen while they are computed.
+  bool streams_to_terminal() const;
+};
+
+absl::StatusOr<Destination> ChooseDestination(const Request& request, const TensorFile& origin);
+
+// Runs the jobs. A file or a folder appears whole, or not at all.
+absl::Status Write(const Contents& contents, const Destination& destination);
+
+}  // namespace reaxis::cli

@@ -1,0 +1,31 @@
+// The files that a command reads, and the tensors that it picks from them.
+#pragma once
+
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "client/cli/request.h"
+
+namespace reaxis::cli {
+
+struct InputFile {
+  std::string path;
+  TensorFile contents;
+  std::vector<bool> picked;  // For each member.
+
+  // What messages call a member.
+  std::string Label(const Member& member) const;
+  // The member's tensor, or why it cannot be read.
+  absl::StatusOr<Input> Open(const Member& member) const;
+};
+
+struct Inputs {
+  std::deque<InputFile> files;  // The command's operands.
+  std::vector<Input> named;     // From --with.
+};
+
+// Says on standard error what the readers skipped or assumed.
+absl::StatusOr<Inputs> OpenInputs(const Request& request, SpoolSpace& space);
+
+}  // namespace reaxis::cli

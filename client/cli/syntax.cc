@@ -1,0 +1,220 @@
+#include "client/cli/syntax.h"
+
+#include <algorithm>
+#include <array>
+
+#include "client/cli/values.h"
+#include "core/base/status.h"
+#include "core/tensor/dtype.h"
+
+namespace reaxis::cli {
+namespace {
+
+using enum Command;
+using Text = const std::string&;
+
+constexpr std::array<CommandSyntax, 11> kCommands = {{
+    {kPermute, "permute", Operands::kFile, "IN [--axes 2,0,1] [-o OUT]",
+     "Reorder the axes, as NumPy's transpose does", "image.npy --axes 2,0,1 -o planes.npy"},
+    {kReduce, "reduce", Operands::kFile, "IN --op OP [--axes 0,1] [-o OUT]",
+     "Reduce over some axes, or all", "image.npy --op mean --axes 0,1"},
+    {kRearrange, "rearrange", Operands::kFileAndText, "IN PATTERN [-o OUT]",
+     "Split, merge and move axes by an einops pattern",
+     "image.npy '(n h) w c -> n c h w' --size n=2 -o halves.npy"},
+    {kApply, "apply", Operands::kFileAndText, "IN CHAIN [-o OUT]", "Run a chain of steps",
+     "image.npy 'slice(..., ::-1) | cast(float32) | permute(2,0,1)' -o input.npy"},
+    {kStack, "stack", Operands::kFiles, "IN... [--axis N] [-o OUT]",
+     "Join tensors along a new axis", "left.dat right.dat --dtype int16 --axis 1 -o stereo.raw"},
+    {kConcat, "concat", Operands::kFiles, "IN... [--axis N] [-o OUT]",
+     "Join tensors along an axis that they have", "monday.csv tuesday.csv --axis 0 -o both.npy"},
+    {kConvert, "convert", Operands::kFile, "IN [-o OUT]", "Write a file in another format",
+     "monday.csv --dtype float32 -o monday.npy"},
+    {kInfo, "info", Operands::kFile, "IN", "List a file's tensors",
+     "model.safetensors --tensor '*.weight'"},
+    {kExplain, "explain", Operands::kFileAndText, "IN CHAIN [-o OUT]",
+     "Show how a chain would run and what it would cost",
+     "image.npy 'cast(float32) | permute(2,0,1)' --memory-limit 256MiB"},
+    {kStatus, "status", Operands::kNone, "--server HOST:PORT", "Exit 0 if a server is serving",
+     "--server localhost:50051"},
+    {kCompletion, "completion", Operands::kText, "bash|zsh", "Print a script for tab completion",
+     "bash > reaxis.bash"},
+}};
+
+template <typename Field, typename Value>
+absl::Status Set(Field& field, Value value) {
+  field = std::move(value);
+  return absl::OkStatus();
+}
+
+template <typename Field, typename Value>
+absl::Status Set(Field& field, absl::StatusOr<Value> value) {
+  return value.ok() ? Set(field, *std::move(value)) : value.status();
+}
+
+template <typename Item>
+absl::Status Extend(std::vector<Item>& list, const absl::StatusOr<std::vector<Item>>& more) {
+  if (more.ok()) list.insert(list.end(), more->begin(), more->end());
+  return more.status();
+}
+
+absl::Status SetHeader(bool header, Request& request) {
+  if (request.read.header) return Invalid("it contradicts --header");
+  return Set(request.read.header, header);
+}
+
+void AddStepOptions(std::vector<OptionGroup>& groups) {
+  const auto set_axes = [](Text v, Request& r) { return Set(r.axes, ParseIntegers(v)); };
+  groups.push_back(
+      {"Step",
+       {kPermute},
+       {{"--axes", "A,B,C", "Output axis i is input axis AXES[i] (default: reverse)", set_axes},
+        {"--inverse", "", "Input axis i goes to position AXES[i] instead",
+         [](Text, Request& r) { return Set(r.inverse, true); }}}});
+  groups.push_back(
+      {"Step",
+       {kReduce},
+       {{"--op", "OP", "sum, mean, max, argmax, std, ..., or several with commas",
+         [](Text v, Request& r) { return Set(r.ops, ParseOps(v)); }},
+        {"--axes,--axis", "A,B", "The axes to reduce (default: all)", set_axes},
+        {"--keepdims", "", "Keep them, with extent 1",
+         [](Text, Request& r) { return Set(r.keepdims, true); }},
+        {"--skip-nan", "", "Leave out NaN", [](Text, Request& r) { return Set(r.skip_nan, true); }},
+        {"--ddof", "N", "var and std divide by the count less N (default: 0)",
+         [](Text v, Request& r) { return Set(r.ddof, ParseReal(v)); }}}});
+  groups.push_back({"Step",
+                    {kRearrange},
+                    {{"--size", "NAME=N...", "The length of an axis of the pattern",
+                      [](Text v, Request& r) { return Extend(r.sizes, ParseSizes(v)); }}}});
+  groups.push_back({"Step",
+                    {kStack, kConcat},
+                    {{"--axis", "N", "The axis to join along (default: 0)",
+                      [](Text v, Request& r) { return Set(r.axis, ParseInteger(v)); }}}});
+  groups.push_back({"Chain",
+                    {kApply, kExplain},
+                    {{"--with", "NAME=FILE...", "The input @NAME; FILE#TENSOR picks one of several",
+                      [](Text v, Request& r) { return Extend(r.with, ParseNamedFile(v)); }}}});
+}
+
+std::vector<OptionSyntax> InputOptions() {
+  return {
+      {"--from", "FORMAT", "npy, npz, safetensors, raw, csv or json (default: by content)",
+       [](Text v, Request& r) { return Set(r.read.format, FindFormat(v)); }},
+      {"--tensor", "GLOB...", "The tensors to take from a file of several (default: all)",
+       [](Text v, Request& r) { return Extend<std::string>(r.globs, std::vector{v}); }},
+      {"--dtype", "DTYPE", "The type of raw data, of text, or of anonymous npy records",
+       [](Text v, Request& r) { return Set(r.read.dtype, ParseDType(v)); }},
+      {"--shape", "A,B", "Raw: the shape, with at most one -1 (default: -1)",
+       [](Text v, Request& r) { return Set(r.read.shape, ParseIntegers(v)); }},
+      {"--byte-order", "ORDER", "Raw: little (default) or big",
+       [](Text v, Request& r) { return Set(r.read.big_endian, ParseIsBigEndian(v)); }},
+      {"--offset", "BYTES", "Raw: the bytes to skip",
+       [](Text v, Request& r) { return Set(r.read.offset, ParseBytes(v)); }},
+      {"--header", "", "CSV: the first row is a header",
+       [](Text, Request& r) { return SetHeader(true, r); }},
+      {"--no-header", "", "CSV: the first row is data",
+       [](Text, Request& r) { return SetHeader(false, r); }},
+      {"--delimiter", "CHAR", "CSV: one character, tab or space",
+       [](Text v, Request& r) { return Set(r.read.delimiter, ParseDelimiter(v)); }},
+      {"--decimal", "CHAR", "CSV: the decimal mark, point or comma",
+       [](Text v, Request& r) { return Set(r.read.decimal, ParseDecimalMark(v)); }},
+      {"--columns", "LIST...", "CSV: headings, numbers from 0, or slices such as 1:",
+       [](Text v, Request& r) { return Extend<std::string>(r.read.columns, SplitList(v)); }},
+      {"--keep-empty-rows", "", "CSV: read an empty row as NaN",
+       [](Text, Request& r) { return Set(r.read.keep_empty_rows, true); }},
+  };
+}
+
+std::vector<OptionSyntax> EngineOptionList() {
+  return {
+      {"--threads", "N", "Threads that compute (default: the usable cores)",
+       [](Text v, Request& r) { return Set(r.engine.threads, ParseThreads(v)); }},
+      {"--memory-limit", "BYTES", "Such as 256MiB (default: half of the usable memory)",
+       [](Text v, Request& r) { return Set(r.engine.memory_limit, ParseLimit(v)); }},
+      {"--spill-dir", "DIR", "For temporary data (default: TMPDIR, or else /var/tmp)",
+       [](Text v, Request& r) { return Set(r.engine.spill_dir, ParseFolder(v)); }},
+      {"--spill-limit", "BYTES", "The most to keep there (default: no limit)",
+       [](Text v, Request& r) { return Set(r.engine.spill_limit, ParseLimit(v)); }},
+  };
+}
+
+std::vector<OptionSyntax> ServerOptions() {
+  return {
+      {"--server", "ADDRESS", "HOST:PORT or unix:PATH (default: REAXIS_SERVER, or else none)",
+       [](Text v, Request& r) { return Set(r.client.addresses, SplitList(v)); }},
+      {"--tls", "", "Encrypt, and trust the system's roots",
+       [](Text, Request& r) { return Set(r.client.tls, true); }},
+      {"--tls-ca", "FILE", "Encrypt, and trust these roots",
+       [](Text v, Request& r) { return Set(r.client.tls_ca_file, v); }},
+      {"--tls-cert", "FILE", "This client's certificate, for mutual TLS",
+       [](Text v, Request& r) { return Set(r.client.tls_cert_file, v); }},
+      {"--tls-key", "FILE", "Its private key",
+       [](Text v, Request& r) { return Set(r.client.tls_key_file, v); }},
+      {"--token-file", "FILE", "Holds the bearer token",
+       [](Text v, Request& r) { return Set(r.client.token, ReadToken(v)); }},
+      {"--timeout", "TIME", "For each call: seconds, or such as 500ms or 2m",
+       [](Text v, Request& r) { return Set(r.client.timeout, ParseTimeout(v)); }},
+  };
+}
+
+std::vector<OptionGroup> MakeGroups() {
+  const std::vector running = {kPermute, kReduce, kRearrange, kApply,
+                               kStack,   kConcat, kConvert,   kExplain};
+  const auto running_and = [&](std::initializer_list<Command> others) {
+    std::vector commands = running;
+    commands.insert(commands.end(), others);
+    return commands;
+  };
+  std::vector<OptionGroup> groups;
+  AddStepOptions(groups);
+  groups.push_back(
+      {"Output",
+       running,
+       {{"-o,--output", "FILE", "Where to write; - is standard output (default: print)",
+         [](Text v, Request& r) {
+           return v.empty() ? Invalid("the path is empty") : Set(r.output, v);
+         }},
+        {"--to", "FORMAT", "The format to write (default: by extension)",
+         [](Text v, Request& r) { return Set(r.to, FindFormat(v)); }}}});
+  groups.push_back(
+      {"Output",
+       running_and({kInfo, kStatus}),
+       {{"--json", "", "Print JSON", [](Text, Request& r) { return Set(r.json, true); }},
+        {"-q,--quiet", "", "No progress bar and no notes",
+         [](Text, Request& r) { return Set(r.quiet, true); }}}});
+  groups.push_back({"Input", running_and({kInfo}), InputOptions()});
+  groups.push_back({"In this process", running_and({kInfo}), EngineOptionList()});
+  // info takes these unused, so that a script can give every command the same options.
+  groups.push_back({"On a server", running_and({kInfo, kStatus}), ServerOptions()});
+  return groups;
+}
+
+}  // namespace
+
+std::vector<std::string> OptionSyntax::Names() const { return SplitList(names); }
+
+std::vector<std::string_view> OptionSyntax::Choices() const {
+  std::vector<std::string_view> choices;
+  if (value == "FORMAT") {
+    for (const Format& format : AllFormats()) choices.push_back(format.name);
+  } else if (value == "DTYPE") {
+    for (const DType dtype : AllDTypes()) choices.push_back(DTypeName(dtype));
+  } else if (value == "OP") {
+    for (const ReduceOp op : AllReduceOps()) choices.push_back(OpName(op));
+  } else if (value == "ORDER") {
+    choices = {"little", "big"};
+  }
+  return choices;
+}
+
+std::span<const CommandSyntax> AllCommands() { return kCommands; }
+
+std::vector<const OptionGroup*> OptionsOf(Command command) {
+  static const auto* const groups = new std::vector<OptionGroup>(MakeGroups());
+  std::vector<const OptionGroup*> taken;
+  for (const OptionGroup& group : *groups) {
+    if (std::ranges::count(group.commands, command) > 0) taken.push_back(&group);
+  }
+  return taken;
+}
+
+}  // namespace reaxis::cli

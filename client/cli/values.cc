@@ -1,0 +1,157 @@
+#include "client/cli/values.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "absl/time/time.h"
+#include "core/base/status.h"
+#include "core/io/pipe.h"
+
+namespace reaxis::cli {
+namespace {
+
+absl::Status IsNot(std::string_view text, std::string_view what) {
+  return Invalid("'", Printable(text), "' is not ", what);
+}
+
+}  // namespace
+
+std::vector<std::string> SplitList(std::string_view text) {
+  std::vector<std::string> items = absl::StrSplit(ToAbsl(text), ',', absl::SkipWhitespace());
+  for (std::string& item : items) absl::StripAsciiWhitespace(&item);
+  return items;
+}
+
+absl::StatusOr<Index> ParseInteger(std::string_view text) {
+  Index value = 0;
+  if (absl::SimpleAtoi(ToAbsl(text), &value)) return value;
+  return IsNot(text, "an integer of 64 bits");
+}
+
+absl::StatusOr<double> ParseReal(std::string_view text) {
+  double value = 0;
+  if (absl::SimpleAtod(ToAbsl(text), &value)) return value;
+  return IsNot(text, "a number");
+}
+
+absl::StatusOr<Indices> ParseIntegers(std::string_view text) {
+  const bool bracketed = (text.starts_with('[') && text.ends_with(']')) ||
+                         (text.starts_with('(') && text.ends_with(')'));
+  const std::string_view bare = bracketed ? text.substr(1, text.size() - 2) : text;
+  absl::Status refusal = IsNot(text, "a list of integers, such as 2,0,-1");
+  // A gap is more likely an unset shell variable than a slip of the finger.
+  if (bare.starts_with(',') || bare.find(",,") != bare.npos) return refusal;
+  Indices values;
+  for (const std::string& item : SplitList(bare)) {
+    if (!absl::SimpleAtoi(item, &values.emplace_back())) return refusal;
+  }
+  return values;
+}
+
+absl::StatusOr<std::vector<ReduceOp>> ParseOps(std::string_view text) {
+  std::vector<std::string_view> names;
+  std::string listed;
+  for (const ReduceOp op : AllReduceOps()) {
+    names.push_back(OpName(op));
+    listed += Cat(listed.empty() ? "" : ", ", OpName(op));
+  }
+  std::vector<ReduceOp> ops;
+  for (const std::string& item : SplitList(text)) {
+    const auto found = std::ranges::find(names, absl::AsciiStrToLower(item));
+    if (found == names.end()) {
+      return Invalid("'", Printable(item), "' is not one of ", listed, Suggestion(item, names));
+    }
+    ops.push_back(AllReduceOps()[found - names.begin()]);
+  }
+  return ops;
+}
+
+absl::StatusOr<std::vector<AxisSize>> ParseSizes(std::string_view text) {
+  std::vector<AxisSize> sizes;
+  for (const std::string& item : SplitList(text)) {
+    const std::size_t equals = item.find('=');
+    if (equals == 0 || equals == item.npos) return IsNot(item, "NAME=N, such as h=4");
+    REAXIS_ASSIGN_OR_RETURN(const Index size, ParseInteger(item.substr(equals + 1)));
+    sizes.push_back({item.substr(0, equals), size});
+  }
+  return sizes;
+}
+
+absl::StatusOr<std::vector<NamedFile>> ParseNamedFile(std::string_view text) {
+  if (text.starts_with('@')) text.remove_prefix(1);
+  const std::size_t equals = text.find('=');
+  if (equals == 0 || equals == text.npos || equals + 1 == text.size()) {
+    return IsNot(text, "NAME=FILE or NAME=FILE#TENSOR");
+  }
+  return std::vector<NamedFile>{
+      {std::string(text.substr(0, equals)), std::string(text.substr(equals + 1))}};
+}
+
+absl::StatusOr<bool> ParseIsBigEndian(std::string_view text) {
+  const std::string order = absl::AsciiStrToLower(ToAbsl(text));
+  if (order == "big" || order == "little") return order == "big";
+  return IsNot(text, "little or big");
+}
+
+absl::StatusOr<char> ParseDelimiter(std::string_view text) {
+  if (text == "tab" || text == "\\t") return '\t';
+  if (text == "space") return ' ';
+  if (text == "comma") return ',';
+  if (text == "semicolon") return ';';
+  if (text.size() == 1 && !absl::ascii_isalnum(text[0]) && text.find_first_of("\"\r\n.+-") != 0) {
+    return text[0];
+  }
+  return IsNot(text, "tab, space, or one character that no number has");
+}
+
+absl::StatusOr<char> ParseDecimalMark(std::string_view text) {
+  if (text == "." || text == "point") return '.';
+  if (text == "," || text == "comma") return ',';
+  return IsNot(text, "'.' or ','");
+}
+
+absl::StatusOr<int> ParseThreads(std::string_view text) {
+  constexpr int kMostThreads = 1024;
+  int count = 0;
+  if (absl::SimpleAtoi(ToAbsl(text), &count) && count >= 1 && count <= kMostThreads) return count;
+  return IsNot(text, Cat("a count from 1 to ", kMostThreads));
+}
+
+absl::StatusOr<Index> ParseLimit(std::string_view text) {
+  REAXIS_ASSIGN_OR_RETURN(const Index bytes, ParseBytes(text));
+  if (bytes > 0) return bytes;
+  return IsNot(text, "a size above zero");
+}
+
+absl::StatusOr<std::string> ParseFolder(const std::string& path) {
+  if (std::error_code unknown; std::filesystem::is_directory(path, unknown)) return path;
+  return IsNot(path, "a folder");
+}
+
+absl::StatusOr<std::chrono::milliseconds> ParseTimeout(std::string_view text) {
+  absl::Duration time;
+  if ((absl::ParseDuration(ToAbsl(text), &time) || absl::ParseDuration(Cat(text, "s"), &time)) &&
+      time >= absl::ZeroDuration() && time <= absl::Hours(24 * 365)) {
+    return absl::ToChronoMilliseconds(absl::Ceil(time, absl::Milliseconds(1)));
+  }
+  return IsNot(text, "a time of up to a year, such as 30, 500ms or 2m");
+}
+
+absl::StatusOr<std::string> ReadToken(const std::string& path) {
+  constexpr Index kLongestToken = 8 << 10;  // gRPC's default limit on a call's metadata.
+  REAXIS_ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
+  std::string token(kLongestToken + 1, '\0');
+  REAXIS_ASSIGN_OR_RETURN(const Index count, ReadPipe(file, AsWritableBytes(token)));
+  if (count > kLongestToken) return Invalid(file.name(), " is longer than a token can be, 8 KiB");
+  token.resize(count);
+  absl::StripAsciiWhitespace(&token);
+  if (token.empty()) return Invalid(file.name(), " is empty");
+  return token;
+}
+
+}  // namespace reaxis::cli

@@ -1,0 +1,36 @@
+// The values of options. An error says what is valid; the caller adds the option's name.
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "client/cli/request.h"
+
+namespace reaxis::cli {
+
+// The items between commas, trimmed, without the empty ones.
+std::vector<std::string> SplitList(std::string_view text);
+
+absl::StatusOr<Index> ParseInteger(std::string_view text);
+absl::StatusOr<double> ParseReal(std::string_view text);
+// "2,0,1", bare or in brackets as Python writes it. It may be empty.
+absl::StatusOr<Indices> ParseIntegers(std::string_view text);
+
+absl::StatusOr<std::vector<ReduceOp>> ParseOps(std::string_view text);
+absl::StatusOr<std::vector<AxisSize>> ParseSizes(std::string_view text);
+absl::StatusOr<std::vector<NamedFile>> ParseNamedFile(std::string_view text);
+
+absl::StatusOr<bool> ParseIsBigEndian(std::string_view text);
+absl::StatusOr<char> ParseDelimiter(std::string_view text);
+absl::StatusOr<char> ParseDecimalMark(std::string_view text);
+
+absl::StatusOr<int> ParseThreads(std::string_view text);
+absl::StatusOr<Index> ParseLimit(std::string_view text);
+absl::StatusOr<std::string> ParseFolder(const std::string& path);
+absl::StatusOr<std::chrono::milliseconds> ParseTimeout(std::string_view text);
+absl::StatusOr<std::string> ReadToken(const std::string& path);
+
+}  // namespace reaxis::cli
