@@ -41,10 +41,9 @@ Index Argument::Integer(Index otherwise) const {
   if (!given()) return otherwise;
   std::string storage;
   const std::string_view digits = BareNumber(value_->text, storage);
-  const char* end = digits.data() + digits.size();
   Index integer = 0;
-  const auto [rest, error] = std::from_chars(digits.data(), end, integer);
-  if (rest != end || !Is(kNumber)) {
+  const auto [rest, error] = std::from_chars(digits.begin(), digits.end(), integer);
+  if (rest != digits.end() || !Is(kNumber)) {
     Expected("an integer");
   } else if (error != std::errc()) {
     Expected("an integer that fits in 64 bits");

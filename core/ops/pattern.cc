@@ -69,9 +69,8 @@ absl::StatusOr<Axis> ReadAxis(std::string_view& text) {
   }
   text.remove_prefix(axis.name.size());
   if (axis.anonymous()) {
-    const char* end = axis.name.data() + axis.name.size();
-    const auto [rest, error] = std::from_chars(axis.name.data(), end, axis.extent);
-    if (rest != end || error != std::errc() || axis.extent == 0) {
+    const auto [rest, error] = std::from_chars(axis.name.begin(), axis.name.end(), axis.extent);
+    if (rest != axis.name.end() || error != std::errc() || axis.extent == 0) {
       return Invalid("axis ", Quoted(axis.name), " is neither a name nor a positive 64-bit length");
     }
   } else if (axis.name.starts_with('_') || axis.name.ends_with('_')) {

@@ -28,7 +28,7 @@ inline constexpr Access kAllAccesses[] = {Access::kMemory, Access::kRandom, Acce
 
 // A broken promise is an INTERNAL error.
 absl::StatusOr<std::vector<Tensor>> CheckedRun(Transformer& transformer, std::string_view chain,
-                                               std::span<const Tensor> inputs,
+                                               std::span<const Tensor> tensors,
                                                const Route& route = {});
 
 std::string ToText(const Route& route);

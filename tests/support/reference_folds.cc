@@ -127,7 +127,7 @@ Answer Product(const Group& group) {
   });
   const Real value =
       std::ldexp(fraction, static_cast<int>(std::clamp<Index>(exponent, -9999, 9999)));
-  return {value, std::abs(value) * (1 + group.Count() / 64)};
+  return {value, std::abs(value) * (1 + group.Count() / 64.0L)};
 }
 
 // The first NaN, or else the first of the greatest values of sign * x. The index is -1 for none.

@@ -198,7 +198,8 @@ Tensor Evaluate(const PermuteStep& step, const Scope& scope) {
   const Shape& shape = scope.self.spec.shape;
   Indices axes = step.axes;
   if (!step.axes_from.empty()) {
-    for (const Real axis : ValuesOf(scope.Find(step.axes_from))) axes.push_back(Index(axis));
+    const std::vector<Real> values = ValuesOf(scope.Find(step.axes_from));
+    axes.assign(values.begin(), values.end());
   } else if (axes.empty()) {
     axes = RemainingAxes({}, shape);
     std::ranges::reverse(axes);

@@ -32,7 +32,7 @@ struct FloatFormat {
   bool has_infinity = true;
 };
 
-FloatFormat FormatOf(DType dtype) {
+constexpr FloatFormat FormatOf(DType dtype) {
   switch (dtype) {
     case DType::kFloat8E4m3fn:
       return {4, 3, false};
@@ -113,15 +113,14 @@ constexpr Codec kNativeCodec = {
       Write(bytes, i, static_cast<T>(value));
     }};
 
-template <DType kDType, typename Code>
-constexpr Codec kNarrowCodec = {
-    [](const std::byte* bytes, Index i) -> Real {
-      static const std::vector<float> table = ValueTable(FormatOf(kDType));
-      return table[Read<Code>(bytes, i)];
-    },
-    [](std::byte* bytes, Index i, Real value, bool) {
-      Write(bytes, i, static_cast<Code>(Encode(FormatOf(kDType), value)));
-    }};
+template <FloatFormat kFormat, typename Code>
+constexpr Codec kNarrowCodec = {[](const std::byte* bytes, Index i) -> Real {
+                                  static const std::vector<float> table = ValueTable(kFormat);
+                                  return table[Read<Code>(bytes, i)];
+                                },
+                                [](std::byte* bytes, Index i, Real value, bool) {
+                                  Write(bytes, i, static_cast<Code>(Encode(kFormat, value)));
+                                }};
 
 const Codec& CodecOf(DType dtype) {
   // In the order of DType. A complex dtype has the codec of its parts.
@@ -135,14 +134,14 @@ const Codec& CodecOf(DType dtype) {
       kNativeCodec<std::uint16_t>,
       kNativeCodec<std::uint32_t>,
       kNativeCodec<std::uint64_t>,
-      kNarrowCodec<DType::kFloat16, std::uint16_t>,
-      kNarrowCodec<DType::kBfloat16, std::uint16_t>,
+      kNarrowCodec<FormatOf(DType::kFloat16), std::uint16_t>,
+      kNarrowCodec<FormatOf(DType::kBfloat16), std::uint16_t>,
       kNativeCodec<float>,
       kNativeCodec<double>,
       kNativeCodec<float>,
       kNativeCodec<double>,
-      kNarrowCodec<DType::kFloat8E4m3fn, std::uint8_t>,
-      kNarrowCodec<DType::kFloat8E5m2, std::uint8_t>,
+      kNarrowCodec<FormatOf(DType::kFloat8E4m3fn), std::uint8_t>,
+      kNarrowCodec<FormatOf(DType::kFloat8E5m2), std::uint8_t>,
   };
   return kCodecs[static_cast<int>(dtype)];
 }
