@@ -82,6 +82,10 @@ absl::Status File::WriteAt(Index offset, std::span<const std::byte> bytes) const
   return absl::OkStatus();
 }
 
+void File::Discard(Index offset, Index size) const {
+  ::fallocate(descriptor_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, size);
+}
+
 std::string DefaultSpillFolder() {
   const char* folder = std::getenv("TMPDIR");
   return folder != nullptr && *folder != '\0' ? folder : "/var/tmp";

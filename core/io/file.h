@@ -32,6 +32,9 @@ class File {
   absl::Status ReadAt(Index offset, std::span<std::byte> into) const;
   absl::Status WriteAt(Index offset, std::span<const std::byte> bytes) const;
 
+  // Gives a range's room back to the disk, where the file system can.
+  void Discard(Index offset, Index size) const;
+
  private:
   int descriptor_;
   std::string name_;

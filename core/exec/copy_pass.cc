@@ -1,0 +1,165 @@
+// The passes that move elements, and map them on the way.
+#include <algorithm>
+#include <utility>
+
+#include "core/base/status.h"
+#include "core/exec/passes.h"
+#include "core/plan/footprint.h"
+
+namespace reaxis {
+namespace {
+
+// Where a box goes. `data` is the place of its first element.
+struct Target {
+  std::byte* data;
+  Indices strides;
+  WriteMode mode;
+};
+
+bool IsContiguous(const Shape& extents, const Indices& strides, Index width) {
+  return SimplifyLoops(extents, strides, DenseStrides(extents, width), width).loops.empty();
+}
+
+absl::Status CopyMapped(const Source& source, const Shape& extents, const Target& target,
+                        Index bytes, Crew& crew) {
+  const Index width = ElementSize(source.dtype());
+  const Shape tile_extents = GrowTile(Shape(extents.size(), 1), extents, source, kTileElements);
+  const BoxGrid tiles(Box::Whole(extents), tile_extents, AxesByStride(source.elements.strides));
+  const bool writes_in_place =
+      target.mode == WriteMode::kCached && IsContiguous(tile_extents, target.strides, width) &&
+      IsRun(tile_extents, extents);
+  return crew.Share(tiles.size(), bytes, [&](TaskQueue& queue) {
+    TileReader reader(source);
+    while (const auto claim = queue.Claim()) {
+      for (Index number = claim->first; number < claim->end; ++number) {
+        const Box tile = tiles[number];
+        std::byte* place = target.data + Dot(tile.origin, target.strides);
+        const std::byte* mapped = reader.Read(tile, writes_in_place ? place : nullptr);
+        if (writes_in_place) continue;
+        CopyStrided(tile.extents, width, mapped, DenseStrides(tile.extents, width), place,
+                    target.strides, target.mode);
+      }
+    }
+  });
+}
+
+absl::Status Copy(const Source& source, const Shape& extents, const Target& target, Crew& crew) {
+  const Index width = ElementSize(source.dtype());
+  const Index bytes =
+      SaturatingMultiply(ElementCount(extents), 2 * width * (1 + std::ssize(source.maps)));
+  if (!source.maps.empty()) return CopyMapped(source, extents, target, bytes, crew);
+  const CopyPlan plan =
+      PlanCopy(source.elements.data, target.data,
+               SimplifyLoops(extents, source.elements.strides, target.strides, width), target.mode);
+  return crew.Share(plan.tasks, bytes, [&](TaskQueue& queue) {
+    while (const auto claim = queue.Claim()) RunCopy(plan, claim->first, claim->end);
+  });
+}
+
+absl::Status CopyPieces(const View& view, const Box& box, const Target& target,
+                        const PassContext& context) {
+  for (const Piece& piece : view.pieces) {
+    const std::optional<Box> part = Intersect(piece.region, box);
+    if (!part) continue;
+    REAXIS_ASSIGN_OR_RETURN(const Source source, context.stores.Load(piece, *part));
+    Target place = target;
+    place.data += Dot(part->origin, target.strides) - Dot(box.origin, target.strides);
+    REAXIS_RETURN_IF_ERROR(Copy(source, part->extents, place, context.crew));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CopyBox(const View& view, const Box& box, bool interleaves, const Target& target,
+                     const PassContext& context) {
+  if (!interleaves) return CopyPieces(view, box, target, context);
+  REAXIS_ASSIGN_OR_RETURN(const Source source, LoadView(view, box, context));
+  return Copy(source, box.extents, target, context.crew);
+}
+
+// Hands on bytes that are already in order. Unless both stores are in memory, no kernel runs.
+absl::Status HandOver(const Pass& pass, const PassContext& context) {
+  RunStores& stores = context.stores;
+  const View& view = pass.views[0];
+  const Window& source = view.pieces[0].source;
+  const StoreId target = pass.targets[0];
+  const Index size = DataBytes({view.dtype, view.extents});
+  const bool from_memory = context.plan.stores[source.store].access == Access::kMemory;
+  const bool to_memory = context.plan.stores[target].access == Access::kMemory;
+  // Steps of this size keep the progress moving.
+  const Index step = std::min(DataBytes({view.dtype, pass.box}), Index{64} << 20);
+  for (Index done = 0; done < size; done += step) {
+    const Index length = std::min(step, size - done);
+    if (to_memory) {
+      const std::span room(stores.Room(target) + done, length);
+      REAXIS_RETURN_IF_ERROR(stores.Read(source.store, source.offset + done, room));
+    } else if (from_memory) {
+      SharedBytes data = stores.Memory(source.store);
+      data.bytes = data.bytes.subspan(source.offset + done, length);
+      REAXIS_RETURN_IF_ERROR(stores.Write(target, done, data));
+    } else {
+      REAXIS_ASSIGN_OR_RETURN(const Buffer buffer, stores.Allocate(length));
+      REAXIS_RETURN_IF_ERROR(stores.Read(source.store, source.offset + done, buffer.bytes));
+      REAXIS_RETURN_IF_ERROR(stores.Write(target, done, buffer.Share()));
+    }
+    context.progress(static_cast<double>(done + length) / size);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Source> LoadView(const View& view, const Box& box, const PassContext& context) {
+  if (view.pieces.size() == 1) return context.stores.Load(view.pieces[0], box);
+  // What the whole view repeats is copied once.
+  Box distinct = box;
+  Indices strides(box.extents.size(), 0);
+  Index size = ElementSize(view.dtype);
+  const Indices order = InterleavingOrder(view).value_or(AllAxes(Rank(strides)));
+  for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
+    if (IsBroadcast(view, *axis)) {
+      distinct.extents[*axis] = 1;
+    } else {
+      strides[*axis] = std::exchange(size, size * box.extents[*axis]);
+    }
+  }
+  REAXIS_ASSIGN_OR_RETURN(Buffer buffer, context.stores.Allocate(size));
+  REAXIS_RETURN_IF_ERROR(
+      CopyPieces(view, distinct, {buffer.data(), strides, WriteModeFor(size)}, context));
+  return Source{{buffer.data(), std::move(strides), std::move(buffer.owner)}, view.dtype};
+}
+
+absl::Status RunCopyPass(const Pass& pass, const PassContext& context) {
+  RunStores& stores = context.stores;
+  const View& view = pass.views[0];
+  const StoreId target = pass.targets[0];
+  const auto in_memory = [&](StoreId id) { return context.plan.stores[id].access == Access::kMemory; };
+  if (!(in_memory(target) && in_memory(view.pieces[0].source.store)) && IsVerbatim(view)) {
+    return HandOver(pass, context);
+  }
+
+  const Index width = ElementSize(view.dtype);
+  const bool interleaves = InterleavingOrder(view).has_value();
+  const BoxGrid boxes(Box::Whole(view.extents), pass.box, pass.box_order);
+  Index written = 0;
+  for (Index number = 0; number < boxes.size(); ++number) {
+    const Box box = boxes[number];
+    if (in_memory(target)) {
+      Target place{stores.Room(target), DenseStrides(view.extents, width),
+                   WriteModeFor(context.plan.stores[target].size)};
+      place.data += Dot(box.origin, place.strides);
+      REAXIS_RETURN_IF_ERROR(CopyBox(view, box, interleaves, place, context));
+    } else {
+      const Index size = ElementCount(box.extents) * width;
+      REAXIS_ASSIGN_OR_RETURN(const Buffer buffer, stores.Allocate(size));
+      const Target place{buffer.data(), DenseStrides(box.extents, width), WriteModeFor(size)};
+      REAXIS_RETURN_IF_ERROR(CopyBox(view, box, interleaves, place, context));
+      REAXIS_RETURN_IF_ERROR(pass.tiled ? stores.Write(target, written, buffer.Share())
+                                        : stores.WriteBox(target, view.extents, box, buffer));
+      written += size;
+    }
+    context.progress(static_cast<double>(number + 1) / boxes.size());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace reaxis

@@ -1,0 +1,93 @@
+#include "core/exec/crew.h"
+
+#include <algorithm>
+
+#include "core/kernels/copy.h"
+#include "core/tensor/shape.h"
+#include "oneapi/tbb/global_control.h"
+#include "oneapi/tbb/info.h"
+#include "oneapi/tbb/parallel_for.h"
+#include "oneapi/tbb/partitioner.h"
+#include "oneapi/tbb/task_arena.h"
+
+namespace reaxis {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// One thread moves this much in about the time that another takes to wake.
+constexpr Index kBytesPerThread = 256 << 10;
+// A claim is long enough for prefetching to get going, and takes under a millisecond.
+constexpr Index kLargestClaimBytes = 4 << 20;
+// After this, a long job gives up its threads and queues for them again behind any other.
+constexpr auto kTurn = std::chrono::milliseconds(50);
+constexpr auto kTimeBetweenAsks = std::chrono::milliseconds(2);
+
+}  // namespace
+
+struct Workers::Arena {
+  explicit Arena(int threads) : arena(threads) {
+    // oneTBB would otherwise start no more threads than there are cores.
+    if (threads > tbb::info::default_concurrency()) {
+      allowance.emplace(tbb::global_control::max_allowed_parallelism, threads);
+    }
+  }
+
+  std::optional<tbb::global_control> allowance;
+  tbb::task_arena arena;
+};
+
+Workers::Workers(int threads) : threads_(threads), arena_(std::make_unique<Arena>(threads)) {}
+
+Workers::~Workers() = default;
+
+void Workers::Run(int copies, absl::FunctionRef<void()> work) {
+  arena_->arena.execute([&] {
+    // Isolated, so that a caller who waits for its own tasks does not take on another run's.
+    tbb::this_task_arena::isolate(
+        [&] { tbb::parallel_for(0, copies, [&](int) { work(); }, tbb::simple_partitioner()); });
+  });
+}
+
+std::optional<TaskQueue::Range> TaskQueue::Claim() {
+  const Index left = tasks_ - next_.load(std::memory_order_relaxed);
+  if (left <= 0 || crew_.Interrupted()) return std::nullopt;
+  // Claims shrink toward the end, so that the threads finish together.
+  const Index size = std::min(threads_ > 1 ? CeilDiv(left, 2 * threads_) : left, largest_claim_);
+  if (left < tasks_ && Clock::now() > turn_ends_) return std::nullopt;
+  const Index first = next_.fetch_add(size, std::memory_order_relaxed);
+  if (first >= tasks_) return std::nullopt;
+  return Range{first, std::min(first + size, tasks_)};
+}
+
+absl::Status Crew::Share(Index tasks, Index bytes, absl::FunctionRef<void(TaskQueue&)> work) {
+  const int copies = std::clamp<Index>(std::min(bytes / kBytesPerThread, tasks), 1, threads());
+  const Index task_bytes = std::max<Index>(bytes / std::max<Index>(tasks, 1), 1);
+  TaskQueue queue(*this, tasks, CeilDiv(kLargestClaimBytes, task_bytes), copies);
+  const auto work_and_publish = [&] {
+    work(queue);
+    FenceStreamedWrites();
+  };
+  if (bytes < 2 * kBytesPerThread || threads() == 1) work_and_publish();
+  while (queue.next_ < tasks && !interrupted_) {
+    std::once_flag started;
+    workers_.Run(copies, [&] {
+      std::call_once(started, [&] { queue.turn_ends_ = Clock::now() + kTurn; });
+      if (queue.next_ < tasks) work_and_publish();
+    });
+  }
+  return interrupted_ ? interruption_ : absl::OkStatus();
+}
+
+bool Crew::Interrupted() {
+  if (!options_.interrupt) return false;
+  const std::unique_lock lock(asking_, std::try_to_lock);
+  if (lock.owns_lock() && !interrupted_ && Clock::now() >= next_ask_) {
+    interruption_ = options_.interrupt();
+    interrupted_ = !interruption_.ok();
+    next_ask_ = Clock::now() + kTimeBetweenAsks;
+  }
+  return interrupted_;
+}
+
+}  // namespace reaxis

@@ -1,0 +1,88 @@
+// Spreads the tasks of a run over threads, and notices when the run is interrupted.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "reaxis/transformer.h"
+
+namespace reaxis {
+
+// The threads that all runs of an executor share. They start with the first job that needs them.
+class Workers {
+ public:
+  explicit Workers(int threads);
+  ~Workers();
+
+  int threads() const { return threads_; }
+
+  // Calls `work` that many times, side by side where threads are free.
+  void Run(int copies, absl::FunctionRef<void()> work);
+
+ private:
+  struct Arena;
+
+  int threads_;
+  std::unique_ptr<Arena> arena_;
+};
+
+class Crew;
+
+// Hands out task numbers, each once.
+class TaskQueue {
+ public:
+  struct Range {
+    Index first;
+    Index end;
+  };
+
+  // Nothing when the caller should return: no task is left, the run is interrupted, or it is time
+  // to let other runs have the thread.
+  std::optional<Range> Claim();
+
+ private:
+  friend class Crew;
+
+  TaskQueue(Crew& crew, Index tasks, Index largest_claim, int threads)
+      : crew_(crew), tasks_(tasks), largest_claim_(largest_claim), threads_(threads) {}
+
+  Crew& crew_;
+  const Index tasks_;
+  const Index largest_claim_;
+  const int threads_;
+  std::chrono::steady_clock::time_point turn_ends_ = std::chrono::steady_clock::time_point::max();
+  std::atomic<Index> next_ = 0;
+};
+
+// One run's use of the workers.
+class Crew {
+ public:
+  Crew(Workers& workers, const RunOptions& options) : workers_(workers), options_(options) {}
+
+  int threads() const { return workers_.threads(); }
+
+  // Calls `work` until the queue is empty. `bytes` is about what all tasks read and write together;
+  // if that is little, they run on this thread and wake no other. `work` never waits on I/O.
+  absl::Status Share(Index tasks, Index bytes, absl::FunctionRef<void(TaskQueue&)> work);
+
+  // Cheap, and safe on any thread. Once true it stays so.
+  bool Interrupted();
+
+  // The interruption, if any. For the thread that started the run, between calls of Share.
+  absl::Status Check() { return Interrupted() ? interruption_ : absl::OkStatus(); }
+
+ private:
+  Workers& workers_;
+  const RunOptions& options_;
+  std::atomic<bool> interrupted_ = false;
+  std::mutex asking_;  // Guards the two below.
+  std::chrono::steady_clock::time_point next_ask_;
+  absl::Status interruption_;
+};
+
+}  // namespace reaxis

@@ -1,0 +1,73 @@
+// One box of a fold, with its axes arranged as the kernels want them and its tiles chosen.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/exec/source.h"
+#include "core/kernels/reducer.h"
+#include "core/plan/plan.h"
+
+namespace reaxis {
+
+// The groups that are in progress together, numbered row-major, and where their results go.
+struct FoldGroups {
+  Box box;
+  Index count = 0;
+  absl::InlinedVector<std::byte*, 2> outputs;
+  WriteMode mode = WriteMode::kCached;
+  // What one box leaves for the next: [lane][field][group], with the total of the finished blocks
+  // as one more lane.
+  double* carried = nullptr;
+};
+
+// The axes are the batches, then the folded ones, then the columns, and none has extent 1.
+// Positions are counted from the box's corner.
+struct FoldBox {
+  FoldBox(const Pass& pass, std::span<const Reducer> reducers, const FoldGroups& groups,
+          const Box& box, std::vector<Source> sources, int threads);
+
+  std::span<const Index> Batches(const Shape& all) const { return std::span(all).first(folded); }
+  std::span<const Index> Folded(const Shape& all) const {
+    return std::span(all).subspan(folded, columns - folded);
+  }
+  std::span<const Index> Columns(const Shape& all) const { return std::span(all).subspan(columns); }
+
+  // The blocks that lie wholly in this box.
+  Index WholeBlocks() const;
+
+  const FoldPlan& fold;
+  std::span<const Reducer> reducers;
+  const FoldGroups& groups;
+  std::vector<Source> sources;  // In the order of the pass's views.
+  Index fields = 0;             // Of all reducers together.
+
+  Shape extents;
+  DimensionIndex folded = 0;   // The first folded axis.
+  DimensionIndex columns = 0;  // The first axis after them.
+  Index first_group = 0;
+  Indices group_strides;  // 0 along the folded axes.
+
+  // The box holds elements [first, end) of each of its groups.
+  Index first = 0;
+  Index end = 0;
+  Index group_size = 1;
+
+  // The groups that one thread works on, with extent 1 along the folded axes.
+  Shape tile;
+  // The most elements of a group that one update takes.
+  Index step = 1;
+  // For each source, whether the kernels read it where it lies. If any is, an update spans only
+  // the last axis of each kind.
+  absl::InlinedVector<bool, 3> direct;
+
+ private:
+  void ArrangeAxes(const Pass& pass, const Box& box);
+  bool CanReadDirectly(std::size_t source) const;
+  bool IsWorthReadingDirectly() const;
+  void ChooseTile();
+  void ChoosePairTile();
+  void SplitTile(Index most_lanes, int threads);
+};
+
+}  // namespace reaxis

@@ -1,0 +1,208 @@
+// The passes that reduce: their boxes, and how the tiles and blocks of a box are shared out.
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "core/base/status.h"
+#include "core/exec/fold_box.h"
+#include "core/exec/passes.h"
+#include "core/exec/tile_folder.h"
+#include "core/plan/footprint.h"
+
+namespace reaxis {
+namespace {
+
+// The states of finished blocks that may wait to be merged.
+constexpr Index kWaveBytes = 1 << 20;
+
+using Reducers = absl::InlinedVector<Reducer, 2>;
+
+Reducers FindReducers(const FoldPlan& fold, Index group_size) {
+  Reducers reducers;
+  for (const Fold::Result& result : fold.results) {
+    reducers.push_back(FindReducer({.op = result.op,
+                                    .dtype = fold.dtype,
+                                    .result = result.dtype,
+                                    .group_size = group_size,
+                                    .masked = fold.masked || fold.skip_nan,
+                                    .all_pairs = fold.order.kind == FoldOrder::Kind::kPairs,
+                                    .ddof = fold.ddof}));
+  }
+  return reducers;
+}
+
+// What folding this many elements costs, as Crew::Share counts.
+Index Work(Index elements) { return SaturatingMultiply(elements, 4); }
+
+void FoldInTurn(const FoldBox& box, Index begin, Index end, TileFolder& folder, Crew& crew) {
+  const Index block = box.fold.order.block;
+  for (Index done = 0; begin < end && (done++ == 0 || !crew.Interrupted());) {
+    const Index stop = begin + std::min(block - begin % block, end - begin);
+    if (const auto state = folder.FoldBlock(begin, stop)) folder.AddBlock(*state);
+    begin = stop;
+  }
+}
+
+absl::Status ShareTiles(const FoldBox& box, const BoxGrid& tiles, Crew& crew) {
+  return crew.Share(tiles.size(), Work(ElementCount(box.extents)), [&](TaskQueue& queue) {
+    TileFolder folder(box);
+    while (const auto claim = queue.Claim()) {
+      for (Index number = claim->first; number < claim->end; ++number) {
+        folder.Visit(tiles[number]);
+        folder.BeginTotal();
+        FoldInTurn(box, box.first, box.end, folder, crew);
+        folder.EndTotal();
+      }
+    }
+  });
+}
+
+// For long groups: threads fold a wave of blocks in any order, and then this one merges them.
+absl::Status ShareBlocks(const FoldBox& box, const Box& tile, Crew& crew) {
+  const Index block = box.fold.order.block;
+  const Index groups = ElementCount(tile.extents);
+  const Index stride = groups + kStatePadding;
+  const Index slot_size = box.fields * stride;
+  const Index wave = std::min(
+      box.WholeBlocks(), std::max<Index>(kWaveBytes / sizeof(double) / slot_size, 2 * crew.threads()));
+  Scratch memory;
+  auto* slots = memory.Room<double>(wave * slot_size);
+  const auto slot = [&](Index number) { return State{slots + number * slot_size, stride}; };
+
+  TileFolder merger(box);
+  merger.Visit(tile);
+  merger.BeginTotal();
+  Index begin = RoundUp(box.first, block);
+  FoldInTurn(box, box.first, begin, merger, crew);
+  while (box.end - begin >= block) {
+    const Index blocks = std::min(wave, (box.end - begin) / block);
+    REAXIS_RETURN_IF_ERROR(crew.Share(blocks, Work(blocks * block * groups), [&](TaskQueue& queue) {
+      TileFolder folder(box);
+      folder.Visit(tile);
+      while (const auto claim = queue.Claim()) {
+        for (Index number = claim->first; number < claim->end; ++number) {
+          const Index start = begin + number * block;
+          folder.CopyGroups(*folder.FoldBlock(start, start + block), slot(number));
+        }
+      }
+    }));
+    for (Index number = 0; number < blocks; ++number) merger.AddBlock(slot(number));
+    begin += blocks * block;
+  }
+  FoldInTurn(box, begin, box.end, merger, crew);
+  merger.EndTotal();
+  return absl::OkStatus();
+}
+
+absl::Status FoldOneBox(const FoldBox& box, Crew& crew) {
+  Shape kept = box.extents;
+  std::fill(kept.begin() + box.folded, kept.begin() + box.columns, 1);
+  const BoxGrid tiles(Box::Whole(kept), box.tile);
+  // Sharing tiles needs no waiting, but one tile's blocks should not keep a thread for long.
+  const Index blocks = box.WholeBlocks();
+  if (blocks < 2 || (blocks < 64 && tiles.size() >= std::min<Index>(blocks, 8 * crew.threads()))) {
+    return ShareTiles(box, tiles, crew);
+  }
+  for (Index number = 0; number < tiles.size(); ++number) {
+    REAXIS_RETURN_IF_ERROR(ShareBlocks(box, tiles[number], crew));
+  }
+  return absl::OkStatus();
+}
+
+class FoldPassRunner {
+ public:
+  FoldPassRunner(const Pass& pass, const PassContext& context)
+      : pass_(pass),
+        fold_(*pass.fold),
+        context_(context),
+        group_size_(ElementCount(Pick(pass.extents(), fold_.folded_axes))),
+        reducers_(FindReducers(fold_, group_size_)),
+        kept_extents_(Pick(pass.extents(), fold_.kept_axes)) {}
+
+  absl::Status Run() {
+    const BoxGrid parts(Box::Whole(pass_.extents()), fold_.groups);
+    if (CarriesState(pass_)) {
+      const Index states = fold_.order.lanes + (group_size_ > fold_.order.block ? 1 : 0);
+      const Index groups = ElementCount(Pick(fold_.groups, fold_.kept_axes));
+      REAXIS_ASSIGN_OR_RETURN(carried_,
+                              context_.stores.Allocate(groups * states * FoldStateBytes(fold_)));
+    }
+    for (Index part = 0; part < parts.size(); ++part) {
+      REAXIS_RETURN_IF_ERROR(RunPart(parts[part]));
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  // Finishes the groups that are in progress together.
+  absl::Status RunPart(const Box& part) {
+    RunStores& stores = context_.stores;
+    const Box kept{Pick(part.origin, fold_.kept_axes), Pick(part.extents, fold_.kept_axes)};
+    FoldGroups groups{.box = part,
+                      .count = ElementCount(kept.extents),
+                      .carried = reinterpret_cast<double*>(carried_.data())};
+    absl::InlinedVector<Buffer, 2> buffers(pass_.targets.size());
+    Index output_bytes = 0;
+    for (std::size_t result = 0; result < buffers.size(); ++result) {
+      const StoreId target = pass_.targets[result];
+      const Index width = ElementSize(fold_.results[result].dtype);
+      if (FinishesInPlace(context_.plan, pass_, target)) {
+        groups.outputs.push_back(stores.Room(target) +
+                                 Dot(kept.origin, DenseStrides(kept_extents_, width)));
+      } else {
+        REAXIS_ASSIGN_OR_RETURN(buffers[result], stores.Allocate(groups.count * width));
+        groups.outputs.push_back(buffers[result].data());
+      }
+      output_bytes += groups.count * width;
+    }
+    groups.mode = WriteModeFor(output_bytes);
+
+    const BoxGrid boxes(part, pass_.box);
+    for (Index number = 0; number < boxes.size(); ++number) {
+      REAXIS_RETURN_IF_ERROR(RunBox(groups, boxes[number]));
+    }
+    for (std::size_t result = 0; result < buffers.size(); ++result) {
+      if (buffers[result].data() == nullptr) continue;
+      REAXIS_RETURN_IF_ERROR(
+          stores.WriteBox(pass_.targets[result], kept_extents_, kept, buffers[result]));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status RunBox(const FoldGroups& groups, const Box& box) {
+    std::vector<Source> sources;
+    for (const View& view : pass_.views) {
+      REAXIS_ASSIGN_OR_RETURN(sources.emplace_back(), LoadView(view, box, context_));
+    }
+    Crew& crew = context_.crew;
+    REAXIS_RETURN_IF_ERROR(FoldOneBox(
+        FoldBox(pass_, reducers_, groups, box, std::move(sources), crew.threads()), crew));
+    done_ += ElementCount(box.extents);
+    context_.progress(static_cast<double>(done_) / ElementCount(pass_.extents()));
+    return crew.Check();
+  }
+
+  const Pass& pass_;
+  const FoldPlan& fold_;
+  const PassContext& context_;
+  const Index group_size_;
+  const Reducers reducers_;
+  const Shape kept_extents_;
+  Buffer carried_;
+  Index done_ = 0;
+};
+
+}  // namespace
+
+Index FoldStateBytes(const FoldPlan& fold) {
+  Index fields = 0;
+  // The size of a group changes how it is read, but not its state.
+  for (const Reducer& reducer : FindReducers(fold, 1)) fields += reducer.fields;
+  return fields * Index{sizeof(double)};
+}
+
+absl::Status RunFoldPass(const Pass& pass, const PassContext& context) {
+  return FoldPassRunner(pass, context).Run();
+}
+
+}  // namespace reaxis

@@ -1,0 +1,31 @@
+// Runs the passes of a plan, box by box.
+#pragma once
+
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "core/exec/crew.h"
+#include "core/exec/run_stores.h"
+#include "core/kernels/reducer.h"
+#include "core/plan/plan.h"
+
+namespace reaxis {
+
+struct PassContext {
+  const Plan& plan;
+  RunStores& stores;
+  Crew& crew;
+  // Told the finished fraction of the pass.
+  absl::FunctionRef<void(double)> progress;
+};
+
+absl::Status RunCopyPass(const Pass& pass, const PassContext& context);
+absl::Status RunFoldPass(const Pass& pass, const PassContext& context);
+
+// One box of a view as a single source. Several pieces are put together in a buffer.
+absl::StatusOr<Source> LoadView(const View& view, const Box& box, const PassContext& context);
+
+// A StateBytesFunction.
+Index FoldStateBytes(const FoldPlan& fold);
+
+}  // namespace reaxis

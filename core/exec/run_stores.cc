@@ -1,0 +1,176 @@
+#include "core/exec/run_stores.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/status.h"
+#include "core/tensor/odometer.h"
+
+namespace reaxis {
+namespace {
+
+using Role = StorePlan::Role;
+
+// One read or write is short enough for an interruption to be noticed soon, even on a slow disk.
+constexpr Index kLargestTransfer = Index{8} << 20;
+// Temporaries share no block of the spill file, so that dropping one frees all of its room.
+constexpr Index kSpillBlock = 4096;
+
+}  // namespace
+
+RunStores::RunStores(const Plan& plan, std::span<const Input> inputs, Sink& sink, BufferPool& pool,
+                     const std::string& spill_dir, Crew& crew)
+    : plan_(plan),
+      inputs_(inputs),
+      sink_(sink),
+      pool_(pool),
+      spill_dir_(spill_dir),
+      crew_(crew),
+      temporaries_(plan.stores.size()) {}
+
+absl::Status RunStores::BeginPass(int number) {
+  for (const StoreId id : plan_.passes[number].targets) {
+    const StorePlan& store = plan_.stores[id];
+    if (store.role != Role::kTemporary) continue;
+    if (store.access == Access::kMemory) {
+      REAXIS_ASSIGN_OR_RETURN(temporaries_[id].buffer, pool_.Allocate(store.size));
+      continue;
+    }
+    if (!spill_) {
+      REAXIS_ASSIGN_OR_RETURN(spill_, File::CreateSpill(spill_dir_));
+    }
+    if (store.size > kMaxIndex - kSpillBlock - spill_end_) {
+      return absl::ResourceExhaustedError(
+          Cat("no file can hold the ", FormatBytes(store.size), " that this job spills"));
+    }
+    temporaries_[id].spill_offset = spill_end_;
+    spill_end_ += RoundUp(store.size, kSpillBlock);
+  }
+  return absl::OkStatus();
+}
+
+void RunStores::EndPass(int number) {
+  const bool more_to_come = number + 1 < std::ssize(plan_.passes);
+  for (StoreId id = 0; id < std::ssize(plan_.stores); ++id) {
+    if (plan_.stores[id].last_pass != number) continue;
+    const Temporary dropped = std::exchange(temporaries_[id], {});
+    if (dropped.spill_offset >= 0 && more_to_come) {
+      spill_->Discard(dropped.spill_offset, RoundUp(plan_.stores[id].size, kSpillBlock));
+    }
+  }
+}
+
+SharedBytes RunStores::Memory(StoreId id) const {
+  const StorePlan& store = plan_.stores[id];
+  if (store.role == Role::kInput) return inputs_[store.number].store->memory();
+  if (store.role == Role::kConstant) return {std::as_bytes(std::span(store.values))};
+  return temporaries_[id].buffer.Share();
+}
+
+std::byte* RunStores::Room(StoreId id) {
+  const StorePlan& store = plan_.stores[id];
+  if (store.role != Role::kOutput) return temporaries_[id].buffer.data();
+  const std::span<std::byte> room = sink_.memory(store.number);
+  REAXIS_CHECK(std::ssize(room) >= store.size);
+  return room.data();
+}
+
+absl::Status RunStores::Read(StoreId id, Index offset, std::span<std::byte> into) {
+  const StorePlan& store = plan_.stores[id];
+  if (store.access == Access::kSequential) REAXIS_RETURN_IF_ERROR(FinishStreamsBefore(store.number));
+  for (Index done = 0; done < std::ssize(into); done += kLargestTransfer) {
+    REAXIS_RETURN_IF_ERROR(crew_.Check());
+    const auto part = into.subspan(done, std::min(kLargestTransfer, std::ssize(into) - done));
+    REAXIS_RETURN_IF_ERROR(store.role == Role::kInput
+                               ? inputs_[store.number].store->Read(offset + done, part)
+                               : spill_->ReadAt(temporaries_[id].spill_offset + offset + done, part));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RunStores::Write(StoreId id, Index offset, const SharedBytes& data) {
+  const StorePlan& store = plan_.stores[id];
+  if (store.access == Access::kSequential) {
+    REAXIS_RETURN_IF_ERROR(FinishStreamsBefore(std::ssize(inputs_)));
+  }
+  const Index size = std::ssize(data.bytes);
+  for (Index done = 0; done < size; done += kLargestTransfer) {
+    REAXIS_RETURN_IF_ERROR(crew_.Check());
+    const auto part = data.bytes.subspan(done, std::min(kLargestTransfer, size - done));
+    REAXIS_RETURN_IF_ERROR(
+        store.role == Role::kOutput
+            ? sink_.Write(store.number, offset + done, {part, data.owner})
+            : spill_->WriteAt(temporaries_[id].spill_offset + offset + done, part));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Strided> RunStores::LoadWindow(const Window& window, Index width,
+                                              const Indices& start, const Shape& extents) {
+  const Index offset = window.offset + Dot(start, window.strides);
+  if (plan_.stores[window.store].access == Access::kMemory) {
+    SharedBytes memory = Memory(window.store);
+    return Strided{memory.bytes.data() + offset, window.strides, std::move(memory.owner)};
+  }
+  RunPattern runs = FindRuns(extents, window.strides, width, kReadThroughGap);
+  REAXIS_ASSIGN_OR_RETURN(Buffer buffer, pool_.Allocate(runs.buffer_bytes));
+  Odometer run(runs.loops, 0);
+  for (Index done = 0; done < runs.buffer_bytes; done += runs.run_bytes, run.Advance()) {
+    REAXIS_RETURN_IF_ERROR(Read(window.store, offset + runs.file_start + run.source(),
+                                buffer.bytes.subspan(done, runs.run_bytes)));
+  }
+  return Strided{buffer.data() + runs.buffer_start, std::move(runs.buffer_strides),
+                 std::move(buffer.owner)};
+}
+
+absl::StatusOr<Source> RunStores::Load(const Piece& piece, const Box& box) {
+  Indices start = box.origin;
+  for (DimensionIndex axis = 0; axis < Rank(start); ++axis) start[axis] -= piece.region.origin[axis];
+  Source source{.stored = piece.stored, .maps = piece.maps};
+  REAXIS_ASSIGN_OR_RETURN(source.elements,
+                          LoadWindow(piece.source, ElementSize(piece.stored), start, box.extents));
+  for (const Map& map : piece.maps) {
+    for (const Window& window : map.operands) {
+      REAXIS_ASSIGN_OR_RETURN(source.operands.emplace_back(),
+                              LoadWindow(window, sizeof(double), start, box.extents));
+    }
+  }
+  return source;
+}
+
+absl::Status RunStores::WriteBox(StoreId id, const Shape& extents, const Box& box,
+                                 const Buffer& data) {
+  const Index width = std::ssize(data.bytes) / ElementCount(box.extents);
+  const Indices strides = DenseStrides(extents, width);
+  const Index offset = Dot(box.origin, strides);
+  if (plan_.stores[id].access == Access::kMemory) {
+    CopyStrided(box.extents, width, data.data(), DenseStrides(box.extents, width), Room(id) + offset,
+                strides);
+    return absl::OkStatus();
+  }
+  const RunPattern runs = FindRuns(box.extents, strides, width, /*gap=*/0);
+  Odometer run(runs.loops, 0);
+  for (Index done = 0; done < runs.buffer_bytes; done += runs.run_bytes, run.Advance()) {
+    REAXIS_RETURN_IF_ERROR(
+        Write(id, offset + run.source(), {data.bytes.subspan(done, runs.run_bytes), data.owner}));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RunStores::FinishStreamsBefore(int input) {
+  for (; next_stream_ < input; ++next_stream_) {
+    if (plan_.stores[next_stream_].access != Access::kSequential) continue;
+    REAXIS_RETURN_IF_ERROR(inputs_[next_stream_].store->Finish());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RunStores::FinishInputs() {
+  REAXIS_RETURN_IF_ERROR(FinishStreamsBefore(std::ssize(inputs_)));
+  for (const Input& input : inputs_) {
+    if (input.store->access() != Access::kSequential) REAXIS_RETURN_IF_ERROR(input.store->Finish());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace reaxis

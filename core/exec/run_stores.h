@@ -1,0 +1,69 @@
+// The stores of a plan while it runs: the caller's inputs and sink, and the temporaries.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "absl/container/inlined_vector.h"
+#include "core/exec/crew.h"
+#include "core/exec/source.h"
+#include "core/io/file.h"
+#include "core/plan/plan.h"
+#include "core/tensor/buffer.h"
+
+namespace reaxis {
+
+// Belongs to the thread that started the run.
+class RunStores {
+ public:
+  RunStores(const Plan& plan, std::span<const Input> inputs, Sink& sink, BufferPool& pool,
+            const std::string& spill_dir, Crew& crew);
+
+  // Makes the pass's temporaries, and drops those for which it was the last.
+  absl::Status BeginPass(int number);
+  void EndPass(int number);
+
+  // For a store in memory.
+  SharedBytes Memory(StoreId id) const;
+  std::byte* Room(StoreId id);
+
+  // For any other.
+  absl::Status Read(StoreId id, Index offset, std::span<std::byte> into);
+  absl::Status Write(StoreId id, Index offset, const SharedBytes& data);
+
+  // Brings `box`, which lies within the piece, into memory where it is not.
+  absl::StatusOr<Source> Load(const Piece& piece, const Box& box);
+
+  // Writes the row-major `data` of one box of a row-major store with these extents.
+  absl::Status WriteBox(StoreId id, const Shape& extents, const Box& box, const Buffer& data);
+
+  absl::StatusOr<Buffer> Allocate(Index size) { return pool_.Allocate(size); }
+
+  // Calls Finish on every input that has not had it.
+  absl::Status FinishInputs();
+
+ private:
+  struct Temporary {
+    Buffer buffer;
+    Index spill_offset = -1;
+  };
+
+  absl::StatusOr<Strided> LoadWindow(const Window& window, Index width, const Indices& start,
+                                     const Shape& extents);
+  absl::Status FinishStreamsBefore(int input);
+
+  const Plan& plan_;
+  std::span<const Input> inputs_;
+  Sink& sink_;
+  BufferPool& pool_;
+  const std::string& spill_dir_;
+  Crew& crew_;
+  absl::InlinedVector<Temporary, 4> temporaries_;  // By store.
+  // One file holds them all, so that a thousand inputs need no thousand descriptors.
+  std::optional<File> spill_;
+  Index spill_end_ = 0;
+  int next_stream_ = 0;  // Every sequential input before this one is finished.
+};
+
+}  // namespace reaxis

@@ -1,0 +1,21 @@
+find_package(hwy CONFIG REQUIRED)
+
+reaxis_library(kernels
+  SOURCES affine.cc convert.cc copy.cc copy_plan.cc reducer.cc shuffles.cc targets.cc
+  DEPS reaxis_tensor
+  PRIVATE_DEPS hwy::hwy)
+
+# Without traps or errno, loops that select between floats or round them can be vectorised.
+target_compile_options(reaxis_kernels PRIVATE
+  $<$<NOT:$<CONFIG:Debug>>:-O3> -fno-trapping-math -fno-math-errno)
+
+# Each target is one more copy of every kernel, so only those that differ much are built.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+  target_compile_options(reaxis_kernels PRIVATE -msse4.2)
+  target_compile_definitions(reaxis_kernels PRIVATE HWY_DISABLE_PCLMUL_AES
+    "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_SSE4))")
+else()
+  # The accumulators are structs of vectors, which SVE's vectors of unknown size cannot be.
+  target_compile_definitions(reaxis_kernels PRIVATE
+    "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+endif()

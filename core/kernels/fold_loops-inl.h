@@ -1,0 +1,234 @@
+// The loops that run any accumulator: start, update, merge and finish.
+#if defined(REAXIS_KERNELS_FOLD_LOOPS_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef REAXIS_KERNELS_FOLD_LOOPS_INL_H_
+#undef REAXIS_KERNELS_FOLD_LOOPS_INL_H_
+#else
+#define REAXIS_KERNELS_FOLD_LOOPS_INL_H_
+#endif
+
+#include <algorithm>
+#include <cstddef>
+#include <cstring>
+#include <limits>
+
+#include "core/kernels/lanes-inl.h"
+#include "core/kernels/reducer.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace reaxis::HWY_NAMESPACE {
+
+template <typename Accumulator>
+inline constexpr Index kFields = sizeof(Accumulator) / sizeof(V);
+
+template <typename Accumulator>
+HWY_INLINE V& Field(Accumulator& accumulator, Index field) {
+  return reinterpret_cast<V*>(&accumulator)[field];
+}
+
+template <typename Accumulator>
+HWY_INLINE Accumulator LoadState(State state, Index lane) {
+  Accumulator accumulator;
+#pragma GCC unroll 16
+  for (Index field = 0; field < kFields<Accumulator>; ++field) {
+    Field(accumulator, field) = hn::LoadU(Floats(), state.fields + field * state.stride + lane);
+  }
+  return accumulator;
+}
+
+template <typename Accumulator>
+HWY_INLINE void StoreState(Accumulator accumulator, State state, Index lane) {
+#pragma GCC unroll 16
+  for (Index field = 0; field < kFields<Accumulator>; ++field) {
+    hn::StoreU(Field(accumulator, field), Floats(), state.fields + field * state.stride + lane);
+  }
+}
+
+template <typename Accumulator>
+HWY_INLINE Accumulator Select(M where, Accumulator yes, Accumulator no) {
+#pragma GCC unroll 16
+  for (Index field = 0; field < kFields<Accumulator>; ++field) {
+    Field(yes, field) = hn::IfThenElse(where, Field(yes, field), Field(no, field));
+  }
+  return yes;
+}
+
+// An accumulator that may be told to pass over elements, and so has to count.
+template <typename Accumulator>
+struct Masked {
+  static HWY_INLINE Masked Start() { return {Accumulator::Start(), Splat(0)}; }
+  HWY_INLINE void Update(const Sample& sample) {
+    inner.Update(sample);
+    count = hn::Add(count, Splat(1));
+  }
+  HWY_INLINE void ShiftIndex(V shift) {
+    if constexpr (requires { inner.ShiftIndex(shift); }) inner.ShiftIndex(shift);
+  }
+  HWY_INLINE void Merge(const Masked& later) {
+    inner.Merge(later.inner);
+    count = hn::Add(count, later.count);
+  }
+
+  Accumulator inner;
+  V count;
+};
+
+template <typename Accumulator>
+inline constexpr bool kIsMasked = false;
+template <typename Accumulator>
+inline constexpr bool kIsMasked<Masked<Accumulator>> = true;
+
+template <typename Accumulator>
+void Start(State state, Index lanes) {
+  for (Index lane = 0; lane < lanes; lane += kLanes) StoreState(Accumulator::Start(), state, lane);
+}
+
+template <typename Accumulator>
+void Merge(State state, State later, Index lanes, Index index_shift) {
+  for (Index lane = 0; lane < lanes; lane += kLanes) {
+    auto accumulator = LoadState<Accumulator>(state, lane);
+    auto other = LoadState<Accumulator>(later, lane);
+    if constexpr (requires { other.ShiftIndex(V()); }) other.ShiftIndex(Splat(index_shift));
+    accumulator.Merge(other);
+    StoreState(accumulator, state, lane);
+  }
+}
+
+template <typename Accumulator, typename Finisher>
+void Finish(State state, Index lanes, Index count, const FinishOptions& given, std::byte* output) {
+  const FinishOptions options = given;
+  for (Index lane = 0; lane < lanes; lane += kLanes) {
+    const auto accumulator = LoadState<Accumulator>(state, lane);
+    V answer;
+    if constexpr (kIsMasked<Accumulator>) {
+      answer = Finisher::Finish(accumulator.inner, accumulator.count, options);
+    } else {
+      answer = Finisher::Finish(accumulator, Splat(count), options);
+    }
+    // Which of two NaNs an instruction passes on is up to the compiler.
+    if constexpr (Finisher::kOutput == DType::kFloat64) {
+      answer = hn::IfThenElse(IsNumber(answer), answer,
+                              Splat(std::numeric_limits<double>::quiet_NaN()));
+    }
+    hn::StoreU(answer, Floats(), reinterpret_cast<double*>(output) + lane);
+  }
+}
+
+// Rows that are read side by side. More would outnumber the ways of L1 when the stride is a power
+// of two, and fewer would spend the time on loading and storing state.
+inline constexpr Index kBandRows = 8;
+
+// Reads one operand of a panel.
+template <typename Loader>
+class OperandReader {
+ public:
+  OperandReader(const Panel::Operand& operand, const Panel& panel)
+      : operand_(operand),
+        size_((panel.batches - 1) * operand.batch_stride + (panel.rows - 1) * operand.row_stride +
+              panel.width * Loader::kSize) {
+    // Far enough ahead to cover the latency of memory: whole bands, or else whole batches.
+    constexpr Index kAhead = 4096;
+    const Index row_bytes = panel.width * Loader::kSize;
+    const bool has_bands = panel.rows > kBandRows || panel.batches == 1;
+    const Index step = has_bands ? kBandRows * operand.row_stride : operand.batch_stride;
+    ahead_ = step * (1 + kAhead / (row_bytes * (has_bands ? kBandRows : panel.rows)));
+  }
+
+  HWY_INLINE Index Offset(Index batch, Index row, Index lane) const {
+    return batch * operand_.batch_stride + row * operand_.row_stride + lane * Loader::kSize;
+  }
+
+  // With kAtEdge, lanes past the end of the panel are read as zero.
+  template <bool kAtEdge>
+  HWY_INLINE V Load(Index offset) const {
+    constexpr Index kBytes = kLanes * Loader::kSize;
+    if (!kAtEdge || offset + kBytes <= size_) return Loader::Load(operand_.data + offset);
+    std::byte padded[kBytes] = {};
+    std::memcpy(padded, operand_.data + offset, size_ - offset);
+    return Loader::Load(padded);
+  }
+
+  HWY_INLINE void PrefetchFor(Index offset) const { Prefetch(operand_.data, offset + ahead_); }
+
+ private:
+  Panel::Operand operand_;
+  Index size_;
+  Index ahead_;
+};
+
+template <typename Accumulator, typename Loader, bool kCompares>
+class PanelLoop {
+ public:
+  static void Run(State state, const Panel& panel) { PanelLoop(panel).Update(state); }
+
+ private:
+  explicit PanelLoop(const Panel& panel)
+      : panel_(panel), x_(panel.x, panel), y_(panel.y, panel), mask_(panel.mask, panel) {}
+
+  HWY_INLINE void Update(State state) const {
+    // A line's worth of lanes shares one prefetch.
+    constexpr Index kLineLanes = std::max(kLine / Loader::kSize, kLanes);
+    const Index whole = panel_.width / kLanes * kLanes;
+    for (Index batch = 0; batch < panel_.batches; ++batch) {
+      const State lanes = state.From(batch * panel_.batch_lanes);
+      for (Index row = 0; row < panel_.rows; row += kBandRows) {
+        const Index end = std::min(row + kBandRows, panel_.rows);
+        for (Index lane = 0; lane < whole; lane += kLanes) {
+          auto accumulator = LoadState<Accumulator>(lanes, lane);
+          if (lane % kLineLanes == 0) {
+            UpdateVector<false, true>(accumulator, batch, row, end, lane);
+          } else {
+            UpdateVector<false, false>(accumulator, batch, row, end, lane);
+          }
+          StoreState(accumulator, lanes, lane);
+        }
+        if (whole < panel_.width) UpdateEdge(lanes, batch, row, end, whole);
+      }
+    }
+  }
+
+  HWY_INLINE void UpdateEdge(State lanes, Index batch, Index row, Index end, Index lane) const {
+    const auto before = LoadState<Accumulator>(lanes, lane);
+    auto after = before;
+    UpdateVector<true, true>(after, batch, row, end, lane);
+    StoreState(Select(hn::FirstN(Floats(), panel_.width - lane), after, before), lanes, lane);
+  }
+
+  template <bool kAtEdge, bool kPrefetches>
+  HWY_INLINE void UpdateVector(Accumulator& accumulator, Index batch, Index row, Index end,
+                               Index lane) const {
+    Sample sample{Splat(0), Splat(0), Splat(panel_.first_index + row * panel_.index_step)};
+    const V index_step = Splat(panel_.index_step);
+    for (; row < end; ++row, sample.index = hn::Add(sample.index, index_step)) {
+      sample.x = Read<kAtEdge, kPrefetches>(x_, batch, row, lane);
+      if constexpr (kCompares) sample.y = Read<kAtEdge, kPrefetches>(y_, batch, row, lane);
+      if constexpr (kIsMasked<Accumulator>) {
+        M keep = panel_.skip_nan ? IsNumber(sample.x) : IsZero(Splat(0));
+        if (panel_.mask.data != nullptr) {
+          keep = hn::AndNot(IsZero(Read<kAtEdge, false>(mask_, batch, row, lane)), keep);
+        }
+        Accumulator updated = accumulator;
+        updated.Update(sample);
+        accumulator = Select(keep, updated, accumulator);
+      } else {
+        accumulator.Update(sample);
+      }
+    }
+  }
+
+  template <bool kAtEdge, bool kPrefetches, typename Reader>
+  static HWY_INLINE V Read(const Reader& reader, Index batch, Index row, Index lane) {
+    const Index offset = reader.Offset(batch, row, lane);
+    if constexpr (kPrefetches) reader.PrefetchFor(offset);
+    return reader.template Load<kAtEdge>(offset);
+  }
+
+  const Panel panel_;
+  const OperandReader<Loader> x_;
+  const OperandReader<Loader> y_;
+  const OperandReader<FromBool> mask_;
+};
+
+}  // namespace reaxis::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

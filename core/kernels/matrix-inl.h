@@ -1,0 +1,273 @@
+// Copies a matrix band by band: what is prefetched, and how strips reach the target.
+#if defined(REAXIS_KERNELS_MATRIX_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef REAXIS_KERNELS_MATRIX_INL_H_
+#undef REAXIS_KERNELS_MATRIX_INL_H_
+#else
+#define REAXIS_KERNELS_MATRIX_INL_H_
+#endif
+
+#include <algorithm>
+#include <cstddef>
+#include <utility>
+
+#include "core/kernels/copy_tasks.h"
+#include "core/kernels/strips-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace reaxis::HWY_NAMESPACE {
+
+// The longest piece that CopyPlan::Cut makes with this step.
+constexpr Index LongestPiece(Index step) { return step + step / 2; }
+
+// Some rows of a task.
+struct Band {
+  CopyTask task;
+  Index first_row;
+  Index rows;  // 0 after the last band.
+  bool starts_task;
+  bool ends_task;
+  Index row_offsets[LongestPiece(CopyPlan::kMostBandRows)];
+};
+
+// Asks for the lines of a band in the order in which they are stored, a few at a time.
+class BandPrefetcher {
+ public:
+  BandPrefetcher(const CopyPlan& plan, const Band& band) : offsets_(band.row_offsets) {
+    if (band.rows == 0) return;
+    start_ = band.task.source + band.task.first_column * plan.width;
+    row_bytes_ = band.task.columns * plan.width;
+    rows_ = band.rows;
+    if (plan.kind == CopyPlan::Kind::kDeinterleave) row_bytes_ *= std::exchange(rows_, 1);
+    row_bytes_ += LineOffset(start_ + offsets_[0]) != 0 || row_bytes_ % kLine != 0 ? kLine - 1 : 0;
+  }
+
+  Index lines() const { return rows_ * CeilDiv(row_bytes_, kLine); }
+
+  HWY_INLINE void Ask(Index lines) {
+    for (; lines > 0 && row_ < rows_; --lines) {
+      Prefetch(start_, offsets_[row_] + done_);
+      done_ += kLine;
+      if (done_ < row_bytes_) continue;
+      done_ = 0;
+      ++row_;
+    }
+  }
+
+ private:
+  const Index* offsets_;
+  const std::byte* start_ = nullptr;
+  Index rows_ = 0;
+  Index row_bytes_ = 0;
+  Index row_ = 0;
+  Index done_ = 0;
+};
+
+class MatrixCopier {
+ public:
+  // NOLINTNEXTLINE: the buffers are written before they are read.
+  MatrixCopier(const CopyPlan& plan, Index first, Index end)
+      : plan_(plan), tasks_(plan, first), tasks_left_(end - first), move_(StripFunctionFor(plan)) {
+    if (plan.kind == Kind::kInterleave) {
+      shuffles_ = ShuffleTable(plan.row_cut.count, plan.width, true);
+    } else if (plan.kind == Kind::kDeinterleave) {
+      shuffles_ = ShuffleTable(plan.column_cut.count, plan.width, false);
+    }
+  }
+
+  void Run() {
+    Band* band = &bands_[0];
+    Band* next = &bands_[1];
+    for (FindBand(*band); band->rows > 0; std::swap(band, next)) {
+      FindBand(*next);
+      ListColumns(band->task);
+      if (plan_.mode == WriteMode::kStreaming) {
+        StreamBand(*band, BandPrefetcher(plan_, *next));
+      } else {
+        CopyBand(*band, BandPrefetcher(plan_, *next));
+      }
+    }
+  }
+
+ private:
+  using Kind = CopyPlan::Kind;
+
+  void FindBand(Band& band) {
+    band.starts_task = rows_left_ == 0;
+    if (band.starts_task && tasks_left_-- > 0) {
+      task_ = tasks_.Next();
+      rows_left_ = task_.rows;
+    }
+    band.task = task_;
+    band.first_row = task_.first_row + task_.rows - rows_left_;
+    band.rows = rows_left_ < LongestPiece(plan_.band_rows) ? rows_left_ : plan_.band_rows;
+    rows_left_ -= band.rows;
+    band.ends_task = rows_left_ == 0;
+    if (band.rows == 0) return;
+    const Index listed = plan_.kind == Kind::kDeinterleave ? 1 : band.rows;
+    ListOffsets<&Loop::source_stride>(plan_.rows, band.first_row, listed, band.row_offsets);
+  }
+
+  // With one loop, the offsets of any columns are those of the first ones, shifted.
+  void ListColumns(const CopyTask& task) {
+    const bool one_loop = plan_.columns.size() == 1;
+    const Index first = one_loop ? 0 : task.first_column;
+    column_shift_ = one_loop ? task.first_column * plan_.columns[0].target_stride : 0;
+    if (first == first_listed_ && task.columns <= listed_) return;
+    ListOffsets<&Loop::target_stride>(plan_.columns, first, task.columns, column_offsets_);
+    first_listed_ = first;
+    listed_ = task.columns;
+  }
+
+  // A cache line of columns, or as many more as make a strip worth its call.
+  CopyPlan::Cut CutIntoStrips(const Band& band) const {
+    constexpr Index kFewestStripBytes = 2048;
+    if (plan_.kind == Kind::kDeinterleave) return {band.task.columns, band.task.columns};
+    const Index line = CeilDiv(kLine, plan_.width);
+    const Index lines = std::max<Index>(kFewestStripBytes / (line * band.rows * plan_.width), 1);
+    return {band.task.columns, line * (plan_.kind == Kind::kInterleave ? lines : std::min<Index>(lines, 2))};
+  }
+
+  Strip FirstStrip(const Band& band) const {
+    return {.source = band.task.source + band.task.first_column * plan_.width,
+            .row_offsets = band.row_offsets,
+            .rows = band.rows,
+            .target = band.task.target + (column_shift_ + band.first_row * plan_.width),
+            .column_offsets = column_offsets_,
+            .width = plan_.width,
+            .shuffles = shuffles_};
+  }
+
+  void CopyBand(const Band& band, BandPrefetcher prefetcher) {
+    const CopyPlan::Cut cut = CutIntoStrips(band);
+    const Index strips = cut.pieces();
+    const Index lines = CeilDiv(prefetcher.lines(), strips);
+    Strip strip = FirstStrip(band);
+    for (Index number = 0; number < strips; ++number) {
+      strip.columns = number + 1 < strips ? cut.step : cut.count - number * cut.step;
+      prefetcher.Ask(lines);
+      move_(strip);
+      strip.source += strip.columns * plan_.width;
+      strip.column_offsets += strip.columns;
+    }
+  }
+
+  void StreamBand(const Band& band, BandPrefetcher prefetcher) {
+    const Index run = band.rows * plan_.width;
+    const bool packed = plan_.columns.back().target_stride == run;
+    // Before each column is a line for what the band before left over.
+    const Index pitch = packed ? run : kLine + RoundUp(run, kLine);
+    const CopyPlan::Cut cut = CutIntoStrips(band);
+    const Index strips = cut.pieces();
+    const Index widest = std::max(std::min(cut.step, cut.count), cut.count - (strips - 1) * cut.step);
+    if (pitch != pitch_ || widest > pitched_) {
+      for (Index column = 0; column < widest; ++column) buffer_offsets_[column] = column * pitch;
+      pitch_ = pitch;
+      pitched_ = widest;
+    }
+    Strip strip = FirstStrip(band);
+    std::byte* const target = std::exchange(strip.target, buffer_ + kLine);
+    strip.column_offsets = buffer_offsets_;
+    packed_columns_ = cut.count;
+    for (Index number = 0; number < strips; ++number) {
+      const Index first = number * cut.step;
+      strip.columns = number + 1 < strips ? cut.step : cut.count - first;
+      move_(strip);
+      strip.source += strip.columns * plan_.width;
+      if (packed) {
+        FlushPacked(target, first, first + strip.columns, run, prefetcher);
+      } else {
+        FlushColumns(band, target, first, first + strip.columns, prefetcher);
+      }
+    }
+    prefetcher.Ask(kMaxIndex);
+  }
+
+  // Streams whole lines only. With `continues`, the bytes that come before the run in its first
+  // line are in `rest`, and with `goes_on` those of its last line are left there. One line of the
+  // next band is asked for with each that is written, so that reads and writes share the bus.
+  static HWY_INLINE void Flush(std::byte* from, std::byte* to, Index size, std::byte* rest,
+                               bool continues, bool goes_on, BandPrefetcher& prefetcher) {
+    Index done = 0;
+    if (const Index lead = LineOffset(to); lead != 0 && continues) {
+      MoveLine(rest, from - kLine);
+      done = -lead;
+    } else if (lead != 0) {
+      done = std::min(kLine - lead, size);
+      std::memcpy(to, from, done);
+    }
+    for (; done + kLine <= size; done += kLine) {
+      prefetcher.Ask(1);
+      StreamLine(from + done, to + done);
+    }
+    if (done == size) return;
+    prefetcher.Ask(1);
+    if (goes_on) {
+      MoveLine(from + size - kLine, rest);
+    } else {
+      std::memcpy(to + done, from + done, size - done);
+    }
+  }
+
+  HWY_INLINE void FlushColumns(const Band& band, std::byte* target, Index first, Index end,
+                               BandPrefetcher& prefetcher) {
+    const Index run = band.rows * plan_.width;
+    const bool has_ends = band.starts_task || band.ends_task;
+    const Index ahead = end - first;
+    std::byte* from = buffer_ + kLine;
+    for (Index column = first; column < end; ++column, from += pitch_) {
+      if (has_ends && column + ahead < band.task.columns) {
+        std::byte* later = target + column_offsets_[column + ahead];
+        if (band.starts_task && LineOffset(later) != 0) __builtin_prefetch(later, 1);
+        if (band.ends_task && LineOffset(later + run) != 0) __builtin_prefetch(later + run - 1, 1);
+      }
+      Flush(from, target + column_offsets_[column], run, rests_[column], !band.starts_task,
+            !band.ends_task, prefetcher);
+    }
+  }
+
+  // Columns that lie end to end are one run, also from one strip to the next.
+  HWY_INLINE void FlushPacked(std::byte* target, Index first, Index end, Index run,
+                              BandPrefetcher& prefetcher) {
+    for (Index column = first; column < end;) {
+      Index stop = plan_.columns.size() == 1 ? end : column + 1;
+      while (stop < end && column_offsets_[stop] == column_offsets_[stop - 1] + run) ++stop;
+      const Index size = (stop - column) * run;
+      const bool continues = std::exchange(packed_goes_on_, false);
+      packed_goes_on_ = stop == end && size >= kLine && stop < packed_columns_ &&
+                        column_offsets_[stop] == column_offsets_[stop - 1] + run;
+      Flush(buffer_ + kLine + (column - first) * run, target + column_offsets_[column], size,
+            rests_[0], continues, packed_goes_on_, prefetcher);
+      column = stop;
+    }
+  }
+
+  static constexpr Index kMostColumns = LongestPiece(CopyPlan::kMostColumns);
+
+  const CopyPlan& plan_;
+  CopyTasks tasks_;
+  Index tasks_left_;
+  const StripFunction move_;
+  const std::uint8_t* shuffles_ = nullptr;
+
+  CopyTask task_{};
+  Index rows_left_ = 0;
+  Band bands_[2];
+
+  Index first_listed_ = 0;
+  Index listed_ = 0;
+  Index column_shift_ = 0;
+  Index column_offsets_[kMostColumns];
+
+  Index pitch_ = 0;
+  Index pitched_ = 0;
+  Index packed_columns_ = 0;
+  bool packed_goes_on_ = false;
+  Index buffer_offsets_[kMostColumns];
+  alignas(kLine) std::byte buffer_[kLine + CopyPlan::kStripBytes];
+  alignas(kLine) std::byte rests_[kMostColumns][kLine];
+};
+
+}  // namespace reaxis::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,252 @@
+// The table that gives each reduction and comparison its accumulator and its finisher.
+#include "core/kernels/reducer.h"
+
+#include <bit>
+#include <limits>
+#include <optional>
+#include <type_traits>
+
+#include "core/base/status.h"
+#include "core/kernels/numbers.h"
+#include "core/tensor/dtype.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/kernels/reducer.cc"
+#include "hwy/foreach_target.h"
+// These come after foreach_target.h, which includes this file once for each target.
+#include "core/kernels/comparisons-inl.h"
+#include "core/kernels/condense-inl.h"
+#include "core/kernels/extremes-inl.h"
+#include "core/kernels/fold_loops-inl.h"
+#include "core/kernels/pair_loops-inl.h"
+#include "core/kernels/sums-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace reaxis::HWY_NAMESPACE {
+namespace {
+
+using Request = ReducerRequest;
+
+template <typename Accumulator, typename Finisher>
+Reducer Assemble(DType input) {
+  return {.input = input,
+          .output = Finisher::kOutput,
+          .fields = kFields<Accumulator>,
+          .start = &Start<Accumulator>,
+          .merge = &Merge<Accumulator>,
+          .finish = &Finish<Accumulator, Finisher>};
+}
+
+// The dtypes that a family of accumulators reads. Any other is cast to that of Main, which is also
+// the only one that is read with a mask.
+template <typename Main, typename... Others>
+struct Reading {
+  template <typename Accumulator, typename Finisher, bool kCompares = false>
+  static Reducer Make(const Request& request) {
+    if (request.masked) {
+      Reducer reducer = Assemble<Masked<Accumulator>, Finisher>(Main::kDType);
+      // A comparison is masked only to stand for an empty group, so it need not read y.
+      reducer.update = &PanelLoop<Masked<Accumulator>, Main, false>::Run;
+      return reducer;
+    }
+    Reducer reducer = Assemble<Accumulator, Finisher>(Main::kDType);
+    reducer.update = &PanelLoop<Accumulator, Main, kCompares>::Run;
+    const bool direct = (... || (request.dtype == Others::kDType &&
+                                 (reducer.update = &PanelLoop<Accumulator, Others, kCompares>::Run)));
+    if (direct) reducer.input = request.dtype;
+    return reducer;
+  }
+
+  template <typename Accumulator, typename Finisher, typename ForPairs = Accumulator>
+  static Reducer Compare(const Request& request) {
+    if (!request.all_pairs) return Make<Accumulator, Finisher, true>(request);
+    Reducer reducer = Assemble<ForPairs, Finisher>(Main::kSize == 8 ? Main::kDType : DType::kFloat64);
+    reducer.update_pairs = &PairLoop<ForPairs>::Run;
+    return reducer;
+  }
+};
+
+// Whatever float32 holds, with a result that is no wider.
+struct Narrow : Reading<FromFloat32, FromFloat16, FromBfloat16> {
+  using Total = PlainTotal;
+  using Squares = PlainSquares;
+  using Moments = ShiftedMoments;
+  using PairedCosine = Cosine<PlainTotal>;
+};
+
+struct Wide : Reading<FromFloat64> {
+  using Total = CompensatedTotal;
+  using Squares = ScaledSquares;
+  using Moments = WelfordMoments;
+  using PairedCosine = ScaledCosine;
+};
+
+using Signed = Reading<FromInt64, FromInt32>;
+using Unsigned = Reading<FromUint64>;
+
+// The ops on floats, and those that treat integers as floats.
+template <typename F>
+std::optional<Reducer> FloatReducer(const Request& request) {
+  using Total = typename F::Total;
+  using Sum = SumOf<Total, Element>;
+  using Squares = SumOf<typename F::Squares, Element>;
+  using Count = SumOf<PlainTotal, Nonzero>;
+  using TheSum = TheTotal<DType::kFloat64>;
+  using TheBest = TheExtreme<DType::kFloat64>;
+  using Least = FloatOrder<false>;
+  using Greatest = FloatOrder<true>;
+  const std::string_view op = request.op;
+
+  if (op == "sum") return F::template Make<Sum, TheSum>(request);
+  if (op == "mean") return F::template Make<Sum, TheMean>(request);
+  if (op == "min") return F::template Make<Extreme<Least, Element>, TheBest>(request);
+  if (op == "max") return F::template Make<Extreme<Greatest, Element>, TheBest>(request);
+  if (op == "argmin") return F::template Make<ExtremePlace<Least>, ThePlace>(request);
+  if (op == "argmax") return F::template Make<ExtremePlace<Greatest>, ThePlace>(request);
+  if (op == "var") return F::template Make<typename F::Moments, TheVariance>(request);
+  if (op == "std") return F::template Make<typename F::Moments, TheDeviation>(request);
+  if (op == "l1") return F::template Make<SumOf<Total, Magnitude>, TheSum>(request);
+  if (op == "l2") return F::template Make<Squares, TheRoot>(request);
+  if (op == "normalizer") return F::template Make<Squares, TheRootOrOne>(request);
+  if (op == "linf") return F::template Make<Extreme<Greatest, Magnitude>, TheBest>(request);
+  if (op == "any") return F::template Make<Count, AnyCounted>(request);
+  if (op == "all") return F::template Make<Count, AllCounted>(request);
+  if (op == "count_nonzero") return F::template Make<Count, TheCount>(request);
+  // These spend their time on arithmetic, so one accumulator serves every dtype.
+  if (op == "prod") return Wide::Make<FloatProduct, TheFloatProduct>(request);
+  if (op == "logsumexp") return Wide::Make<Exponentials, TheLogarithm>(request);
+  if (op == "bias") return Wide::Make<SumOf<CompensatedTotal, Element>, TheBias>(request);
+
+  using Paired = typename F::PairedCosine;
+  if (op == "dot") return F::template Compare<Products<Total>, TheSum>(request);
+  if (op == "cosine_similarity") return F::template Compare<Paired, TheCosine, Cosine<Total>>(request);
+  if (op == "cosine_distance") {
+    return F::template Compare<Paired, TheCosineDistance, Cosine<Total>>(request);
+  }
+  if (op == "euclidean") {
+    return F::template Compare<SumOf<typename F::Squares, Difference>, TheRoot>(request);
+  }
+  if (op == "manhattan") return F::template Compare<SumOf<Total, Distance>, TheSum>(request);
+  if (op == "hamming") return F::template Compare<SumOf<PlainTotal, FloatsDiffer>, TheMean>(request);
+  if (op == "jaccard") return F::template Compare<Overlap<Total>, TheJaccardDistance>(request);
+  return std::nullopt;
+}
+
+// The ops that are exact on integers.
+template <typename F, bool kUnsigned>
+std::optional<Reducer> IntegerReducer(const Request& request) {
+  using Least = IntegerOrder<false, kUnsigned>;
+  using Greatest = IntegerOrder<true, kUnsigned>;
+  using TheSum = TheTotal<Least::kDType>;
+  using TheBest = TheExtreme<Least::kDType>;
+  const std::string_view op = request.op;
+
+  if (op == "sum") return F::template Make<SumOf<WrappingTotal, Element>, TheSum>(request);
+  if (op == "prod") return F::template Make<WrappingProduct, TheSum>(request);
+  if (op == "min") return F::template Make<Extreme<Least, Element>, TheBest>(request);
+  if (op == "max") return F::template Make<Extreme<Greatest, Element>, TheBest>(request);
+  if (op == "argmin") return F::template Make<ExtremePlace<Least>, ThePlace>(request);
+  if (op == "argmax") return F::template Make<ExtremePlace<Greatest>, ThePlace>(request);
+  if (op == "dot") return F::template Compare<Products<WrappingTotal>, TheSum>(request);
+  if (op == "hamming") {
+    return F::template Compare<SumOf<PlainTotal, IntegersDiffer>, TheMean>(request);
+  }
+  return std::nullopt;
+}
+
+template <template <typename> class Operation, typename T, typename Accumulator, typename Loader,
+          typename Finisher>
+Reducer Condensing(DType input) {
+  Reducer reducer = Assemble<Accumulator, Finisher>(input);
+  reducer.update = &UpdateSmall<Operation, T, Accumulator, Loader>;
+  return reducer;
+}
+
+// The ops that can condense their rows. T is the type of `input`.
+template <typename T>
+std::optional<Reducer> SmallIntegerReducer(std::string_view op, DType input) {
+  using Sum = SumOf<PlainTotal, Element>;
+  using TheSum = TheTotal<DType::kInt64>;
+  using TheBest = TheExtreme<DType::kInt64>;
+  using Least = Extreme<IntegerOrder<false, false>, Element>;
+  using Greatest = Extreme<IntegerOrder<true, false>, Element>;
+  using Bits = std::make_unsigned_t<T>;
+
+  if (op == "sum") {
+    return Condensing<CondenseSum, T, SumOf<WrappingTotal, Element>, FromInt32, TheSum>(input);
+  }
+  if (op == "mean") return Condensing<CondenseSum, T, Sum, FloatsFromInt32, TheMean>(input);
+  if (op == "min") return Condensing<CondenseMin, T, Least, FromInt32, TheBest>(input);
+  if (op == "max") return Condensing<CondenseMax, T, Greatest, FromInt32, TheBest>(input);
+  if (op == "any") return Condensing<CondenseCount, Bits, Sum, FloatsFromInt32, AnyCounted>(input);
+  if (op == "all") return Condensing<CondenseCount, Bits, Sum, FloatsFromInt32, AllCounted>(input);
+  if (op == "count_nonzero") {
+    return Condensing<CondenseCount, Bits, Sum, FloatsFromInt32, TheCount>(input);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Reducer> ChooseReducer(const ReducerRequest& request) {
+  const DType dtype = request.dtype;
+  std::optional<Reducer> reducer;
+  if (!IsFloat(dtype) && ElementSize(dtype) <= 2 && !request.masked && request.group_size >= 16) {
+    reducer = dtype == DType::kInt8     ? SmallIntegerReducer<std::int8_t>(request.op, dtype)
+              : dtype == DType::kInt16  ? SmallIntegerReducer<std::int16_t>(request.op, dtype)
+              : dtype == DType::kUint16 ? SmallIntegerReducer<std::uint16_t>(request.op, dtype)
+                                        : SmallIntegerReducer<std::uint8_t>(request.op, DType::kUint8);
+  }
+  if (!reducer && !IsFloat(dtype)) {
+    // Only these wrap, and so have to know whether the top bit is a sign.
+    const bool wraps = request.op == "prod" || request.op == "dot" || request.op == "sum";
+    const bool is_unsigned =
+        KindOf(dtype) == DTypeKind::kUnsigned && (wraps || dtype == DType::kUint64);
+    reducer = is_unsigned ? IntegerReducer<Unsigned, true>(request)
+                          : IntegerReducer<Signed, false>(request);
+  }
+  if (reducer) return reducer;
+  // Normalize asks for float64, but only to divide narrow elements by it.
+  const bool narrow = Holds(DType::kFloat32, dtype) &&
+                      (request.result != DType::kFloat64 || request.op == "normalizer");
+  return narrow ? FloatReducer<Narrow>(request) : FloatReducer<Wide>(request);
+}
+
+}  // namespace reaxis::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace reaxis {
+namespace {
+
+HWY_EXPORT(ChooseReducer);
+
+FinishOptions OptionsFor(const ReducerRequest& request) {
+  FinishOptions options{.ddof = request.ddof};
+  WithNumber(request.dtype, [&]<typename Number>(Number) {
+    if constexpr (std::is_floating_point_v<typename Number::Carrier>) {
+      options.empty = std::bit_cast<std::uint64_t>(std::numeric_limits<double>::quiet_NaN());
+      options.fraction_bits = Number::kFractionBits;
+      options.lowest_exponent = Number::kLowestExponent;
+    } else {
+      const double beyond = std::numeric_limits<double>::infinity();
+      const bool is_max = request.op == "max";
+      const bool is_false = is_max && request.dtype == DType::kBool;
+      options.empty = is_false ? 0 : Number::Widen(Number::Narrow(is_max ? -beyond : beyond));
+    }
+  });
+  if (request.op == "linf") options.empty = 0;
+  return options;
+}
+
+}  // namespace
+
+Reducer FindReducer(const ReducerRequest& request) {
+  std::optional<Reducer> reducer = HWY_DYNAMIC_DISPATCH(ChooseReducer)(request);
+  REAXIS_CHECK(reducer.has_value());
+  reducer->options = OptionsFor(request);
+  return *reducer;
+}
+
+}  // namespace reaxis
+#endif

@@ -1,0 +1,197 @@
+// The ways to transpose one strip of a matrix.
+#if defined(REAXIS_KERNELS_STRIPS_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef REAXIS_KERNELS_STRIPS_INL_H_
+#undef REAXIS_KERNELS_STRIPS_INL_H_
+#else
+#define REAXIS_KERNELS_STRIPS_INL_H_
+#endif
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "core/kernels/copy.h"
+#include "core/kernels/move-inl.h"
+#include "core/kernels/shuffles.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace reaxis::HWY_NAMESPACE {
+
+// Element (row, column) goes from source + row_offsets[row] + column * width to
+// target + column_offsets[column] + row * width.
+struct Strip {
+  const std::byte* source;
+  const Index* row_offsets;  // Only the first, where the rows lie end to end.
+  Index rows;
+  std::byte* target;
+  const Index* column_offsets;  // Likewise.
+  Index columns;
+  Index width;
+  const std::uint8_t* shuffles;
+};
+
+using StripFunction = void (*)(const Strip&);
+
+// Vectors of one block, and of two where there are any. Four would shuffle no faster, since the
+// widest vectors have half as many ports, and would not fit short sides.
+using OneBlock = hn::FixedTag<std::uint8_t, kBlockBytes>;
+using TwoBlocks = hn::CappedTag<std::uint8_t, 2 * kBlockBytes>;
+
+template <typename D>
+inline constexpr Index kBlocks = hn::MaxLanes(D()) / kBlockBytes;
+
+// A vector of one block ignores `upper`.
+template <typename D>
+HWY_INLINE hn::Vec<D> LoadBlocks(D d, const std::byte* lower, const std::byte* upper) {
+  if constexpr (kBlocks<D> == 1) {
+    return hn::LoadU(d, Bytes(lower));
+  } else {
+    return hn::Combine(d, hn::LoadU(OneBlock(), Bytes(upper)), hn::LoadU(OneBlock(), Bytes(lower)));
+  }
+}
+
+template <typename D>
+HWY_INLINE void StoreBlocks(hn::Vec<D> v, D d, std::byte* lower, std::byte* upper) {
+  if constexpr (kBlocks<D> == 1) {
+    hn::StoreU(v, d, Bytes(lower));
+  } else {
+    hn::StoreU(hn::LowerHalf(OneBlock(), v), OneBlock(), Bytes(lower));
+    hn::StoreU(hn::UpperHalf(OneBlock(), v), OneBlock(), Bytes(upper));
+  }
+}
+
+// Transposes one square for each block of a vector. The loads put the squares side by side, so no
+// shuffle crosses a block.
+template <Index kWidth, typename D>
+HWY_INLINE void TransposeSquares(D d, const std::byte* source, const Index* row_offsets,
+                                 std::byte* target, const Index* column_offsets) {
+  constexpr Index kSide = kBlockBytes / kWidth;
+  constexpr Index kUpper = (kBlocks<D> - 1) * kSide;
+  const hn::Repartition<hwy::UnsignedFromSize<std::min<Index>(kWidth, 8)>, D> elements;
+  hn::Vec<decltype(elements)> v[kSide];
+#pragma GCC unroll 16
+  for (Index i = 0; i < kSide; ++i) {
+    v[i] = hn::BitCast(elements,
+                       LoadBlocks(d, source + row_offsets[i], source + row_offsets[kUpper + i]));
+  }
+  // As many perfect shuffles as an index has bits swap the two indices.
+#pragma GCC unroll 4
+  for (Index bit = 1; bit < kSide; bit *= 2) {
+    hn::Vec<decltype(elements)> shuffled[kSide];
+#pragma GCC unroll 8
+    for (Index i = 0; i < kSide / 2; ++i) {
+      shuffled[2 * i] = hn::InterleaveLower(elements, v[i], v[i + kSide / 2]);
+      shuffled[2 * i + 1] = hn::InterleaveUpper(elements, v[i], v[i + kSide / 2]);
+    }
+#pragma GCC unroll 16
+    for (Index i = 0; i < kSide; ++i) v[i] = shuffled[i];
+  }
+#pragma GCC unroll 16
+  for (Index i = 0; i < kSide; ++i) {
+    hn::StoreU(hn::BitCast(d, v[i]), d, Bytes(target + column_offsets[i]));
+  }
+}
+
+// At each edge the last square overlaps the one before.
+template <Index kWidth, typename D = TwoBlocks>
+void TransposeStrip(const Strip& given) {
+  constexpr Index kSide = kBlockBytes / kWidth;
+  constexpr Index kHeight = kSide * kBlocks<D>;
+  const Strip strip = given;  // Stores of bytes could change what a reference points to.
+  if constexpr (kBlocks<D> > 1) {
+    if (strip.rows < kHeight) return TransposeStrip<kWidth, OneBlock>(strip);
+  }
+  for (Index next_row = 0; next_row < strip.rows; next_row += kHeight) {
+    const Index row = std::min(next_row, strip.rows - kHeight);
+    for (Index next_column = 0; next_column < strip.columns; next_column += kSide) {
+      const Index column = std::min(next_column, strip.columns - kSide);
+      TransposeSquares<kWidth>(D(), strip.source + column * kWidth, strip.row_offsets + row,
+                               strip.target + row * kWidth, strip.column_offsets + column);
+    }
+  }
+}
+
+// With kFixed streams the shuffles stay in registers; 0 takes the number from the strip.
+template <Index kFixed, bool kInterleave>
+void ShuffleStrip(const Strip& given) {
+  const TwoBlocks d;
+  constexpr Index kBytes = kBlocks<TwoBlocks> * kBlockBytes;
+  constexpr Index kMostStreams = kFixed > 0 ? kFixed : kBlockBytes - 1;
+  const Strip strip = given;
+  const Index streams = kFixed > 0 ? kFixed : kInterleave ? strip.rows : strip.columns;
+  const Index stream_bytes = (kInterleave ? strip.columns : strip.rows) * strip.width;
+  const Index upper = (kBlocks<TwoBlocks> - 1) * streams * kBlockBytes;
+  hn::Vec<TwoBlocks> shuffles[kMostStreams * kMostStreams];
+  for (Index i = 0; i < streams * streams; ++i) {
+    shuffles[i] = hn::LoadDup128(d, strip.shuffles + i * kBlockBytes);
+  }
+  Index offsets[kMostStreams];
+  std::copy_n(kInterleave ? strip.row_offsets : strip.column_offsets, streams, offsets);
+  const Index packed_start = kInterleave ? strip.column_offsets[0] : strip.row_offsets[0];
+
+  for (Index next = 0; next < stream_bytes; next += kBytes) {
+    const Index at = std::min(next, stream_bytes - kBytes);
+    const Index packed = packed_start + at * streams;
+    hn::Vec<TwoBlocks> inputs[kMostStreams];
+    for (Index i = 0; i < streams; ++i) {
+      if constexpr (kInterleave) {
+        inputs[i] = hn::LoadU(d, Bytes(strip.source + (offsets[i] + at)));
+      } else {
+        const std::byte* block = strip.source + (packed + i * kBlockBytes);
+        inputs[i] = LoadBlocks(d, block, block + upper);
+      }
+    }
+    for (Index out = 0; out < streams; ++out) {
+      auto v = hn::Zero(d);
+      for (Index i = 0; i < streams; ++i) {
+        v = hn::Or(v, hn::TableLookupBytesOr0(inputs[i], shuffles[out * streams + i]));
+      }
+      if constexpr (kInterleave) {
+        std::byte* block = strip.target + (packed + out * kBlockBytes);
+        StoreBlocks(v, d, block, block + upper);
+      } else {
+        hn::StoreU(v, d, Bytes(strip.target + (offsets[out] + at)));
+      }
+    }
+  }
+}
+
+template <typename Mover>
+struct ElementStrip {
+  static void Run(const Strip& given) {
+    const Strip strip = given;
+    const Index width = Mover::Width(strip.width);
+    for (Index column = 0; column < strip.columns; ++column) {
+      const std::byte* source = strip.source + column * width;
+      std::byte* target = strip.target + strip.column_offsets[column];
+#pragma GCC unroll 4
+      for (Index row = 0; row < strip.rows; ++row) {
+        Mover::Move(source + strip.row_offsets[row], target + row * width, width);
+      }
+    }
+  }
+};
+
+template <bool kInterleave>
+StripFunction ShuffleStripFor(Index streams) {
+  if (streams == 2) return &ShuffleStrip<2, kInterleave>;
+  if (streams == 3) return &ShuffleStrip<3, kInterleave>;
+  if (streams == 4) return &ShuffleStrip<4, kInterleave>;
+  return &ShuffleStrip<0, kInterleave>;
+}
+
+inline StripFunction StripFunctionFor(const CopyPlan& plan) {
+  using Kind = CopyPlan::Kind;
+  if (plan.kind == Kind::kInterleave) return ShuffleStripFor<true>(plan.row_cut.count);
+  if (plan.kind == Kind::kDeinterleave) return ShuffleStripFor<false>(plan.column_cut.count);
+  if (plan.kind == Kind::kElements) return ForWidth<ElementStrip>(plan.width);
+  if (plan.width == 1) return &TransposeStrip<1>;
+  if (plan.width == 2) return &TransposeStrip<2>;
+  if (plan.width == 4) return &TransposeStrip<4>;
+  return plan.width == 8 ? &TransposeStrip<8> : &TransposeStrip<16>;
+}
+
+}  // namespace reaxis::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,264 @@
+// The accumulators and finishers of the reductions that add or multiply.
+#if defined(REAXIS_KERNELS_SUMS_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef REAXIS_KERNELS_SUMS_INL_H_
+#undef REAXIS_KERNELS_SUMS_INL_H_
+#else
+#define REAXIS_KERNELS_SUMS_INL_H_
+#endif
+
+#include <cstdint>
+
+#include "core/kernels/reducer.h"
+#include "core/kernels/totals-inl.h"
+#include "hwy/contrib/math/math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace reaxis::HWY_NAMESPACE {
+
+// Terms.
+struct Element {
+  static HWY_INLINE V Of(const Sample& sample) { return sample.x; }
+};
+struct Magnitude {
+  static HWY_INLINE V Of(const Sample& sample) { return hn::Abs(sample.x); }
+};
+struct Nonzero {
+  static HWY_INLINE V Of(const Sample& sample) { return OneUnless(IsZero(sample.x)); }
+};
+
+// Finishers of a SumOf.
+template <DType kType>
+struct TheTotal {
+  static constexpr DType kOutput = kType;
+  static HWY_INLINE V Finish(const auto& sum, V, const FinishOptions&) { return sum.total.Value(); }
+};
+struct TheMean : GivesFloat {
+  static HWY_INLINE V Finish(const auto& sum, V count, const FinishOptions&) {
+    return hn::Div(sum.total.Value(), count);
+  }
+};
+struct TheRoot : GivesFloat {
+  static HWY_INLINE V Finish(const auto& sum, V, const FinishOptions&) { return sum.total.Root(); }
+};
+struct TheRootOrOne : GivesFloat {
+  static HWY_INLINE V Finish(const auto& sum, V, const FinishOptions&) {
+    const V root = sum.total.Root();
+    return hn::IfThenElse(IsZero(root), Splat(1), root);
+  }
+};
+struct TheCount : GivesInteger {
+  static HWY_INLINE V Finish(const auto& sum, V, const FinishOptions&) {
+    return WholeToInteger(sum.total.Value());
+  }
+};
+struct AnyCounted : GivesInteger {
+  static HWY_INLINE V Finish(const auto& sum, V, const FinishOptions&) {
+    return WholeToInteger(OneUnless(IsZero(sum.total.Value())));
+  }
+};
+struct AllCounted : GivesInteger {
+  static HWY_INLINE V Finish(const auto& sum, V count, const FinishOptions&) {
+    return WholeToInteger(OneWhere(hn::Eq(sum.total.Value(), count)));
+  }
+};
+
+// The sum less `count` times the mean, as mean returns it.
+struct TheBias : GivesFloat {
+  static HWY_INLINE V Finish(const SumOf<CompensatedTotal, Element>& sum, V count,
+                             const FinishOptions& options) {
+    const CompensatedTotal& total = sum.total;
+    V mean = hn::Div(total.Value(), count);
+    if (options.fraction_bits < 52) {
+      // A narrow mean comes from the plain sum. Adding a number whose last place is the dtype's
+      // rounds it.
+      mean = hn::Div(total.sum, count);
+      const V smallest = AsFloats(SplatInteger(std::int64_t{1023 + options.lowest_exponent} << 52));
+      const V widen = AsFloats(SplatInteger(std::int64_t{1023 + 52 - options.fraction_bits} << 52));
+      const V magic = hn::CopySign(hn::Mul(hn::Max(Binade(mean), smallest), widen), mean);
+      mean = hn::Sub(hn::Add(mean, magic), magic);
+    }
+    return hn::IfThenZeroElse(IsZero(count),
+                              hn::Add(hn::NegMulAdd(count, mean, total.sum), total.lost));
+  }
+};
+
+// Variance of float32 and narrower: sums of the distances from a shift, and of their squares. The
+// shift starts as the first element, so values that differ only in their last bits lose nothing,
+// and each merge moves it to the mean, so an outlier in first place spoils no more than a block.
+struct ShiftedMoments {
+  static HWY_INLINE ShiftedMoments Start() { return {Splat(0), Splat(0), Splat(0), Splat(0)}; }
+
+  HWY_INLINE void Update(const Sample& sample) {
+    shift = hn::IfThenElse(IsZero(count), sample.x, shift);
+    const V distance = hn::Sub(sample.x, shift);
+    count = hn::Add(count, Splat(1));
+    sum = hn::Add(sum, distance);
+    squares = hn::MulAdd(distance, distance, squares);
+  }
+
+  HWY_INLINE void Merge(ShiftedMoments later) {
+    const V both = hn::Add(count, later.count);
+    const V base = hn::IfThenElse(IsZero(count), later.shift, shift);
+    const V excess = hn::MulAdd(later.count, hn::Sub(later.shift, base), hn::Add(sum, later.sum));
+    const V mean = hn::Add(base, hn::Div(excess, hn::Max(both, Splat(1))));
+    MoveTo(mean);
+    later.MoveTo(mean);
+    *this = {mean, both, hn::Add(sum, later.sum), hn::Add(squares, later.squares)};
+  }
+
+  HWY_INLINE V Variance(V divisor) const {
+    const V spread = hn::NegMulAdd(sum, sum, hn::Mul(count, squares));
+    return hn::Div(hn::IfThenZeroElse(hn::Lt(spread, Splat(0)), spread), hn::Mul(count, divisor));
+  }
+
+  HWY_INLINE void MoveTo(V new_shift) {
+    const V step = hn::Sub(shift, new_shift);
+    const V moved = hn::MulAdd(count, step, sum);
+    squares = hn::MulAdd(step, hn::Add(sum, moved), squares);
+    sum = moved;
+  }
+
+  V shift;
+  V count;
+  V sum;
+  V squares;
+};
+
+// Variance of float64 and integers: Welford's method on the distances from the first element, and
+// Chan's to merge.
+struct WelfordMoments {
+  static HWY_INLINE WelfordMoments Start() {
+    return {Splat(0), Splat(0), Splat(0), CompensatedTotal::Start(), Splat(0)};
+  }
+
+  HWY_INLINE void Update(const Sample& sample) {
+    shift = hn::IfThenElse(IsZero(count), sample.x, shift);
+    const V distance = hn::Sub(sample.x, shift);
+    const V surprise = hn::Sub(distance, mean);
+    count = hn::Add(count, Splat(1));
+    mean = hn::MulAdd(surprise, hn::Div(Splat(1), count), mean);
+    squares.AddProduct(surprise, hn::Sub(distance, mean));
+    poison = hn::Add(poison, hn::Sub(sample.x, sample.x));
+  }
+
+  HWY_INLINE void Merge(const WelfordMoments& later) {
+    const V both = hn::Add(count, later.count);
+    shift = hn::IfThenElse(IsZero(count), later.shift, shift);
+    const V gap = hn::IfThenZeroElse(
+        IsZero(later.count), hn::Add(hn::Sub(later.shift, shift), hn::Sub(later.mean, mean)));
+    const V step = hn::Mul(gap, hn::Div(later.count, hn::Max(both, Splat(1))));
+    squares.Merge(later.squares);
+    squares.AddProduct(hn::Mul(gap, count), step);
+    mean = hn::Add(mean, step);
+    count = both;
+    poison = hn::Add(poison, later.poison);
+  }
+
+  // Finite elements whose distances overflow give infinity, not NaN.
+  HWY_INLINE V Variance(V divisor) const {
+    const V total = squares.Value();
+    const V spread = hn::IfThenElse(IsFiniteNumber(total), total, Splat(kInfinity));
+    return hn::Div(hn::Add(spread, poison), hn::IfThenZeroElse(IsZero(count), divisor));
+  }
+
+  V shift;
+  V count;
+  V mean;  // Less the shift.
+  CompensatedTotal squares;
+  V poison;  // NaN once an element was not finite, and 0 until then.
+};
+
+struct TheVariance : GivesFloat {
+  static HWY_INLINE V Finish(const auto& moments, V count, const FinishOptions& options) {
+    return moments.Variance(hn::Max(hn::Sub(count, Splat(options.ddof)), Splat(0)));
+  }
+};
+struct TheDeviation : GivesFloat {
+  static HWY_INLINE V Finish(const auto& moments, V count, const FinishOptions& options) {
+    return hn::Sqrt(TheVariance::Finish(moments, count, options));
+  }
+};
+
+// The exponent is kept apart, so that no partial product overflows or vanishes.
+struct FloatProduct {
+  static HWY_INLINE FloatProduct Start() { return {Splat(1), Splat(0)}; }
+
+  HWY_INLINE void Update(const Sample& sample) {
+    const M subnormal = IsZero(Binade(sample.x));
+    const V x = hn::Mul(sample.x, hn::IfThenElse(subnormal, Splat(0x1p64), Splat(1)));
+    const M ordinary = hn::AndNot(IsZero(x), IsFiniteNumber(x));
+    const IntegerV power = hn::Sub(hn::ShiftRight<52>(AsIntegers(Binade(x))),
+                                   AsIntegers(hn::IfThenElse(subnormal, Bits(1087), Bits(1023))));
+    const V scaled = hn::Or(hn::AndNot(Splat(kInfinity), x), Splat(1));
+    Merge({hn::IfThenElse(ordinary, scaled, x), hn::IfThenElseZero(ordinary, AsFloats(power))});
+  }
+
+  HWY_INLINE void Merge(const FloatProduct& later) {
+    const V product = hn::Mul(fraction, later.fraction);
+    const M carries = hn::Ge(hn::Abs(product), Splat(2));
+    fraction = hn::IfThenElse(carries, hn::Mul(product, Splat(0.5)), product);
+    exponent = AsFloats(hn::Add(hn::Add(AsIntegers(exponent), AsIntegers(later.exponent)),
+                                AsIntegers(hn::IfThenElseZero(carries, Bits(1)))));
+  }
+
+  static HWY_INLINE V Bits(std::int64_t value) { return AsFloats(SplatInteger(value)); }
+
+  V fraction;  // From 1 up to 2 in size, or zero, infinite or NaN.
+  V exponent;  // An integer.
+};
+
+struct TheFloatProduct : GivesFloat {
+  static HWY_INLINE V Finish(const FloatProduct& product, V, const FinishOptions&) {
+    // In two steps, since one float64 cannot hold every power that matters.
+    const IntegerV power =
+        hn::Min(hn::Max(AsIntegers(product.exponent), SplatInteger(-2000)), SplatInteger(2000));
+    const IntegerV half = hn::ShiftRight<1>(power);
+    return hn::Mul(hn::Mul(product.fraction, TwoToThe(half)), TwoToThe(hn::Sub(power, half)));
+  }
+  static HWY_INLINE V TwoToThe(IntegerV power) {
+    return AsFloats(hn::ShiftLeft<52>(hn::Add(power, SplatInteger(1023))));
+  }
+};
+
+struct WrappingProduct {
+  static HWY_INLINE WrappingProduct Start() { return {{AsFloats(SplatInteger(1))}}; }
+  HWY_INLINE void Update(const Sample& sample) { Merge({{sample.x}}); }
+  HWY_INLINE void Merge(const WrappingProduct& later) {
+    total.sum = WrappingTotal::Multiply(total.sum, later.total.sum);
+  }
+
+  WrappingTotal total;
+};
+
+// The sum of exponentials is exp(greatest) * (1 + rest).
+struct Exponentials {
+  static HWY_INLINE Exponentials Start() { return {Splat(-kInfinity), CompensatedTotal::Start()}; }
+  HWY_INLINE void Update(const Sample& sample) { Merge({sample.x, CompensatedTotal::Start()}); }
+
+  HWY_INLINE void Merge(const Exponentials& later) {
+    const M rises = hn::Or(hn::Gt(later.greatest, greatest), hn::Not(IsNumber(later.greatest)));
+    // Infinite and NaN elements decide the answer through `greatest` alone.
+    const V drop = hn::Neg(hn::Abs(hn::Sub(later.greatest, greatest)));
+    const M counts = hn::Gt(drop, Splat(-700));
+    const V ratio = hn::IfThenElseZero(counts, hn::Exp(Floats(), hn::IfThenElseZero(counts, drop)));
+    const V lesser = hn::IfThenElse(rises, rest.Value(), later.rest.Value());
+    rest = {hn::IfThenElse(rises, later.rest.sum, rest.sum),
+            hn::IfThenElse(rises, later.rest.lost, rest.lost)};
+    rest.Add(hn::MulAdd(lesser, ratio, ratio));
+    greatest = hn::IfThenElse(rises, later.greatest, greatest);
+  }
+
+  V greatest;
+  CompensatedTotal rest;
+};
+
+struct TheLogarithm : GivesFloat {
+  static HWY_INLINE V Finish(const Exponentials& sum, V, const FinishOptions&) {
+    return hn::Add(sum.greatest, hn::Log1p(Floats(), sum.rest.Value()));
+  }
+};
+
+}  // namespace reaxis::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

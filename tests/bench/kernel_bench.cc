@@ -1,0 +1,298 @@
+// reaxis-bench: times each case of a file against the fastest way to move as many bytes.
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cmath>
+#include <cstdio>
+#include <cstring>
+#include <fstream>
+#include <functional>
+#include <regex>
+#include <string>
+#include <vector>
+
+#include "CLI/CLI.hpp"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "core/base/machine.h"
+#include "core/base/status.h"
+#include "core/exec/crew.h"
+#include "core/kernels/targets.h"
+#include "core/ops/chain_text.h"
+#include "core/tensor/buffer.h"
+#include "nlohmann/json.hpp"
+#include "reaxis/engine.h"
+#include "tests/bench/memory_limits.h"
+#include "tests/support/random.h"
+#include "tests/support/reference.h"
+
+namespace reaxis::testing {
+namespace {
+
+struct Options {
+  std::string path;
+  std::string filter;
+  std::string target;
+  int threads = UsableCores();
+  int runs = 7;
+  double scale = 1;
+  bool skip_check = false;
+};
+
+struct Case {
+  std::string suite;
+  std::string name;
+  TensorSpec spec;
+  std::string chain;
+};
+
+absl::StatusOr<Case> ParseCase(const std::vector<std::string>& cells, double scale) {
+  if (cells.size() != 5) return Invalid("expected suite, case, dtype, shape and chain, with tabs");
+  Case result{.suite = cells[0], .name = cells[1], .chain = cells[4]};
+  REAXIS_ASSIGN_OR_RETURN(result.spec.dtype, ParseDType(cells[2]));
+  Shape& shape = result.spec.shape;
+  for (const absl::string_view extent : absl::StrSplit(cells[3], ',', absl::SkipEmpty())) {
+    if (!absl::SimpleAtoi(extent, &shape.emplace_back())) return Invalid("bad shape ", cells[3]);
+  }
+  if (scale != 1 && !shape.empty()) {
+    Index& longest = *std::ranges::max_element(shape);
+    longest = std::max<Index>(std::llround(static_cast<double>(longest) * scale), 1);
+  }
+  REAXIS_RETURN_IF_ERROR(ByteSize(result.spec).status());
+  return result;
+}
+
+// Outputs that exist, and have been touched, before the clock starts.
+class ReadySink final : public Sink {
+ public:
+  explicit ReadySink(std::vector<Buffer> buffers) : buffers_(std::move(buffers)) {}
+
+  Access access() const override { return Access::kMemory; }
+  absl::Status Begin(std::span<const OutputSpec>) override { return absl::OkStatus(); }
+  std::span<std::byte> memory(int output) override { return buffers_[output].bytes; }
+  absl::Status Write(int, Index, const SharedBytes&) override {
+    return absl::InternalError("a sink in memory was written to");
+  }
+
+ private:
+  std::vector<Buffer> buffers_;
+};
+
+absl::StatusOr<Buffer> TouchedBuffer(Index size) {
+  REAXIS_ASSIGN_OR_RETURN(Buffer buffer, AllocateBuffer(size));
+  std::memset(buffer.data(), 1, size);
+  return buffer;
+}
+
+// Making values is slow, so a stretch of them repeats. Its length is a prime, which no extent is
+// likely to share, and so misplaced elements still show.
+absl::StatusOr<Tensor> RandomTensor(Random& random, const TensorSpec& spec, std::string name) {
+  constexpr Index kPeriod = 1'000'003;
+  const TensorSpec stretch{spec.dtype, {std::min(kPeriod, ElementCount(spec.shape))}};
+  const Tensor values = IsFloat(PartType(spec.dtype)) ? RandomUniform(random, stretch, -1, 1)
+                                                      : RandomBits(random, stretch);
+  REAXIS_ASSIGN_OR_RETURN(const Buffer buffer, AllocateBuffer(DataBytes(spec)));
+  const std::span<const std::byte> bytes = values.data.bytes;
+  for (std::size_t done = 0; done < buffer.bytes.size(); done += bytes.size()) {
+    std::memcpy(buffer.data() + done, bytes.data(), std::min(bytes.size(), buffer.bytes.size() - done));
+  }
+  return Tensor{std::move(name), spec, buffer.Share()};
+}
+
+Tensor FirstRows(Tensor tensor, Index rows) {
+  tensor.spec.shape[0] = rows;
+  tensor.data.bytes = tensor.data.bytes.first(DataBytes(tensor.spec));
+  return tensor;
+}
+
+absl::Status Check(const Chain& chain, std::vector<Tensor> inputs, std::vector<Tensor> outputs) {
+  // The reference would take minutes over all pairs, so it checks those of the first few rows.
+  constexpr Index kCheckedRows = 9;
+  const auto* compare = chain.steps.size() == 1 ? std::get_if<CompareStep>(&chain.steps[0]) : nullptr;
+  if (compare != nullptr && compare->all_pairs && compare->other != "self" &&
+      compare->axes == Indices{1} && inputs[0].spec.shape[0] > kCheckedRows) {
+    inputs[0] = FirstRows(inputs[0], kCheckedRows);
+    outputs[0] = FirstRows(outputs[0], kCheckedRows);
+  }
+  const std::vector<Expected> expected = Reference(chain, inputs);
+  for (std::size_t output = 0; output < outputs.size(); ++output) {
+    const std::string mismatch = Mismatch(outputs[output], expected[output]);
+    if (!mismatch.empty()) return absl::DataLossError(Cat("wrong result: ", mismatch));
+  }
+  return absl::OkStatus();
+}
+
+// Runs the contestants in turn, `runs` times over, and returns the median time of each.
+std::vector<double> Race(const std::vector<std::function<void()>>& contestants, int runs) {
+  using Clock = std::chrono::steady_clock;
+  // A quick one is repeated for this long, so that the clock's own cost does not count.
+  constexpr auto kShortestTrial = std::chrono::milliseconds(2);
+  std::vector<std::vector<double>> times(contestants.size());
+  for (const auto& contestant : contestants) contestant();
+  for (int run = 0; run < runs; ++run) {
+    for (std::size_t number = 0; number < contestants.size(); ++number) {
+      const Clock::time_point start = Clock::now();
+      Index calls = 0;
+      while (Clock::now() - start < kShortestTrial || calls == 0) {
+        for (const Index goal = 2 * calls + 1; calls < goal; ++calls) contestants[number]();
+      }
+      times[number].push_back(std::chrono::duration<double>(Clock::now() - start).count() / calls);
+    }
+  }
+  std::vector<double> medians;
+  for (std::vector<double>& each : times) {
+    std::ranges::sort(each);
+    medians.push_back(each[each.size() / 2]);
+  }
+  return medians;
+}
+
+class Bench {
+ public:
+  // The limit keeps the machine's best instructions, whichever target the kernels are given.
+  explicit Bench(const Options& options)
+      : options_(options),
+        engine_({.threads = options.threads}),
+        workers_(options.threads),
+        copy_loops_(CopyLoops()),
+        read_loops_(ReadLoops()) {
+    if (!options.target.empty()) UseTarget(options.target);
+  }
+
+  absl::StatusOr<nlohmann::ordered_json> Measure(const Case& each) {
+    REAXIS_ASSIGN_OR_RETURN(const Chain chain, ParseChain(each.chain));
+    Random random(1);
+    std::vector<Tensor> tensors;
+    std::vector<Input> inputs;
+    for (const std::string name : {"", "y"}) {
+      if (!name.empty() && each.chain.find("@y") == std::string::npos) continue;
+      REAXIS_ASSIGN_OR_RETURN(tensors.emplace_back(), RandomTensor(random, each.spec, name));
+      inputs.push_back(Input::FromBytes(each.spec, tensors.back().data.bytes, name));
+    }
+    REAXIS_ASSIGN_OR_RETURN(const Description description,
+                            engine_.Describe(each.chain, inputs, Access::kMemory));
+    std::vector<Buffer> buffers;
+    std::vector<Tensor> outputs;
+    Index output_bytes = 0;
+    for (const OutputSpec& output : description.outputs) {
+      REAXIS_ASSIGN_OR_RETURN(buffers.emplace_back(), TouchedBuffer(DataBytes(output.spec)));
+      outputs.push_back({output.name, output.spec, buffers.back().Share()});
+      output_bytes += DataBytes(output.spec);
+    }
+
+    ReadySink sink(buffers);
+    absl::Status status;
+    std::vector<std::function<void()>> contestants = {
+        [&] { status.Update(engine_.Run(each.chain, inputs, sink, {})); }};
+    const Index input_bytes = DataBytes(each.spec) * std::ssize(inputs);
+    REAXIS_RETURN_IF_ERROR(AddLimits(chain, input_bytes, output_bytes, contestants));
+    const std::vector<double> times = Race(contestants, options_.runs);
+    contestants.clear();
+    REAXIS_RETURN_IF_ERROR(status);
+    if (!options_.skip_check) REAXIS_RETURN_IF_ERROR(Check(chain, tensors, outputs));
+
+    const double limit = *std::min_element(times.begin() + 1, times.end());
+    return nlohmann::ordered_json{
+        {"suite", each.suite},
+        {"case", each.name},
+        {"seconds", times[0]},
+        {"limit_seconds", limit},
+        {"ratio", limit / times[0]},
+        {"shape", std::vector<Index>(each.spec.shape.begin(), each.spec.shape.end())},
+        {"threads", options_.threads},
+        {"target", CurrentTarget()}};
+  }
+
+ private:
+  // A chain that reduces is held to reading its inputs; any other to copying half of its input and
+  // output together.
+  absl::Status AddLimits(const Chain& chain, Index input_bytes, Index output_bytes,
+                         std::vector<std::function<void()>>& contestants) {
+    const bool reads = std::ranges::any_of(chain.steps, [](const Step& step) {
+      return std::holds_alternative<ReduceStep>(step) || std::holds_alternative<CompareStep>(step);
+    });
+    const Index size = reads ? input_bytes : (input_bytes + output_bytes) / 2;
+    REAXIS_ASSIGN_OR_RETURN(const Buffer from, TouchedBuffer(size));
+    Buffer to = from;
+    if (!reads) {
+      REAXIS_ASSIGN_OR_RETURN(to, TouchedBuffer(size));
+    }
+    const Index share = RoundUp(CeilDiv(size, options_.threads), 4096);
+    for (const MemoryLoop loop : reads ? read_loops_ : copy_loops_) {
+      contestants.emplace_back([=, this] {
+        if (share >= size) return loop(from.data(), to.data(), size);
+        std::atomic<Index> next = 0;
+        workers_.Run(options_.threads, [&] {
+          const Index start = std::min(next.fetch_add(share), size);
+          loop(from.data() + start, to.data() + start, std::min(share, size - start));
+        });
+      });
+    }
+    return absl::OkStatus();
+  }
+
+  const Options& options_;
+  Engine engine_;
+  Workers workers_;
+  const std::vector<MemoryLoop> copy_loops_;
+  const std::vector<MemoryLoop> read_loops_;
+};
+
+// A case that the product refuses is reported as skipped. A wrong result fails the run.
+int RunCases(const Options& options, const std::regex& filter) {
+  Bench bench(options);
+  std::ifstream file(options.path);
+  int exit_code = 0;
+  std::string line;
+  for (int number = 1; std::getline(file, line); ++number) {
+    if (line.ends_with('\r')) line.pop_back();
+    if (line.empty() || line.starts_with('#') || line.starts_with("suite\t")) continue;
+    const absl::StatusOr<Case> each = ParseCase(absl::StrSplit(line, '\t'), options.scale);
+    if (!each.ok()) {
+      std::fputs(Cat(options.path, ":", number, ": ", each.status().message(), "\n").c_str(), stderr);
+      return 2;
+    }
+    if (!std::regex_search(each->name, filter)) continue;
+    absl::StatusOr<nlohmann::ordered_json> result = bench.Measure(*each);
+    if (!result.ok()) {
+      const bool refused = absl::IsInvalidArgument(result.status());
+      if (!refused) exit_code = 1;
+      result = nlohmann::ordered_json{
+          {"suite", each->suite},
+          {"case", each->name},
+          {refused ? "skipped" : "error", std::string(result.status().message())}};
+    }
+    std::puts(result->dump().c_str());
+    std::fflush(stdout);
+  }
+  return exit_code;
+}
+
+}  // namespace
+}  // namespace reaxis::testing
+
+int main(int argc, char** argv) {
+  reaxis::testing::Options options;
+  CLI::App app("Prints one JSON line for each case: its time, and that of moving as many bytes.");
+  app.add_option("CASES", options.path,
+                 "Lines of suite, case, dtype, shape and chain, with tabs between. A chain may "
+                 "name @y, a second tensor like the first")
+      ->required()
+      ->check(CLI::ExistingFile);
+  app.add_option("--filter", options.filter, "Only cases whose name matches this expression");
+  app.add_option("--threads", options.threads)->check(CLI::PositiveNumber)->capture_default_str();
+  app.add_option("--target", options.target, "The SIMD target of the kernels")
+      ->check(CLI::IsMember(reaxis::SupportedTargets()));
+  app.add_option("--scale", options.scale, "Multiplies the longest axis")->check(CLI::PositiveNumber);
+  app.add_option("--runs", options.runs)->check(CLI::PositiveNumber)->capture_default_str();
+  app.add_flag("--no-check", options.skip_check, "Leaves out the reference, as when profiling");
+  try {
+    app.parse(argc, argv);
+    return reaxis::testing::RunCases(options, std::regex(options.filter));
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  } catch (const std::regex_error& error) {
+    std::fprintf(stderr, "--filter: %s\n", error.what());
+    return 2;
+  }
+}
