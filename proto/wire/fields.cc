@@ -9,10 +9,13 @@ namespace {
 
 constexpr int kTypeBits = 3;
 constexpr std::uint64_t kMaxFieldNumber = (1 << 29) - 1;
+// The bytes of a varint that protobuf's own parser takes: for a tag or a length, and for a value.
+constexpr int kLongestPrefix = 5;
+constexpr int kLongestValue = 10;
 
-absl::StatusOr<std::uint64_t> TakeVarint(Rope& message) {
+absl::StatusOr<std::uint64_t> TakeVarint(Rope& message, int most_bytes) {
   std::uint64_t value = 0;
-  for (int shift = 0; shift < 64 && !message.empty(); shift += 7) {
+  for (int shift = 0; shift < 7 * most_bytes && !message.empty(); shift += 7) {
     std::byte next{};
     message.Read({&next, 1});
     const auto bits = std::to_integer<std::uint64_t>(next);
@@ -38,18 +41,18 @@ absl::Status Malformed() {
 }
 
 absl::StatusOr<Field> TakeField(Rope& message) {
-  REAXIS_ASSIGN_OR_RETURN(const std::uint64_t tag, TakeVarint(message));
+  REAXIS_ASSIGN_OR_RETURN(const std::uint64_t tag, TakeVarint(message, kLongestPrefix));
   const std::uint64_t number = tag >> kTypeBits;
   if (number == 0 || number > kMaxFieldNumber) return Malformed();
   Field field{static_cast<int>(number), static_cast<WireType>(tag % (1 << kTypeBits))};
   std::uint64_t length = 0;
   switch (field.type) {
     case WireType::kVarint: {
-      REAXIS_ASSIGN_OR_RETURN(field.varint, TakeVarint(message));
+      REAXIS_ASSIGN_OR_RETURN(field.varint, TakeVarint(message, kLongestValue));
       break;
     }
     case WireType::kBytes: {
-      REAXIS_ASSIGN_OR_RETURN(length, TakeVarint(message));
+      REAXIS_ASSIGN_OR_RETURN(length, TakeVarint(message, kLongestPrefix));
       break;
     }
     case WireType::kFixed64:

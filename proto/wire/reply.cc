@@ -35,15 +35,15 @@ void SetDuration(std::chrono::nanoseconds time, google::protobuf::Duration* fiel
   field->set_nanos(static_cast<std::int32_t>((time % kSecond).count()));
 }
 
-absl::StatusOr<Reply> DecodeHeader(const Rope& body) {
-  v1::Header header;
-  if (!header.ParseFromString(body.ToString())) return Malformed();
-  REAXIS_ASSIGN_OR_RETURN(std::vector<OutputSpec> outputs, GetOutputs(header.outputs()));
-  return Header{std::move(outputs)};
+absl::Status Merge(const Rope& body, Header& header) {
+  v1::Header message;
+  if (!message.ParseFromString(body.ToString())) return Malformed();
+  REAXIS_ASSIGN_OR_RETURN(const std::vector<OutputSpec> outputs, GetOutputs(message.outputs()));
+  header.outputs.insert(header.outputs.end(), outputs.begin(), outputs.end());
+  return absl::OkStatus();
 }
 
-absl::StatusOr<Reply> DecodeOutputChunk(Rope body) {
-  OutputChunk chunk;
+absl::Status Merge(Rope body, OutputChunk& chunk) {
   while (!body.empty()) {
     REAXIS_ASSIGN_OR_RETURN(Field field, TakeField(body));
     if (field.Is(v1::OutputChunk::kOutputFieldNumber, WireType::kVarint)) {
@@ -54,7 +54,14 @@ absl::StatusOr<Reply> DecodeOutputChunk(Rope body) {
       chunk.data = std::move(field.body);
     }
   }
-  return chunk;
+  return absl::OkStatus();
+}
+
+// A part that is written twice merges, and another part replaces it.
+template <typename Part>
+absl::Status MergePart(Rope body, Reply& reply) {
+  if (!std::holds_alternative<Part>(reply)) reply = Part{};
+  return Merge(std::move(body), std::get<Part>(reply));
 }
 
 }  // namespace
@@ -85,20 +92,16 @@ Rope EncodeSummary(const Summary& summary) {
 }
 
 absl::StatusOr<Reply> DecodeReply(Rope message) {
-  int part = 0;
-  Rope body;
+  Reply reply;
   while (!message.empty()) {
-    REAXIS_ASSIGN_OR_RETURN(const Field field, TakeField(message));
-    if (!field.Is(v1::TransformResponse::kHeaderFieldNumber, WireType::kBytes) &&
-        !field.Is(v1::TransformResponse::kChunkFieldNumber, WireType::kBytes)) {
-      continue;
+    REAXIS_ASSIGN_OR_RETURN(Field field, TakeField(message));
+    if (field.Is(v1::TransformResponse::kHeaderFieldNumber, WireType::kBytes)) {
+      REAXIS_RETURN_IF_ERROR(MergePart<Header>(std::move(field.body), reply));
+    } else if (field.Is(v1::TransformResponse::kChunkFieldNumber, WireType::kBytes)) {
+      REAXIS_RETURN_IF_ERROR(MergePart<OutputChunk>(std::move(field.body), reply));
     }
-    if (std::exchange(part, field.number) != field.number) body = {};
-    body.Append(field.body);
   }
-  if (part == v1::TransformResponse::kHeaderFieldNumber) return DecodeHeader(body);
-  if (part == v1::TransformResponse::kChunkFieldNumber) return DecodeOutputChunk(std::move(body));
-  return Reply();
+  return reply;
 }
 
 Rope EncodeDescription(const Description& description) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "absl/functional/function_ref.h"
 #include "core/base/status.h"
 #include "core/io/memory.h"
 #include "core/ops/chain_text.h"
@@ -62,9 +63,8 @@ class Scanner {
     return absl::OkStatus();
   }
 
-  // Returns field `number` of `message`, of which the last wins, and keeps the others.
-  absl::StatusOr<Rope> DetachData(Rope message, int number, std::string& structure) {
-    Rope data;
+  // Puts field `number` of `message`, of which the last wins, in `data`, and keeps the others.
+  absl::Status DetachData(Rope message, int number, Rope& data, std::string& structure) {
     while (!message.empty()) {
       REAXIS_ASSIGN_OR_RETURN(Field field, Next(message));
       if (field.Is(number, WireType::kBytes)) {
@@ -73,28 +73,28 @@ class Scanner {
         REAXIS_RETURN_IF_ERROR(KeepStructure(field, structure));
       }
     }
-    return data;
+    return absl::OkStatus();
   }
 
-  // The part of a TransformStreamRequest. Protobuf merges a repeated part by joining its bytes.
-  absl::StatusOr<Rope> Unwrap(Rope message, int part) {
+  // Passes the part of a TransformStreamRequest to `scan`: several times, if it is written in
+  // pieces that protobuf would merge.
+  absl::Status Unwrap(Rope message, int part, absl::FunctionRef<absl::Status(Rope)> scan) {
     const auto out_of_order = [part] {
       return Invalid(part == StreamRequest::kRequestFieldNumber
                          ? "the first message of a stream must be a request"
                          : "every message after the request must be a chunk");
     };
     if (message.empty()) return out_of_order();
-    Rope body;
     while (!message.empty()) {
-      REAXIS_ASSIGN_OR_RETURN(const Field field, Next(message));
+      REAXIS_ASSIGN_OR_RETURN(Field field, Next(message));
       if (!field.Is(StreamRequest::kRequestFieldNumber, WireType::kBytes) &&
           !field.Is(StreamRequest::kChunkFieldNumber, WireType::kBytes)) {
         return UnknownField("TransformStreamRequest", field.number);
       }
       if (field.number != part) return out_of_order();
-      body.Append(field.body);
+      REAXIS_RETURN_IF_ERROR(scan(std::move(field.body)));
     }
-    return body;
+    return absl::OkStatus();
   }
 
   Index structure_bytes() const { return structure_bytes_; }
@@ -110,33 +110,37 @@ class Scanner {
   Index structure_bytes_ = 0;
 };
 
-// Parses all of a request but its inputs' data, which it returns.
-absl::StatusOr<std::vector<Rope>> ParseStructure(Scanner& scanner, Rope message,
-                                                 v1::TransformRequest& request) {
-  std::vector<Rope> data;
+// A request with its inputs' data taken out.
+struct SplitRequest {
   std::string structure;
+  std::vector<Rope> data;
   std::size_t steps = 0;
+};
+
+absl::Status Split(Scanner& scanner, Rope message, SplitRequest& split) {
   while (!message.empty()) {
     REAXIS_ASSIGN_OR_RETURN(Field field, scanner.Next(message));
     if (field.Is(v1::TransformRequest::kInputsFieldNumber, WireType::kBytes)) {
-      if (data.size() == kMaxInputs)
+      if (split.data.size() == kMaxInputs) {
         return Invalid("a request has at most ", kMaxInputs, " inputs");
+      }
       std::string tensor;
-      REAXIS_ASSIGN_OR_RETURN(
-          data.emplace_back(),
-          scanner.DetachData(std::move(field.body), v1::Tensor::kDataFieldNumber, tensor));
+      REAXIS_RETURN_IF_ERROR(scanner.DetachData(std::move(field.body), v1::Tensor::kDataFieldNumber,
+                                                split.data.emplace_back(), tensor));
       field.body = Rope(std::move(tensor));
-      AppendField(field, structure);
+      AppendField(field, split.structure);
       continue;
     }
-    if (field.number == v1::TransformRequest::kStepsFieldNumber && ++steps > kMaxSteps) {
+    if (field.number == v1::TransformRequest::kStepsFieldNumber && ++split.steps > kMaxSteps) {
       return Invalid("a chain has at most ", kMaxSteps, " steps");
     }
-    REAXIS_RETURN_IF_ERROR(scanner.KeepStructure(field, structure));
+    REAXIS_RETURN_IF_ERROR(scanner.KeepStructure(field, split.structure));
   }
-  if (!request.ParseFromString(structure)) return Malformed();
-  REAXIS_RETURN_IF_ERROR(RefuseUnknownFields(request));
-  return data;
+  return absl::OkStatus();
+}
+
+absl::Status ParseStrictly(const std::string& bytes, google::protobuf::Message& message) {
+  return message.ParseFromString(bytes) ? RefuseUnknownFields(message) : Malformed();
 }
 
 absl::StatusOr<Chain> GetChain(const v1::TransformRequest& request) {
@@ -207,19 +211,20 @@ absl::StatusOr<Request> DecodeRequest(Method method, Rope message) {
   static_assert(+v1::DescribeRequest::kStepsFieldNumber == v1::TransformRequest::kStepsFieldNumber);
   static_assert(+v1::DescribeRequest::kChainFieldNumber == v1::TransformRequest::kChainFieldNumber);
   Scanner scanner;
-  if (method == Method::kTransformStream) {
-    REAXIS_ASSIGN_OR_RETURN(message,
-                            scanner.Unwrap(std::move(message), StreamRequest::kRequestFieldNumber));
-  }
+  SplitRequest split;
+  const auto scan = [&](Rope body) { return Split(scanner, std::move(body), split); };
+  REAXIS_RETURN_IF_ERROR(
+      method == Method::kTransformStream
+          ? scanner.Unwrap(std::move(message), StreamRequest::kRequestFieldNumber, scan)
+          : scan(std::move(message)));
   v1::TransformRequest structure;
-  REAXIS_ASSIGN_OR_RETURN(std::vector<Rope> data,
-                          ParseStructure(scanner, std::move(message), structure));
+  REAXIS_RETURN_IF_ERROR(ParseStrictly(split.structure, structure));
   Request request{.footprint = scanner.structure_bytes() * kStructureExpansion};
   REAXIS_ASSIGN_OR_RETURN(request.chain, GetChain(structure));
   for (int i = 0; i < structure.inputs_size(); ++i) {
-    request.footprint += data[i].size();
-    const absl::Status status =
-        GetInput(method, structure.inputs(i), std::move(data[i]), request.inputs.emplace_back());
+    request.footprint += split.data[i].size();
+    const absl::Status status = GetInput(method, structure.inputs(i), std::move(split.data[i]),
+                                         request.inputs.emplace_back());
     if (!status.ok()) return WithContext(InputLabel(request.inputs, i), status);
   }
   return request;
@@ -235,14 +240,15 @@ Rope EncodeInputChunk(const InputChunk& chunk) {
 
 absl::StatusOr<InputChunk> DecodeInputChunk(Rope message) {
   Scanner scanner;
-  REAXIS_ASSIGN_OR_RETURN(Rope body,
-                          scanner.Unwrap(std::move(message), StreamRequest::kChunkFieldNumber));
   std::string structure;
-  REAXIS_ASSIGN_OR_RETURN(
-      Rope data, scanner.DetachData(std::move(body), v1::InputChunk::kDataFieldNumber, structure));
+  Rope data;
+  REAXIS_RETURN_IF_ERROR(
+      scanner.Unwrap(std::move(message), StreamRequest::kChunkFieldNumber, [&](Rope body) {
+        return scanner.DetachData(std::move(body), v1::InputChunk::kDataFieldNumber, data,
+                                  structure);
+      }));
   v1::InputChunk chunk;
-  if (!chunk.ParseFromString(structure)) return Malformed();
-  REAXIS_RETURN_IF_ERROR(RefuseUnknownFields(chunk));
+  REAXIS_RETURN_IF_ERROR(ParseStrictly(structure, chunk));
   return InputChunk{chunk.input(), std::move(data)};
 }
 
