@@ -74,9 +74,9 @@ inline void UpdateCondensed(CondenseFunction condense, Index size,
   alignas(kLine) std::int32_t condensed[kCondensedWidth];
   Panel few{.x = {reinterpret_cast<const std::byte*>(condensed)}, .batch_lanes = panel.batch_lanes};
   const Panel::Operand& x = panel.x;
-  const bool contiguous = x.row_stride == panel.width * size;
   for (Index first = 0; first < panel.width; first += kCondensedWidth) {
     few.width = std::min(kCondensedWidth, panel.width - first);
+    const bool contiguous = x.row_stride == few.width * size;
     few.x.row_stride = few.width * Index{sizeof(std::int32_t)};
     for (Index batch = 0; batch < panel.batches; ++batch) {
       for (Index row = 0; row < panel.rows;) {
