@@ -65,6 +65,7 @@ struct CopyPlan {
   Cut row_cut;
   Cut column_cut;
   Index band_rows = 1;
+  bool columns_start_on_lines = false;  // In the target, for every band.
   Index tasks = 1;
 };
 

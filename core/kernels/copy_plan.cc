@@ -28,11 +28,12 @@ Index Tune(const char* name, Index value) {
   return text ? std::atol(text) : value;
 }
 // What a band reads from each row, and writes to each column, at a time.
-const Index kBandRowBytes = Tune("T_ROW", 2048);
-const Index kBandColumnBytes = Tune("T_COL", 128);
+const Index kBandRowBytes = Tune("T_ROW", 1024);
+const Index kBandColumnBytes = Tune("T_COL", 256);
 // What a task writes to each column when their ends are not on lines.
 const Index kUnalignedColumnBytes = Tune("T_UN", 4096);
 
+const Index kShort = Tune("T_SH", 512);
 Index Count(const Loops& loops) {
   Index count = 1;
   for (const Loop& loop : loops) count *= loop.extent;
@@ -108,12 +109,12 @@ void CutMatrix(CopyPlan& plan) {
   // Where rows are short, more of them make up the band.
   const Index row_bytes = std::min(columns, plan.column_cut.step) * width;
   const Index column_bytes = plan.kind == Kind::kDeinterleave ? 1024
-                             : row_bytes <= 512               ? 2 * kBandColumnBytes
+                             : row_bytes <= kShort             ? 2 * kBandColumnBytes
                                                               : kBandColumnBytes;
   plan.band_rows = std::max<Index>(std::bit_ceil<std::uint64_t>(CeilDiv(column_bytes, width)),
                                    width > kBlockBytes ? 8 : 1);
   if (plan.kind != Kind::kDeinterleave) {
-    plan.band_rows = std::min(plan.band_rows, CopyPlan::kMostBandRows);
+    plan.band_rows = std::min(plan.band_rows, Tune("T_MAX", 128));
   }
   // Short columns that lie end to end are one run, if they are taken whole.
   const bool packed = plan.columns.back().target_stride == rows * width;
@@ -124,7 +125,8 @@ void CutMatrix(CopyPlan& plan) {
   if (plan.kind == Kind::kInterleave) plan.band_rows = rows;
 
   Index bands = std::max<Index>(kTaskBytes / (plan.band_rows * row_bytes), 1);
-  if (plan.mode == WriteMode::kStreaming && !ColumnsStartOnLines(plan)) {
+  plan.columns_start_on_lines = ColumnsStartOnLines(plan);
+  if (plan.mode == WriteMode::kStreaming && !plan.columns_start_on_lines) {
     bands = std::max(bands, kUnalignedColumnBytes / (plan.band_rows * width));
   }
   plan.row_cut = {rows, plan.band_rows * bands};

@@ -29,37 +29,54 @@ struct Band {
   Index row_offsets[LongestPiece(CopyPlan::kMostBandRows)];
 };
 
-// Asks for the lines of a band in the order in which they are stored, a few at a time.
-class BandPrefetcher {
+// Fetches, a line at a time, the next band into L2 in the order in which it is stored, and the next
+// strip into L1. It must live in registers: an ordinary store among streaming ones waits for them.
+class Prefetcher {
  public:
-  BandPrefetcher(const CopyPlan& plan, const Band& band) : offsets_(band.row_offsets) {
-    if (band.rows == 0) return;
-    start_ = band.task.source + band.task.first_column * plan.width;
-    row_bytes_ = band.task.columns * plan.width;
-    rows_ = band.rows;
-    if (plan.kind == CopyPlan::Kind::kDeinterleave) row_bytes_ *= std::exchange(rows_, 1);
-    row_bytes_ += LineOffset(start_ + offsets_[0]) != 0 || row_bytes_ % kLine != 0 ? kLine - 1 : 0;
+  HWY_INLINE Prefetcher(const CopyPlan& plan, const Band& band) : offset_(band.row_offsets) {
+    const bool one_run = plan.kind == CopyPlan::Kind::kDeinterleave;
+    start_ = Address(band.task.source) + band.task.first_column * plan.width;
+    row_bytes_ = band.task.columns * plan.width * (one_run ? band.rows : 1);
+    last_offset_ = offset_ + (one_run ? 0 : band.rows - 1);
+    StartRow();
   }
 
-  Index lines() const { return rows_ * CeilDiv(row_bytes_, kLine); }
+  HWY_INLINE void AimAtStrip(const std::byte* source, const Index* row_offsets, Index rows) {
+    strip_ = Address(source);
+    strip_offset_ = row_offsets;
+    strip_end_ = row_offsets + rows;
+  }
 
-  HWY_INLINE void Ask(Index lines) {
-    for (; lines > 0 && row_ < rows_; --lines) {
-      Prefetch(start_, offsets_[row_] + done_);
-      done_ += kLine;
-      if (done_ < row_bytes_) continue;
-      done_ = 0;
-      ++row_;
+  HWY_INLINE void Step() {
+    if (strip_offset_ < strip_end_) Fetch<3>(strip_ + *strip_offset_++);
+    if (line_ >= row_end_) {
+      if (offset_ == last_offset_) return;
+      ++offset_;
+      StartRow();
     }
+    Fetch<2>(line_);
+    line_ += kLine;
+  }
+
+  HWY_INLINE void FinishBand() {
+    while (line_ < row_end_ || offset_ != last_offset_) Step();
   }
 
  private:
-  const Index* offsets_;
-  const std::byte* start_ = nullptr;
-  Index rows_ = 0;
-  Index row_bytes_ = 0;
-  Index row_ = 0;
-  Index done_ = 0;
+  HWY_INLINE void StartRow() {
+    row_end_ = start_ + *offset_ + row_bytes_;
+    line_ = (start_ + *offset_) / kLine * kLine;
+  }
+
+  const Index* offset_;
+  const Index* last_offset_;
+  std::uintptr_t start_;
+  Index row_bytes_;
+  std::uintptr_t line_;
+  std::uintptr_t row_end_;
+  std::uintptr_t strip_ = 0;
+  const Index* strip_offset_ = nullptr;
+  const Index* strip_end_ = nullptr;
 };
 
 class MatrixCopier {
@@ -81,9 +98,9 @@ class MatrixCopier {
       FindBand(*next);
       ListColumns(band->task);
       if (plan_.mode == WriteMode::kStreaming) {
-        StreamBand(*band, BandPrefetcher(plan_, *next));
+        StreamBand(*band, next->rows > 0 ? *next : *band);
       } else {
-        CopyBand(*band, BandPrefetcher(plan_, *next));
+        CopyBand(*band, next->rows > 0 ? *next : *band);
       }
     }
   }
@@ -124,7 +141,7 @@ class MatrixCopier {
     if (plan_.kind == Kind::kDeinterleave) return {band.task.columns, band.task.columns};
     const Index line = CeilDiv(kLine, plan_.width);
     const Index lines = std::max<Index>(kFewestStripBytes / (line * band.rows * plan_.width), 1);
-    return {band.task.columns, line * (plan_.kind == Kind::kInterleave ? lines : std::min<Index>(lines, 2))};
+    return {band.task.columns, plan_.kind == Kind::kTranspose ? line : line * lines};
   }
 
   Strip FirstStrip(const Band& band) const {
@@ -137,21 +154,23 @@ class MatrixCopier {
             .shuffles = shuffles_};
   }
 
-  void CopyBand(const Band& band, BandPrefetcher prefetcher) {
+  void CopyBand(const Band& band, const Band& next) {
+    Prefetcher prefetcher(plan_, next);
     const CopyPlan::Cut cut = CutIntoStrips(band);
     const Index strips = cut.pieces();
-    const Index lines = CeilDiv(prefetcher.lines(), strips);
+    const Index lines = &next == &band ? 0 : CeilDiv(band.rows * cut.step * plan_.width, kLine);
     Strip strip = FirstStrip(band);
     for (Index number = 0; number < strips; ++number) {
       strip.columns = number + 1 < strips ? cut.step : cut.count - number * cut.step;
-      prefetcher.Ask(lines);
+      for (Index line = 0; line < lines; ++line) prefetcher.Step();
       move_(strip);
       strip.source += strip.columns * plan_.width;
       strip.column_offsets += strip.columns;
     }
   }
 
-  void StreamBand(const Band& band, BandPrefetcher prefetcher) {
+  void StreamBand(const Band& band, const Band& next) {
+    Prefetcher prefetcher(plan_, next);
     const Index run = band.rows * plan_.width;
     const bool packed = plan_.columns.back().target_stride == run;
     // Before each column is a line for what the band before left over.
@@ -173,20 +192,23 @@ class MatrixCopier {
       strip.columns = number + 1 < strips ? cut.step : cut.count - first;
       move_(strip);
       strip.source += strip.columns * plan_.width;
+      if (plan_.kind == Kind::kTranspose && number + 1 < strips) {
+        prefetcher.AimAtStrip(strip.source + kLine - 1, band.row_offsets, band.rows);
+      }
       if (packed) {
         FlushPacked(target, first, first + strip.columns, run, prefetcher);
       } else {
         FlushColumns(band, target, first, first + strip.columns, prefetcher);
       }
     }
-    prefetcher.Ask(kMaxIndex);
+    prefetcher.FinishBand();
   }
 
   // Streams whole lines only. With `continues`, the bytes that come before the run in its first
   // line are in `rest`, and with `goes_on` those of its last line are left there. One line of the
   // next band is asked for with each that is written, so that reads and writes share the bus.
   static HWY_INLINE void Flush(std::byte* from, std::byte* to, Index size, std::byte* rest,
-                               bool continues, bool goes_on, BandPrefetcher& prefetcher) {
+                               bool continues, bool goes_on, Prefetcher& prefetcher) {
     Index done = 0;
     if (const Index lead = LineOffset(to); lead != 0 && continues) {
       MoveLine(rest, from - kLine);
@@ -196,11 +218,11 @@ class MatrixCopier {
       std::memcpy(to, from, done);
     }
     for (; done + kLine <= size; done += kLine) {
-      prefetcher.Ask(1);
+      prefetcher.Step();
       StreamLine(from + done, to + done);
     }
     if (done == size) return;
-    prefetcher.Ask(1);
+    prefetcher.Step();
     if (goes_on) {
       MoveLine(from + size - kLine, rest);
     } else {
@@ -209,12 +231,23 @@ class MatrixCopier {
   }
 
   HWY_INLINE void FlushColumns(const Band& band, std::byte* target, Index first, Index end,
-                               BandPrefetcher& prefetcher) {
+                               Prefetcher& prefetcher) {
     const Index run = band.rows * plan_.width;
     const bool has_ends = band.starts_task || band.ends_task;
     const Index ahead = end - first;
     std::byte* from = buffer_ + kLine;
-    for (Index column = first; column < end; ++column, from += pitch_) {
+    const Index pitch = pitch_;
+    if (plan_.columns_start_on_lines && run % kLine == 0) {
+      for (Index column = first; column < end; ++column, from += pitch) {
+        std::byte* to = target + column_offsets_[column];
+        for (Index done = 0; done < run; done += kLine) {
+          prefetcher.Step();
+          StreamLine(from + done, to + done);
+        }
+      }
+      return;
+    }
+    for (Index column = first; column < end; ++column, from += pitch) {
       if (has_ends && column + ahead < band.task.columns) {
         std::byte* later = target + column_offsets_[column + ahead];
         if (band.starts_task && LineOffset(later) != 0) __builtin_prefetch(later, 1);
@@ -227,7 +260,7 @@ class MatrixCopier {
 
   // Columns that lie end to end are one run, also from one strip to the next.
   HWY_INLINE void FlushPacked(std::byte* target, Index first, Index end, Index run,
-                              BandPrefetcher& prefetcher) {
+                              Prefetcher& prefetcher) {
     for (Index column = first; column < end;) {
       Index stop = plan_.columns.size() == 1 ? end : column + 1;
       while (stop < end && column_offsets_[stop] == column_offsets_[stop - 1] + run) ++stop;

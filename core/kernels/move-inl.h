@@ -27,16 +27,19 @@ HWY_INLINE const std::uint8_t* Bytes(const std::byte* at) {
 }
 HWY_INLINE std::uint8_t* Bytes(std::byte* at) { return reinterpret_cast<std::uint8_t*>(at); }
 
+HWY_INLINE std::uintptr_t Address(const std::byte* at) { return reinterpret_cast<std::uintptr_t>(at); }
+
 // How far into its cache line the address is.
-HWY_INLINE Index LineOffset(const std::byte* at) {
-  return static_cast<Index>(reinterpret_cast<std::uintptr_t>(at) % kLine);
+HWY_INLINE Index LineOffset(const std::byte* at) { return static_cast<Index>(Address(at) % kLine); }
+
+// Locality 3 fetches into L1, and 2 into L2, which can wait for several times as many lines.
+template <int kLocality>
+HWY_INLINE void Fetch(std::uintptr_t address) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not leave its array, but this may.
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, kLocality);
 }
 
-// Into L2, which can wait for several times as many lines as L1. The address need not be valid.
-HWY_INLINE void Prefetch(const std::byte* at, Index offset) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not leave its array.
-  __builtin_prefetch(reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(at) + offset), 0, 2);
-}
+HWY_INLINE void Prefetch(const std::byte* at, Index offset) { Fetch<2>(Address(at) + offset); }
 
 HWY_INLINE void MoveLine(const std::byte* from, std::byte* to) {
   const hn::ScalableTag<std::uint8_t> d;

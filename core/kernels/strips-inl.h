@@ -32,13 +32,13 @@ struct Strip {
 
 using StripFunction = void (*)(const Strip&);
 
-// Vectors of one block, and of two where there are any. Four would shuffle no faster, since the
-// widest vectors have half as many ports, and would not fit short sides.
+// Byte shuffles take two blocks at a time. Four would be no faster, since the widest vectors have
+// half as many ports.
 using OneBlock = hn::FixedTag<std::uint8_t, kBlockBytes>;
 using TwoBlocks = hn::CappedTag<std::uint8_t, 2 * kBlockBytes>;
 
 template <typename D>
-inline constexpr Index kBlocks = hn::MaxLanes(D()) / kBlockBytes;
+inline constexpr Index kBlocks = sizeof(hn::Vec<D>) / kBlockBytes;
 
 // A vector of one block ignores `upper`.
 template <typename D>
@@ -60,53 +60,82 @@ HWY_INLINE void StoreBlocks(hn::Vec<D> v, D d, std::byte* lower, std::byte* uppe
   }
 }
 
-// Transposes one square for each block of a vector. The loads put the squares side by side, so no
-// shuffle crosses a block.
-template <Index kWidth, typename D>
-HWY_INLINE void TransposeSquares(D d, const std::byte* source, const Index* row_offsets,
-                                 std::byte* target, const Index* column_offsets) {
-  constexpr Index kSide = kBlockBytes / kWidth;
-  constexpr Index kUpper = (kBlocks<D> - 1) * kSide;
-  const hn::Repartition<hwy::UnsignedFromSize<std::min<Index>(kWidth, 8)>, D> elements;
-  hn::Vec<decltype(elements)> v[kSide];
-#pragma GCC unroll 16
-  for (Index i = 0; i < kSide; ++i) {
-    v[i] = hn::BitCast(elements,
-                       LoadBlocks(d, source + row_offsets[i], source + row_offsets[kUpper + i]));
-  }
-  // As many perfect shuffles as an index has bits swap the two indices.
-#pragma GCC unroll 4
-  for (Index bit = 1; bit < kSide; bit *= 2) {
-    hn::Vec<decltype(elements)> shuffled[kSide];
-#pragma GCC unroll 8
-    for (Index i = 0; i < kSide / 2; ++i) {
-      shuffled[2 * i] = hn::InterleaveLower(elements, v[i], v[i + kSide / 2]);
-      shuffled[2 * i + 1] = hn::InterleaveUpper(elements, v[i], v[i + kSide / 2]);
+// Swaps the blocks of kBlocks vectors, `step` apart, as a transposition would.
+template <typename D>
+HWY_INLINE void TransposeBlocks(D d, hn::Vec<D>* v, Index step) {
+  if constexpr (kBlocks<D> == 4) {
+    for (Index i = 0; i < 4 * step; i += 2 * step) {
+      const auto even = hn::OddEvenBlocks(hn::SwapAdjacentBlocks(v[i + step]), v[i]);
+      v[i + step] = hn::OddEvenBlocks(v[i + step], hn::SwapAdjacentBlocks(v[i]));
+      v[i] = even;
     }
-#pragma GCC unroll 16
-    for (Index i = 0; i < kSide; ++i) v[i] = shuffled[i];
   }
-#pragma GCC unroll 16
-  for (Index i = 0; i < kSide; ++i) {
-    hn::StoreU(hn::BitCast(d, v[i]), d, Bytes(target + column_offsets[i]));
+  const Index half = kBlocks<D> / 2 * step;
+  for (Index i = 0; i < half; i += step) {
+    const auto lower = hn::ConcatLowerLower(d, v[i + half], v[i]);
+    v[i + half] = hn::ConcatUpperUpper(d, v[i + half], v[i]);
+    v[i] = lower;
   }
 }
 
-// At each edge the last square overlaps the one before.
-template <Index kWidth, typename D = TwoBlocks>
-void TransposeStrip(const Strip& given) {
-  constexpr Index kSide = kBlockBytes / kWidth;
-  constexpr Index kHeight = kSide * kBlocks<D>;
-  const Strip strip = given;  // Stores of bytes could change what a reference points to.
-  if constexpr (kBlocks<D> > 1) {
-    if (strip.rows < kHeight) return TransposeStrip<kWidth, OneBlock>(strip);
+// Transposes a square whose side is one vector: first within blocks, which is cheap everywhere, and
+// then the blocks themselves.
+template <Index kWidth, typename D>
+HWY_INLINE void TransposeSquare(D d, const std::byte* source, const Index* row_offsets,
+                                std::byte* target, const Index* column_offsets) {
+  constexpr Index kInBlock = kBlockBytes / kWidth;
+  constexpr Index kSide = kInBlock * kBlocks<D>;
+  const hn::Repartition<hwy::UnsignedFromSize<std::min<Index>(kWidth, 8)>, D> elements;
+  const hn::Repartition<std::uint32_t, D> words;
+  hn::Vec<decltype(words)> square[kSide];
+#pragma GCC unroll 4
+  for (Index first = 0; first < kSide; first += kInBlock) {
+    hn::Vec<decltype(elements)> v[kInBlock];
+#pragma GCC unroll 16
+    for (Index i = 0; i < kInBlock; ++i) {
+      v[i] = hn::BitCast(elements, hn::LoadU(d, Bytes(source + row_offsets[first + i])));
+    }
+    // As many perfect shuffles as an index has bits swap the two indices.
+#pragma GCC unroll 4
+    for (Index bit = 1; bit < kInBlock; bit *= 2) {
+      hn::Vec<decltype(elements)> shuffled[kInBlock];
+#pragma GCC unroll 8
+      for (Index i = 0; i < kInBlock / 2; ++i) {
+        shuffled[2 * i] = hn::InterleaveLower(elements, v[i], v[i + kInBlock / 2]);
+        shuffled[2 * i + 1] = hn::InterleaveUpper(elements, v[i], v[i + kInBlock / 2]);
+      }
+#pragma GCC unroll 16
+      for (Index i = 0; i < kInBlock; ++i) v[i] = shuffled[i];
+    }
+#pragma GCC unroll 16
+    for (Index i = 0; i < kInBlock; ++i) square[first + i] = hn::BitCast(words, v[i]);
   }
-  for (Index next_row = 0; next_row < strip.rows; next_row += kHeight) {
-    const Index row = std::min(next_row, strip.rows - kHeight);
+#pragma GCC unroll 16
+  for (Index i = 0; i < kInBlock; ++i) {
+    TransposeBlocks(words, square + i, kInBlock);
+#pragma GCC unroll 4
+    for (Index column = i; column < kSide; column += kInBlock) {
+      hn::StoreU(hn::BitCast(d, square[column]), d, Bytes(target + column_offsets[column]));
+    }
+  }
+}
+
+// Takes the widest vector that fits both sides. At each edge the last square overlaps the one
+// before.
+template <Index kWidth, Index kBytes = hn::MaxLanes(hn::ScalableTag<std::uint8_t>())>
+void TransposeStrip(const Strip& given) {
+  constexpr Index kSide = kBytes / kWidth;
+  if constexpr (kBytes > kBlockBytes) {
+    if (std::min(given.rows, given.columns) < kSide) return TransposeStrip<kWidth, kBytes / 2>(given);
+  }
+  const Strip strip = given;  // Stores of bytes could change what a reference points to.
+  for (Index next_row = 0; next_row < strip.rows; next_row += kSide) {
+    const Index row = std::min(next_row, strip.rows - kSide);
     for (Index next_column = 0; next_column < strip.columns; next_column += kSide) {
       const Index column = std::min(next_column, strip.columns - kSide);
-      TransposeSquares<kWidth>(D(), strip.source + column * kWidth, strip.row_offsets + row,
-                               strip.target + row * kWidth, strip.column_offsets + column);
+      TransposeSquare<kWidth>(hn::FixedTag<std::uint8_t, kBytes>(), strip.source + column * kWidth,
+                              strip.row_offsets + row, strip.target + row * kWidth,
+                              strip.column_offsets + column);
     }
   }
 }
