@@ -4,41 +4,22 @@
 
 #include "core/base/status.h"
 #include "core/exec/passes.h"
+#include "core/exec/tile_reader.h"
 #include "core/plan/footprint.h"
 
 namespace reaxis {
 namespace {
 
-// Where a box goes. `data` is the place of its first element.
-struct Target {
-  std::byte* data;
-  Indices strides;
-  WriteMode mode;
-};
-
-bool IsContiguous(const Shape& extents, const Indices& strides, Index width) {
-  return SimplifyLoops(extents, strides, DenseStrides(extents, width), width).loops.empty();
-}
-
 absl::Status CopyMapped(const Source& source, const Shape& extents, const Target& target,
                         Index bytes, Crew& crew) {
-  const Index width = ElementSize(source.dtype());
-  const Shape tile_extents = GrowTile(Shape(extents.size(), 1), extents, source, kTileElements);
+  // Maps take a tile chunk by chunk, so narrow elements can make a larger one.
+  const Index elements = kTileElements * std::max<Index>(4 / ElementSize(source.stored), 1);
+  const Shape tile_extents = GrowTile(Shape(extents.size(), 1), extents, source, elements);
   const BoxGrid tiles(Box::Whole(extents), tile_extents, AxesByStride(source.elements.strides));
-  const bool writes_in_place =
-      target.mode == WriteMode::kCached && IsContiguous(tile_extents, target.strides, width) &&
-      IsRun(tile_extents, extents);
   return crew.Share(tiles.size(), bytes, [&](TaskQueue& queue) {
     TileReader reader(source);
     while (const auto claim = queue.Claim()) {
-      for (Index number = claim->first; number < claim->end; ++number) {
-        const Box tile = tiles[number];
-        std::byte* place = target.data + Dot(tile.origin, target.strides);
-        const std::byte* mapped = reader.Read(tile, writes_in_place ? place : nullptr);
-        if (writes_in_place) continue;
-        CopyStrided(tile.extents, width, mapped, DenseStrides(tile.extents, width), place,
-                    target.strides, target.mode);
-      }
+      for (Index tile = claim->first; tile < claim->end; ++tile) reader.Write(tiles[tile], target);
     }
   });
 }

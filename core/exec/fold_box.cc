@@ -15,7 +15,7 @@ constexpr Index kDirectTileElements = 64 << 10;
 constexpr Index kFewestRows = 8;
 // The side of a tile of pairs. Packing its operands then takes a tenth of the time, its state fits
 // in L2, and it is a multiple of every target's register block.
-constexpr Index kPairSide = 192;
+constexpr Index kPairSide = 288;
 
 }  // namespace
 
@@ -31,7 +31,7 @@ FoldBox::FoldBox(const Pass& pass, std::span<const Reducer> reducers, const Fold
   direct.assign(this->sources.size(), false);
   if (fold.order.kind == FoldOrder::Kind::kPairs) {
     ChoosePairTile();
-    SplitTile(2 * kPairSide * kPairSide / std::max<Index>(fields - 1, 2), threads);
+    SplitTile(kPairSide * kPairSide * (fields <= 3 ? 2 : 1) / 2, threads);
     return;
   }
   ChooseTile();

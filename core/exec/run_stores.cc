@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/exec/copier.h"
 #include "core/tensor/odometer.h"
 
 namespace reaxis {

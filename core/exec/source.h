@@ -1,4 +1,4 @@
-// A box of one piece of a view, once its bytes are in memory, and how it is read tile by tile.
+// A box of one piece of a view, once its bytes are in memory.
 #pragma once
 
 #include <cstddef>
@@ -6,8 +6,6 @@
 #include <span>
 #include <vector>
 
-#include "core/exec/scratch.h"
-#include "core/kernels/copy.h"
 #include "core/plan/view.h"
 
 namespace reaxis {
@@ -40,39 +38,5 @@ inline constexpr Index kTileElements = 8192;
 // Grows `tile` within `bound` to at most `elements`: first until it reads `source` in runs of a
 // few cache lines, and then from its last axis on.
 Shape GrowTile(Shape tile, const Shape& bound, const Source& source, Index elements);
-
-// Belongs to one thread.
-class TileReader {
- public:
-  explicit TileReader(const Source& source) : source_(source), operands_(source.operands.size()) {}
-
-  // The tile in row-major order, with its maps applied. Valid until the next call. If it has to be
-  // written anywhere, and `room` is given, that is where.
-  const std::byte* Read(const Box& tile, std::byte* room = nullptr);
-
- private:
-  // An operand with a value for each element of a tile. The next tile often needs the same.
-  struct Expanded {
-    const std::byte* first = nullptr;
-    Shape extents;
-    Scratch values;
-  };
-
-  const double* Expand(std::size_t operand, const Box& tile);
-  void Apply(const Map& map, DType dtype, std::size_t operand, const Box& tile,
-             const std::byte* from, std::byte* to);
-
-  const Source& source_;
-  std::vector<Expanded> operands_;
-  Scratch stages_[2];
-};
-
-// Copies on this thread.
-void CopyStrided(const Shape& extents, Index width, const std::byte* source,
-                 std::span<const Index> source_strides, std::byte* target,
-                 std::span<const Index> target_strides, WriteMode mode = WriteMode::kCached);
-
-// Streams a result that would only push itself out of the cache.
-WriteMode WriteModeFor(Index bytes);
 
 }  // namespace reaxis

@@ -23,7 +23,8 @@ void ForEachReducer(std::span<const Reducer> reducers, State state, Visit visit)
 
 }  // namespace
 
-TileFolder::TileFolder(const FoldBox& box) : box_(box), lanes_per_group_(box.fold.order.lanes) {
+TileFolder::TileFolder(const FoldBox& box)
+    : box_(box), lanes_per_group_(box.fold.order.lanes), writers_(box.reducers.size()) {
   readers_.reserve(box.sources.size());
   for (const Source& source : box.sources) readers_.emplace_back(source);
 }
@@ -100,7 +101,7 @@ void TileFolder::Update(Index begin, Index count) {
         data = Cast(number, data, batches_ * count * columns_, reducer.input);
         row *= ElementSize(reducer.input);
       }
-      operands[number] = {data, count * row, row};
+      operands[number] = {data, count * row, row, readers_[number].upcoming()};
     }
     UpdateLanes(reducer, state, operands, begin, count);
   });
@@ -116,7 +117,7 @@ void TileFolder::UpdateLanes(const Reducer& reducer, State state, const Operands
     const Index taken = std::min(lanes - lane, count - done);
     const auto from_here = [&](const Panel::Operand& operand) {
       return Panel::Operand{operand.data + done * operand.row_stride, operand.batch_stride,
-                            lanes * operand.row_stride};
+                            lanes * operand.row_stride, operand.upcoming};
     };
     Panel panel{.x = from_here(operands[0]),
                 .skip_nan = box_.fold.skip_nan,
@@ -240,8 +241,9 @@ void TileFolder::Finish() {
     }
     Indices strides = box_.group_strides;
     for (Index& stride : strides) stride *= width;
-    CopyStrided(tile_.extents, width, values, DenseStrides(tile_.extents, width),
-                box_.groups.outputs[result++] + first * width, strides, box_.groups.mode);
+    writers_[result].Scatter(tile_.extents, width, values,
+                             box_.groups.outputs[result] + first * width, strides, box_.groups.mode);
+    ++result;
   });
 }
 

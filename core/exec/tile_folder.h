@@ -6,6 +6,7 @@
 
 #include "core/exec/fold_box.h"
 #include "core/exec/scratch.h"
+#include "core/exec/tile_reader.h"
 
 namespace reaxis {
 
@@ -50,6 +51,7 @@ class TileFolder {
   const FoldBox& box_;
   const Index lanes_per_group_;
   std::vector<TileReader> readers_;
+  std::vector<TileCopier> writers_;  // By result.
   Scratch casts_[2];
   Scratch lane_memory_;
   Scratch merge_memory_;

@@ -33,6 +33,14 @@ void Narrow(const std::byte* HWY_RESTRICT from, std::byte* HWY_RESTRICT to, Inde
   for (Index i = 0; i < count; ++i) WriteNumber(to, i, Number::Narrow(ReadNumber<Carrier>(from, i)));
 }
 
+// Both stages in one, for the common casts to float32 and float64.
+template <typename Number, typename Float>
+void WidenToFloat(const std::byte* HWY_RESTRICT from, std::byte* HWY_RESTRICT to, Index count) {
+  for (Index i = 0; i < count; ++i) {
+    WriteNumber(to, i, static_cast<Float>(Number::Widen(ReadNumber<typename Number::Bits>(from, i))));
+  }
+}
+
 template <typename Float>
 void RoundToWhole(const std::byte* HWY_RESTRICT from, std::byte* HWY_RESTRICT to, Index count) {
   for (Index i = 0; i < count; ++i) WriteNumber(to, i, std::nearbyint(ReadNumber<Float>(from, i)));
@@ -64,7 +72,11 @@ void ListStages(DType from, DType to, Rounding rounding,
   const DType part = PartType(to);
   WithNumber(from, [&]<typename From>(From) {
     using Carrier = typename From::Carrier;
-    if constexpr (!std::is_same_v<typename From::Bits, Carrier>) add(&Widen<From>, sizeof(Carrier));
+    if constexpr (!std::is_same_v<typename From::Bits, Carrier>) {
+      if (part == DType::kFloat32) return add(&WidenToFloat<From, float>, sizeof(float));
+      if (part == DType::kFloat64) return add(&WidenToFloat<From, double>, sizeof(double));
+      add(&Widen<From>, sizeof(Carrier));
+    }
     if constexpr (std::is_floating_point_v<Carrier>) {
       if (rounding == Rounding::kNearest && IsInteger(to)) {
         add(&RoundToWhole<Carrier>, sizeof(Carrier));

@@ -128,6 +128,12 @@ HWY_NOINLINE void CopyMatrix(const CopyPlan& plan, Index first, Index end) {
 
 }  // namespace
 
+void StreamBytes(const std::byte* from, std::byte* to, Index size) { StreamRun(from, to, size); }
+
+void PrefetchBytes(const std::byte* start, Index offset, Index size) {
+  for (Index done = 0; done < size; done += kLine) Prefetch(start, offset + done);
+}
+
 void RunCopy(const CopyPlan& plan, Index first, Index end) {
   if (plan.kind == CopyPlan::Kind::kRuns) {
     CopyRuns(plan, first, end);
@@ -146,7 +152,17 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace reaxis {
 
+HWY_EXPORT(PrefetchBytes);
 HWY_EXPORT(RunCopy);
+HWY_EXPORT(StreamBytes);
+
+void StreamBytes(const std::byte* from, std::byte* to, Index size) {
+  HWY_DYNAMIC_DISPATCH(StreamBytes)(from, to, size);
+}
+
+void PrefetchBytes(const std::byte* start, Index offset, Index size) {
+  HWY_DYNAMIC_DISPATCH(PrefetchBytes)(start, offset, size);
+}
 
 void RunCopy(const CopyPlan& plan, Index first, Index end) {
   HWY_DYNAMIC_DISPATCH(RunCopy)(plan, first, end);

@@ -17,6 +17,8 @@
 
 namespace reaxis {
 
+inline constexpr Index kCacheLine = 64;
+
 enum class WriteMode {
   kCached,     // For a target that is small, or about to be read.
   kStreaming,  // Past the cache.
@@ -46,7 +48,7 @@ struct CopyPlan {
 
   // The largest steps, by which the kernels size their buffers.
   static constexpr Index kMostColumns = 1024;
-  static constexpr Index kMostBandRows = 256;
+  static constexpr Index kMostBandRows = 128;
   static constexpr Index kMostTableEntries = 256;
   static constexpr Index kStripBytes = 64 << 10;
 
@@ -76,6 +78,12 @@ CopyPlan PlanCopy(const std::byte* source, std::byte* target, LoopNest nest, Wri
 void RunCopy(const CopyPlan& plan, Index first, Index end);
 
 inline void RunCopy(const CopyPlan& plan) { RunCopy(plan, 0, plan.tasks); }
+
+// Copies one run past the cache.
+void StreamBytes(const std::byte* from, std::byte* to, Index size);
+
+// Starts fetching `size` bytes from `offset` past `start`, which need not be valid memory.
+void PrefetchBytes(const std::byte* start, Index offset, Index size);
 
 // Other threads may not see what this one has streamed until it calls this.
 void FenceStreamedWrites();

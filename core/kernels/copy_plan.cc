@@ -13,7 +13,6 @@ namespace {
 
 using Kind = CopyPlan::Kind;
 
-constexpr Index kLine = 64;
 // From here on, the two partial lines at the ends of a run no longer matter.
 constexpr Index kShortestRun = 1024;
 // Enough work to hide the bookkeeping of a task, and little enough to prefetch the next into L2.
@@ -23,17 +22,14 @@ constexpr Index kSmallestMatrix = 48;
 // An inner loop of fewer elements costs more to start than to run.
 constexpr Index kShortestLine = 24;
 
-Index Tune(const char* name, Index value) {
-  const char* text = std::getenv(name);
-  return text ? std::atol(text) : value;
-}
-// What a band reads from each row, and writes to each column, at a time.
-const Index kBandRowBytes = Tune("T_ROW", 1024);
-const Index kBandColumnBytes = Tune("T_COL", 256);
-// What a task writes to each column when their ends are not on lines.
-const Index kUnalignedColumnBytes = Tune("T_UN", 4096);
+// What a band reads from each row, and writes to each column, at a time. Halving or doubling either
+// costs up to a sixth: shorter runs waste what memory fetches together, and two bands of longer
+// ones crowd each other out of L2.
+constexpr Index kBandRowBytes = 1024;
+constexpr Index kBandColumnBytes = 256;
+// What a task writes to each column when its ends are partial lines, which have to be read first.
+constexpr Index kUnalignedColumnBytes = 4096;
 
-const Index kShort = Tune("T_SH", 512);
 Index Count(const Loops& loops) {
   Index count = 1;
   for (const Loop& loop : loops) count *= loop.extent;
@@ -73,9 +69,9 @@ void FlipDescendingLoops(CopyPlan& plan) {
 }
 
 bool ColumnsStartOnLines(const CopyPlan& plan) {
-  const auto on_line = [](const Loop& loop) { return loop.target_stride % kLine == 0; };
-  return reinterpret_cast<std::uintptr_t>(plan.target) % kLine == 0 &&
-         plan.band_rows * plan.width % kLine == 0 && std::ranges::all_of(plan.outer, on_line) &&
+  const auto on_line = [](const Loop& loop) { return loop.target_stride % kCacheLine == 0; };
+  return reinterpret_cast<std::uintptr_t>(plan.target) % kCacheLine == 0 &&
+         plan.band_rows * plan.width % kCacheLine == 0 && std::ranges::all_of(plan.outer, on_line) &&
          std::ranges::all_of(plan.columns, on_line);
 }
 
@@ -94,7 +90,7 @@ Kind MatrixKind(const CopyPlan& plan) {
   const Index columns = Count(plan.columns);
   const auto packs = [&](const Loop& along, Index Loop::* side, Index streams) {
     return IsFewStreams(streams, width) && along.*side == streams * width &&
-           along.extent * width >= kLine;
+           along.extent * width >= kCacheLine;
   };
   if (packs(plan.rows.back(), &Loop::source_stride, columns)) return Kind::kDeinterleave;
   if (packs(plan.columns.back(), &Loop::target_stride, rows)) return Kind::kInterleave;
@@ -109,16 +105,16 @@ void CutMatrix(CopyPlan& plan) {
   // Where rows are short, more of them make up the band.
   const Index row_bytes = std::min(columns, plan.column_cut.step) * width;
   const Index column_bytes = plan.kind == Kind::kDeinterleave ? 1024
-                             : row_bytes <= kShort             ? 2 * kBandColumnBytes
+                             : row_bytes <= 512             ? 2 * kBandColumnBytes
                                                               : kBandColumnBytes;
   plan.band_rows = std::max<Index>(std::bit_ceil<std::uint64_t>(CeilDiv(column_bytes, width)),
                                    width > kBlockBytes ? 8 : 1);
   if (plan.kind != Kind::kDeinterleave) {
-    plan.band_rows = std::min(plan.band_rows, Tune("T_MAX", 128));
+    plan.band_rows = std::min(plan.band_rows, CopyPlan::kMostBandRows);
   }
   // Short columns that lie end to end are one run, if they are taken whole.
   const bool packed = plan.columns.back().target_stride == rows * width;
-  if (packed && rows * width <= 6 * kLine && rows <= CopyPlan::kMostBandRows &&
+  if (packed && rows * width <= 6 * kCacheLine && rows <= CopyPlan::kMostBandRows &&
       !ColumnsStartOnLines(plan)) {
     plan.band_rows = rows;
   }
@@ -147,11 +143,11 @@ bool PlanMatrix(CopyPlan& plan) {
   // reading, which has to wait for them, once the target's are a few lines long.
   const auto rows_first = [&] {
     const Index rows = Count(matrix.rows);
-    return rows * (rows * width < 2 * kLine ? 1 : 4) <= Count(matrix.columns);
+    return rows * (rows * width < 2 * kCacheLine ? 1 : 4) <= Count(matrix.columns);
   };
   while (rows_first() ? extend_rows() || extend_columns() : extend_columns() || extend_rows()) {
   }
-  if (Count(matrix.rows) * Count(matrix.columns) < kSmallestMatrix && width < kLine) return false;
+  if (Count(matrix.rows) * Count(matrix.columns) < kSmallestMatrix && width < kCacheLine) return false;
 
   matrix.kind = MatrixKind(matrix);
   if (matrix.kind == Kind::kDeinterleave) KeepInnermost(matrix.rows, matrix.outer);
@@ -181,7 +177,7 @@ void PlanLines(CopyPlan& plan) {
   plan.columns = {Take(plan.outer, plan.outer.end() - 1)};
   const Index length = plan.columns[0].extent;
   // A line that leaps through the source is kept short, for the next to find its lines in L1.
-  const bool leaps = std::abs(plan.columns[0].source_stride) > kLine && !plan.outer.empty();
+  const bool leaps = std::abs(plan.columns[0].source_stride) > kCacheLine && !plan.outer.empty();
   plan.column_cut = {length, leaps ? 64 : CeilDiv(kTaskBytes, plan.width)};
   TakeRows(plan, std::min(length, plan.column_cut.step) * plan.width);
 }
@@ -212,7 +208,7 @@ CopyPlan PlanCopy(const std::byte* source, std::byte* target, LoopNest nest, Wri
   if (plan.outer.empty() || plan.width >= kShortestRun) {
     PlanRuns(plan);
   } else if (!PlanMatrix(plan)) {
-    if (plan.width >= 4 * kLine) {
+    if (plan.width >= 4 * kCacheLine) {
       PlanRuns(plan);
     } else if (plan.outer.back().extent >= kShortestLine) {
       PlanLines(plan);

@@ -131,6 +131,7 @@ class OperandReader {
     const bool has_bands = panel.rows > kBandRows || panel.batches == 1;
     const Index step = has_bands ? kBandRows * operand.row_stride : operand.batch_stride;
     ahead_ = step * (1 + kAhead / (row_bytes * (has_bands ? kBandRows : panel.rows)));
+    if (operand.upcoming != nullptr) ahead_ = Address(operand.upcoming) - Address(operand.data);
   }
 
   HWY_INLINE Index Offset(Index batch, Index row, Index lane) const {

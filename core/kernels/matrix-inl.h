@@ -163,9 +163,20 @@ class MatrixCopier {
     for (Index number = 0; number < strips; ++number) {
       strip.columns = number + 1 < strips ? cut.step : cut.count - number * cut.step;
       for (Index line = 0; line < lines; ++line) prefetcher.Step();
+      if (plan_.tasks > 2) PrefetchColumns(strip, cut.count - number * cut.step - strip.columns);
       move_(strip);
       strip.source += strip.columns * plan_.width;
       strip.column_offsets += strip.columns;
+    }
+  }
+
+  // Asks for the target of the next strip, of which `left` columns exist.
+  static HWY_INLINE void PrefetchColumns(const Strip& strip, Index left) {
+    const Index run = strip.rows * strip.width;
+    if (run < kLine) return;
+    for (Index column = 0; column < std::min(strip.columns, left); ++column) {
+      const std::uintptr_t start = Address(strip.target) + strip.column_offsets[strip.columns + column];
+      for (Index done = 0; done < run; done += kLine) Fetch<3>(start + done);
     }
   }
 

@@ -11,16 +11,16 @@
 #include <cstdint>
 #include <cstring>
 
+#include "core/kernels/copy.h"
 #include "hwy/cache_control.h"
 #include "hwy/highway.h"
-#include "reaxis/tensor.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace reaxis::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-inline constexpr Index kLine = 64;
+inline constexpr Index kLine = kCacheLine;
 
 HWY_INLINE const std::uint8_t* Bytes(const std::byte* at) {
   return reinterpret_cast<const std::uint8_t*>(at);

@@ -31,110 +31,140 @@ inline constexpr bool kSumsInRuns = false;
 template <V Sample::* kFirst, V Sample::* kSecond>
 inline constexpr bool kSumsInRuns<Products<CompensatedTotal, kFirst, kSecond>> = true;
 
-// kRows rows of x against one packed strip of y.
+// Some rows of x against one packed strip of y.
 struct PairBlock {
   const double* x;
   const double* y;  // [depth][kPairColumns]
   Index depth;
   State state;
   Index row_lanes;
-  Index columns;
 };
 
-template <typename Accumulator, Index kRows>
-HWY_INLINE void UpdateRange(Accumulator (&sums)[kRows][kPairVectors], const PairBlock& block,
-                            Index first, Index end) {
-  for (Index step = first; step < end; ++step) {
-    V y[kPairVectors];
+template <typename Accumulator, Index kRows, Index kVectors>
+struct RegisterBlock {
+  static constexpr Index kSize = kRows * kVectors;
+
+  static HWY_INLINE Index Lane(const PairBlock& block, Index i) {
+    return i / kVectors * block.row_lanes + i % kVectors * kLanes;
+  }
+
+  template <typename Sum>
+  static HWY_INLINE void Update(Sum (&sums)[kSize], const PairBlock& block, Index step, Index end) {
+    do {
+      V y[kVectors];
 #pragma GCC unroll 4
-    for (Index v = 0; v < kPairVectors; ++v) {
-      y[v] = hn::Load(Floats(), block.y + step * kPairColumns + v * kLanes);
-    }
+      for (Index v = 0; v < kVectors; ++v) {
+        y[v] = hn::Load(Floats(), block.y + step * kPairColumns + v * kLanes);
+      }
 #pragma GCC unroll 8
-    for (Index row = 0; row < kRows; ++row) {
-      const V x = Splat(block.x[row * block.depth + step]);
+      for (Index row = 0; row < kRows; ++row) {
+        const V x = Splat(block.x[row * block.depth + step]);
 #pragma GCC unroll 4
-      for (Index v = 0; v < kPairVectors; ++v) sums[row][v].Update(Sample{x, y[v], Splat(0)});
+        for (Index v = 0; v < kVectors; ++v) sums[row * kVectors + v].Update(Sample{x, y[v], x});
+      }
+    } while (++step < end);
+  }
+
+  static HWY_NOINLINE void Run(const PairBlock& given) {
+    const PairBlock block = given;
+    if constexpr (std::is_same_v<Accumulator, Products<PlainTotal>> || kSumsInRuns<Accumulator>) {
+      // The next block's state has the whole of this one's time to arrive.
+      for (Index i = 0; i < kSize * kFields<Accumulator>; ++i) {
+        const double* field = block.state.fields + i / kSize * block.state.stride;
+        Fetch<3>(reinterpret_cast<std::uintptr_t>(field + Lane(block, i % kSize)) +
+                 kRows * block.row_lanes * sizeof(double));
+      }
+    }
+    if constexpr (kSumsInRuns<Accumulator>) {
+      for (Index first = 0; first < block.depth; first += kPairRun) {
+        typename Accumulator::Run runs[kSize];
+#pragma GCC unroll 32
+        for (Index i = 0; i < kSize; ++i) runs[i] = Accumulator::Run::Start();
+        Update(runs, block, first, std::min(first + kPairRun, block.depth));
+#pragma GCC unroll 32
+        for (Index i = 0; i < kSize; ++i) {
+          auto sum = LoadState<Accumulator>(block.state, Lane(block, i));
+          sum.total.Add(runs[i].total.sum);
+          StoreState(sum, block.state, Lane(block, i));
+        }
+      }
+    } else {
+      Accumulator sums[kSize];
+#pragma GCC unroll 32
+      for (Index i = 0; i < kSize; ++i) sums[i] = LoadState<Accumulator>(block.state, Lane(block, i));
+      Update(sums, block, 0, block.depth);
+#pragma GCC unroll 32
+      for (Index i = 0; i < kSize; ++i) StoreState(sums[i], block.state, Lane(block, i));
     }
   }
+};
+
+// The shape of a register block, and the kernels for a whole one and for one row of it.
+struct BlockKernels {
+  Index fields;
+  Index rows;
+  Index columns;
+  void (*whole)(const PairBlock&);
+  void (*one_row)(const PairBlock&);
+};
+
+template <typename Accumulator, Index kVectors = kPairVectors>
+BlockKernels KernelsFor() {
+  constexpr Index kRows = kPairRows / (kSumsInRuns<Accumulator> ? 1 : kFields<Accumulator>);
+  return {kFields<Accumulator>, kRows, kVectors * kLanes,
+          &RegisterBlock<Accumulator, kRows, kVectors>::Run,
+          &RegisterBlock<Accumulator, 1, kVectors>::Run};
 }
 
-// Lanes past the strip's columns are the next row's, and are left as they are.
-template <typename Accumulator>
-HWY_INLINE void StorePairs(const Accumulator& sum, const PairBlock& block, Index row, Index v) {
-  const Index lane = row * block.row_lanes + v * kLanes;
-  if (block.columns == kPairColumns) return StoreState(sum, block.state, lane);
-  const M inside = hn::FirstN(Floats(), std::max<Index>(block.columns - v * kLanes, 0));
-  StoreState(Select(inside, sum, LoadState<Accumulator>(block.state, lane)), block.state, lane);
-}
-
-template <typename Accumulator, Index kRows>
-void UpdateBlock(const PairBlock& given) {
-  const PairBlock block = given;
-  if constexpr (kSumsInRuns<Accumulator>) {
-    using Run = typename Accumulator::Run;
-    for (Index first = 0; first < block.depth; first += kPairRun) {
-      Run runs[kRows][kPairVectors];
-#pragma GCC unroll 32
-      for (Index i = 0; i < kRows * kPairVectors; ++i) {
-        runs[i / kPairVectors][i % kPairVectors] = Run::Start();
-      }
-      UpdateRange(runs, block, first, std::min(first + kPairRun, block.depth));
-#pragma GCC unroll 32
-      for (Index i = 0; i < kRows * kPairVectors; ++i) {
-        const Index row = i / kPairVectors;
-        const Index v = i % kPairVectors;
-        auto sum = LoadState<Accumulator>(block.state, row * block.row_lanes + v * kLanes);
-        sum.total.Add(runs[row][v].total.sum);
-        StorePairs(sum, block, row, v);
+// For a block that sticks out over the last column: it runs on a copy of the lanes that exist.
+inline void UpdateAtEdge(void (*update)(const PairBlock&), const PairBlock& block, Index fields,
+                         Index rows, Index columns) {
+  constexpr Index kFieldLanes = kPairRows * kPairColumns;
+  constexpr Index kMostFields = 4;
+  HWY_ALIGN double padded[kMostFields * kFieldLanes];
+  for (const bool out : {true, false}) {
+    for (Index field = 0; field < fields; ++field) {
+      for (Index row = 0; row < rows; ++row) {
+        double* own = block.state.fields + field * block.state.stride + row * block.row_lanes;
+        double* copy = padded + field * kFieldLanes + row * kPairColumns;
+        if (out) std::fill_n(copy, kPairColumns, 0);
+        std::copy_n(out ? own : copy, columns, out ? copy : own);
       }
     }
-  } else {
-    Accumulator sums[kRows][kPairVectors];
-#pragma GCC unroll 32
-    for (Index i = 0; i < kRows * kPairVectors; ++i) {
-      const Index row = i / kPairVectors;
-      const Index v = i % kPairVectors;
-      sums[row][v] = LoadState<Accumulator>(block.state, row * block.row_lanes + v * kLanes);
-    }
-    UpdateRange(sums, block, 0, block.depth);
-#pragma GCC unroll 32
-    for (Index i = 0; i < kRows * kPairVectors; ++i) {
-      StorePairs(sums[i / kPairVectors][i % kPairVectors], block, i / kPairVectors,
-                 i % kPairVectors);
-    }
+    if (out) update({block.x, block.y, block.depth, {padded, kFieldLanes}, kPairColumns});
   }
 }
 
 // Updates the first `rows` rows and `columns` columns of the panel's lanes.
-template <typename Accumulator>
-void UpdateCorner(State state, const PairPanel& panel, Index rows, Index columns) {
-  constexpr Index kHeld = kSumsInRuns<Accumulator> ? 1 : kFields<Accumulator>;
-  constexpr Index kRows = kPairRows / kHeld;
+inline void UpdateCorner(const BlockKernels& kernels, State state, const PairPanel& panel,
+                         Index rows, Index columns) {
   // The strip stays in L1 while every row of x passes by.
   HWY_ALIGN double strip[PairPanel::kMostDepth * kPairColumns];
-  for (Index column = 0; column < columns; column += kPairColumns) {
-    const Index count = std::min(kPairColumns, columns - column);
+  for (Index column = 0; column < columns; column += kernels.columns) {
+    const Index count = std::min(kernels.columns, columns - column);
     for (Index step = 0; step < panel.depth; ++step) {
       double* to = strip + step * kPairColumns;
       const std::byte* from = panel.y + (step * panel.columns + column) * Index{sizeof(double)};
       if (count == kPairColumns) {
-        std::memcpy(to, from, kPairColumns * sizeof(double));
+        for (Index lane = 0; lane < kPairColumns; lane += kLanes) {
+          hn::Store(FromFloat64::Load(from + lane * sizeof(double)), Floats(), to + lane);
+        }
       } else {
         std::fill_n(to, kPairColumns, 0);
         std::memcpy(to, from, count * sizeof(double));
       }
     }
     for (Index row = 0; row < rows;) {
-      const PairBlock block{reinterpret_cast<const double*>(panel.x) + row * panel.depth,
-                            strip,
-                            panel.depth,
-                            state.From(row * panel.columns + column),
-                            panel.columns,
-                            count};
-      const bool whole = row + kRows <= rows;
-      (whole ? UpdateBlock<Accumulator, kRows> : UpdateBlock<Accumulator, 1>)(block);
-      row += whole ? kRows : 1;
+      const PairBlock block{reinterpret_cast<const double*>(panel.x) + row * panel.depth, strip,
+                            panel.depth, state.From(row * panel.columns + column), panel.columns};
+      const Index height = row + kernels.rows <= rows ? kernels.rows : 1;
+      const auto update = height == kernels.rows ? kernels.whole : kernels.one_row;
+      if (count == kernels.columns) {
+        update(block);
+      } else {
+        UpdateAtEdge(update, block, kernels.fields, height, count);
+      }
+      row += height;
     }
   }
 }
@@ -142,7 +172,7 @@ void UpdateCorner(State state, const PairPanel& panel, Index rows, Index columns
 template <typename Accumulator>
 struct PairLoop {
   static void Run(State state, const PairPanel& panel) {
-    UpdateCorner<Accumulator>(state, panel, panel.rows, panel.columns);
+    UpdateCorner(KernelsFor<Accumulator>(), state, panel, panel.rows, panel.columns);
   }
 };
 
@@ -153,9 +183,10 @@ struct PairLoop<Cosine<Total>> {
     constexpr Index kEach = kFields<Total>;
     const State xx = state.From(kEach * state.stride);
     const State yy = xx.From(kEach * state.stride);
-    UpdateCorner<typename Cosine<Total>::Dot>(state, panel, panel.rows, panel.columns);
-    UpdateCorner<typename Cosine<Total>::XSquares>(xx, panel, panel.rows, 1);
-    UpdateCorner<typename Cosine<Total>::YSquares>(yy, panel, 1, panel.columns);
+    UpdateCorner(KernelsFor<typename Cosine<Total>::Dot>(), state, panel, panel.rows, panel.columns);
+    UpdateCorner(KernelsFor<typename Cosine<Total>::XSquares, 1>(), xx, panel, panel.rows,
+                 std::min(panel.columns, kLanes));
+    UpdateCorner(KernelsFor<typename Cosine<Total>::YSquares>(), yy, panel, 1, panel.columns);
     for (Index field = 0; field < kEach; ++field) {
       double* of_x = xx.fields + field * state.stride;
       double* of_y = yy.fields + field * state.stride;

@@ -29,6 +29,8 @@ struct Panel {
     const std::byte* data = nullptr;
     Index batch_stride = 0;
     Index row_stride = 0;
+    // What to prefetch while a buffer is read. Otherwise it is the data further on.
+    const std::byte* upcoming = nullptr;
   };
 
   Operand x;
