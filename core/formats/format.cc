@@ -131,7 +131,16 @@ absl::StatusOr<TensorFile> ReadTensorFile(const std::string& path, const ReadOpt
   REAXIS_ASSIGN_OR_RETURN(Source source, Source::Open(file_path, space));
   const auto format = ChooseFormat(file_path, source.head(), options);
   auto file = format.ok() ? (*format)->read(source, options) : format.status();
+  // Raw bytes can happen to be printable.
+  const Format* named = FormatOfExtension(file_path);
+  const bool may_be_raw = format.ok() && !(*format)->binary && options.dtype &&
+                          options.format == nullptr && (named == nullptr || named->binary);
+  constexpr std::string_view kRawHint = "took it for text (--from raw reads its bytes)";
+  if (may_be_raw && absl::IsInvalidArgument(file.status())) {
+    file = Invalid(file.status().message(), "; ", kRawHint);
+  }
   if (!file.ok()) return WithContext(SourceName(file_path), file.status());
+  if (may_be_raw && named != nullptr) file->note += Cat(file->note.empty() ? "" : "; ", kRawHint);
   file->format = *format;
   return file;
 }
