@@ -10,6 +10,8 @@ import reaxis
 from client.python.arrays import LARGE, Sliced, assert_same, numbers
 from harness import SANITIZED, run
 
+pytestmark = pytest.mark.both_pythons
+
 NUMPY_DTYPES = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]
 NARROW_FLOATS = ["bfloat16", "float8_e4m3fn", "float8_e5m2"]
 

@@ -14,6 +14,8 @@ import reaxis
 from client.python.arrays import LARGE, Sliced, assert_same, numbers
 from harness import run_cli
 
+pytestmark = pytest.mark.both_pythons
+
 
 def test_permute(client):
     x = numbers((2, 3, 4))

@@ -16,6 +16,8 @@ from harness import run, wait_until
 from reaxis._replicas import is_loopback
 from reaxis.v1 import tensor_service_pb2 as pb
 
+pytestmark = pytest.mark.both_pythons
+
 
 @pytest.fixture
 def quick_retries(monkeypatch):
