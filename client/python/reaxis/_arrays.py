@@ -17,6 +17,8 @@ from reaxis._specs import NARROW_FLOATS, TensorSpec, dtype_name
 
 # Large enough that the cost of one slicing vanishes, small enough to stay in the last cache.
 _SLAB_BYTES = 4 << 20
+# A strip of a transposed array has a cache line for each column, and those should stay in cache.
+_STRIP_COLUMNS = 256
 
 
 class Array:
@@ -69,7 +71,7 @@ class Array:
     def read(self, max_bytes: int) -> Iterator[NDArray[np.uint8]]:
         """The row-major, little-endian bytes. Memory that already holds them is not copied."""
         for index, shape in self.slabs(max_bytes):
-            slab = np.asarray(self.data[index], self.wire_dtype, order="C")
+            slab = _row_major(np.asarray(self.data[index]), self.wire_dtype)
             if slab.shape != shape:
                 raise InvalidArgumentError(
                     f"slicing the {type(self.value).__name__} with {index} gave shape "
@@ -106,6 +108,18 @@ class Array:
 def as_bytes(array: NDArray[Any]) -> NDArray[np.uint8]:
     """A flat view of a C-contiguous array."""
     return array.reshape(-1).view(np.uint8)
+
+
+def _row_major(slab: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """NumPy copies a transposed array about four times faster in strips than whole."""
+    # With few rows, the strips would be too small to pay for their calls.
+    if slab.ndim < 2 or slab.shape[-2] < 16 or abs(slab.strides[-1]) <= abs(slab.strides[-2]):
+        return np.asarray(slab, dtype, order="C")
+    copy = np.empty(slab.shape, dtype)
+    for start in range(0, slab.shape[-1], _STRIP_COLUMNS):
+        strip = np.s_[..., start : start + _STRIP_COLUMNS]
+        copy[strip] = slab[strip]
+    return copy
 
 
 def is_torch(value: Any) -> bool:
