@@ -124,32 +124,33 @@ struct ShiftedMoments {
   V squares;
 };
 
-// Variance of float64 and integers: Welford's method on the distances from the first element, and
-// Chan's to merge.
+// Variance of float64 and integers: Welford's method, and Chan's to merge. The mean keeps what its
+// updates round away, or values that differ only in their last bits would lose their spread.
 struct WelfordMoments {
   static HWY_INLINE WelfordMoments Start() {
-    return {Splat(0), Splat(0), Splat(0), CompensatedTotal::Start(), Splat(0)};
+    return {Splat(0), CompensatedTotal::Start(), CompensatedTotal::Start(), Splat(0)};
   }
 
   HWY_INLINE void Update(const Sample& sample) {
-    shift = hn::IfThenElse(IsZero(count), sample.x, shift);
-    const V distance = hn::Sub(sample.x, shift);
-    const V surprise = hn::Sub(distance, mean);
+    const V surprise = hn::Sub(hn::Sub(sample.x, mean.sum), mean.lost);
     count = hn::Add(count, Splat(1));
-    mean = hn::MulAdd(surprise, hn::Div(Splat(1), count), mean);
-    squares.AddProduct(surprise, hn::Sub(distance, mean));
+    const V step = hn::Mul(surprise, hn::Div(Splat(1), count));
+    mean.Add(step);
+    squares.AddProduct(surprise, hn::Sub(surprise, step));
     poison = hn::Add(poison, hn::Sub(sample.x, sample.x));
   }
 
   HWY_INLINE void Merge(const WelfordMoments& later) {
     const V both = hn::Add(count, later.count);
-    shift = hn::IfThenElse(IsZero(count), later.shift, shift);
+    mean = {hn::IfThenElse(IsZero(count), later.mean.sum, mean.sum),
+            hn::IfThenElse(IsZero(count), later.mean.lost, mean.lost)};
     const V gap = hn::IfThenZeroElse(
-        IsZero(later.count), hn::Add(hn::Sub(later.shift, shift), hn::Sub(later.mean, mean)));
+        IsZero(later.count),
+        hn::Add(hn::Sub(later.mean.sum, mean.sum), hn::Sub(later.mean.lost, mean.lost)));
     const V step = hn::Mul(gap, hn::Div(later.count, hn::Max(both, Splat(1))));
     squares.Merge(later.squares);
     squares.AddProduct(hn::Mul(gap, count), step);
-    mean = hn::Add(mean, step);
+    mean.Add(step);
     count = both;
     poison = hn::Add(poison, later.poison);
   }
@@ -161,9 +162,8 @@ struct WelfordMoments {
     return hn::Div(hn::Add(spread, poison), hn::IfThenZeroElse(IsZero(count), divisor));
   }
 
-  V shift;
   V count;
-  V mean;  // Less the shift.
+  CompensatedTotal mean;
   CompensatedTotal squares;
   V poison;  // NaN once an element was not finite, and 0 until then.
 };
