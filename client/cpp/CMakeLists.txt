@@ -4,3 +4,4 @@ reaxis_library(client
   PRIVATE_DEPS reaxis_wire)
 target_include_directories(reaxis_client PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+add_library(reaxis::client ALIAS reaxis_client)

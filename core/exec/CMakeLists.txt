@@ -5,3 +5,4 @@ reaxis_library(exec
           run_stores.cc source.cc tile_folder.cc tile_reader.cc
   DEPS reaxis_io reaxis_kernels reaxis_plan
   PRIVATE_DEPS TBB::tbb)
+add_library(reaxis::core ALIAS reaxis_exec)
