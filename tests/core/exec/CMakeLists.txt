@@ -1,7 +1,8 @@
 reaxis_library(engine_checks SOURCES engine_checks.cc
   DEPS reaxis_exec reaxis_kernels reaxis_test_support)
 
-reaxis_test(cases_test SOURCES known_answers_test.cc origins_test.cc extents_test.cc explain_test.cc
+reaxis_test(cases_test
+  SOURCES explain_test.cc extents_test.cc known_answers_test.cc origins_test.cc runs_test.cc
   DEPS reaxis_engine_checks)
 reaxis_test(sweeps_test SOURCES sweeps_test.cc DEPS reaxis_engine_checks)
 reaxis_test(random_chains_test SOURCES random_chains_test.cc DEPS reaxis_engine_checks)
