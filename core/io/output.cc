@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <chrono>
 #include <filesystem>
 #include <mutex>
 #include <random>
@@ -19,10 +18,6 @@ namespace reaxis {
 namespace {
 
 namespace fs = std::filesystem;
-
-// The disk starts on what has been written after each this many bytes, so that it works while we
-// compute and the final sync is short.
-constexpr Index kFlushBytes = Index{32} << 20;
 
 // Every change of a name happens under this lock.
 struct Names {
@@ -155,22 +150,8 @@ absl::Status Output::WriteAt(Index offset, std::span<const std::byte> bytes) {
   if (!seekable()) return WritePipe(file_, bytes);
 
   REAXIS_RETURN_IF_ERROR(file_.WriteAt(offset, bytes));
-  unflushed_ += std::ssize(bytes);
-  if (unflushed_ >= kFlushBytes && (!flushing_.valid() || flushing_.wait_for(std::chrono::seconds(
-                                                              0)) == std::future_status::ready)) {
-    unflushed_ = 0;
-    // This only starts the writes, and leaves their errors for fsync to report.
-    flushing_ = std::async(std::launch::async, [descriptor = file_.descriptor()] {
-      ::sync_file_range(descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
-    });
-  }
+  writeback_.Wrote(offset, std::ssize(bytes));
   return absl::OkStatus();
-}
-
-absl::Status Output::Sync() {
-  if (::fsync(file_.descriptor()) == 0 || errno == EINVAL) return absl::OkStatus();
-  const int error = errno;
-  return SystemError(Cat("cannot write ", file_.name()), error);
 }
 
 absl::Status Output::MoveTo(const std::string& path) {
@@ -193,7 +174,7 @@ absl::Status Output::MoveTo(const std::string& path) {
 
 absl::Status Output::Commit() {
   if (!seekable()) return absl::OkStatus();
-  REAXIS_RETURN_IF_ERROR(Sync());
+  REAXIS_RETURN_IF_ERROR(writeback_.Sync(end_));
   Names& names = AllNames();
   const std::scoped_lock lock(names.mutex);
   REAXIS_RETURN_IF_ERROR(MoveTo(path_));
@@ -219,7 +200,9 @@ absl::StatusOr<Output*> OutputFolder::Add(const std::string& name) {
 }
 
 absl::Status OutputFolder::Commit() {
-  for (const auto& [name, output] : files_) REAXIS_RETURN_IF_ERROR(output->Sync());
+  for (const auto& [name, output] : files_) {
+    REAXIS_RETURN_IF_ERROR(output->writeback_.Sync(output->end_));
+  }
   Names& names = AllNames();
   const std::scoped_lock lock(names.mutex);
   const std::string hidden = HiddenPathBeside(path_);

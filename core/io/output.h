@@ -3,7 +3,6 @@
 // meanwhile.
 #pragma once
 
-#include <future>
 #include <memory>
 #include <string>
 #include <utility>
@@ -11,6 +10,7 @@
 
 #include "core/io/file.h"
 #include "core/io/target.h"
+#include "core/io/writeback.h"
 
 namespace reaxis {
 
@@ -42,15 +42,13 @@ class Output final : public Target {
   // A file without a name, on the file system of `path`.
   static absl::StatusOr<std::unique_ptr<Output>> CreateBeside(const std::string& path,
                                                               std::string shown_name);
-  absl::Status Sync();
   absl::Status MoveTo(const std::string& path);
 
   File file_;
   std::string path_;         // Empty for a stream.
   std::string hidden_path_;  // Empty while the file has no name.
   Index end_ = 0;
-  Index unflushed_ = 0;
-  std::future<void> flushing_;
+  Writeback writeback_{file_};
 };
 
 // A new folder of files.
