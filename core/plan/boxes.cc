@@ -22,6 +22,8 @@ constexpr Index kLargestWindow = 64 * kMiB;
 // Runs that make the cost of starting one negligible: a cache miss, and a system call or a seek.
 constexpr Index kWantedMemoryRun = 512;
 constexpr Index kWantedFileRun = 128 * kKiB;
+// A box that uses this share of what it reads, beside what the whole view would, wastes little.
+constexpr double kWantedDensity = 0.8;
 
 // One end of a pass, and how its runs grow with the box.
 class Endpoint {
@@ -32,23 +34,21 @@ class Endpoint {
         order_(AxesByStride(strides)),
         width_(width),
         gap_(access == Access::kMemory ? std::min<Index>(gap, 64) : gap),
-        longest_(Run(extents)),
-        goal_(std::min(longest_, access == Access::kMemory ? kWantedMemoryRun : kWantedFileRun)) {}
-
-  Index Run(Shape box) const {
-    for (DimensionIndex axis = 0; axis < Rank(box); ++axis) {
-      box[axis] = std::min(box[axis], extents_[axis]);
-    }
-    // A run that reads through gaps counts only for what it is needed for.
-    const RunPattern runs = FindRuns(box, strides_, width_, gap_);
-    Index needed = width_;
-    for (DimensionIndex axis = 0; axis < Rank(box); ++axis) {
-      if (strides_[axis] != 0) needed *= box[axis];
-    }
-    return needed / (runs.buffer_bytes / runs.run_bytes);
+        is_file_(access == Access::kRandom),
+        whole_(Measure(extents)),
+        goal_(std::min(whole_.run, access == Access::kMemory ? kWantedMemoryRun : kWantedFileRun)) {
   }
 
-  Index longest() const { return longest_; }
+  // Gaps that other boxes need are read again for each of those, so a run through them is only as
+  // good as a short one, however long it is.
+  Index Run(const Shape& box) const {
+    const Reading part = Measure(box);
+    const double share = part.density / whole_.density / kWantedDensity;
+    if (!is_file_ || share >= 1) return part.run;
+    return std::min(part.run, static_cast<Index>(share * static_cast<double>(goal_)));
+  }
+
+  Index longest() const { return whole_.run; }
   double Progress(const Shape& box) const { return static_cast<double>(Run(box)) / goal_; }
 
   // The innermost axis that the box does not span, or -1.
@@ -60,12 +60,29 @@ class Endpoint {
   }
 
  private:
+  struct Reading {
+    Index run;       // The bytes of one run that are needed.
+    double density;  // Their share of it. The rest is gaps that are read through.
+  };
+
+  Reading Measure(Shape box) const {
+    Index needed = width_;
+    for (DimensionIndex axis = 0; axis < Rank(box); ++axis) {
+      box[axis] = std::min(box[axis], extents_[axis]);
+      if (strides_[axis] != 0) needed *= box[axis];
+    }
+    const RunPattern runs = FindRuns(box, strides_, width_, gap_);
+    return {needed / (runs.buffer_bytes / runs.run_bytes),
+            static_cast<double>(needed) / static_cast<double>(runs.buffer_bytes)};
+  }
+
   Shape extents_;
   Indices strides_;
   Indices order_;
   Index width_;
   Index gap_;
-  Index longest_;
+  bool is_file_;
+  Reading whole_;
   Index goal_;
 };
 
@@ -157,11 +174,13 @@ void BoxChooser::Grow(Pass& pass, const Growth& growth) const {
 void BoxChooser::Choose(Pass& pass) const {
   const Shape ones(pass.extents().size(), 1);
   if (!pass.fold) {
-    const bool in_order = plan_.stores[pass.targets[0]].access == Access::kSequential;
+    const Access target = plan_.stores[pass.targets[0]].access;
+    const bool in_order = target == Access::kSequential;
     Grow(pass, {ones, pass.extents(), AllAxes(Rank(ones)), in_order, budget_});
-    // Walking the source in its own order lets the system read ahead.
+    // Walking the source in its own order lets the system read ahead. But a file that is
+    // being written comes first: filled band by band, it reaches the disk in long writes.
     const Window& source = pass.views[0].pieces[0].source;
-    if (!in_order && plan_.stores[source.store].access == Access::kRandom) {
+    if (target == Access::kMemory && plan_.stores[source.store].access == Access::kRandom) {
       pass.box_order = AxesByStride(source.strides);
     }
   } else if (pass.fold->order.kind == FoldOrder::Kind::kPairs) {

@@ -19,7 +19,7 @@ using Role = StorePlan::Role;
 // What temporaries leave free for the boxes of a pass, if the limit is at least twice as much.
 constexpr Index kRoomForBoxes = Index{32} << 20;
 // Below this, the calls and seeks of one pass cost more than a second pass in long runs.
-constexpr Index kShortestFileRun = Index{32} << 10;
+constexpr Index kShortestFileRun = Index{16} << 10;
 // The runs that the second of two passes aims to read.
 constexpr double kWantedTileRun = 256 << 10;
 // Each tile is a piece of the second pass's view, so their number, over all passes, bounds the size

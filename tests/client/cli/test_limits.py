@@ -3,12 +3,13 @@
 import argparse
 import io
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from client.cli.files import assert_same, npy, random_array
-from harness import SANITIZED
+from harness import SANITIZED, run
 
 TINY = "4MiB"
 ALLOWANCE = 128 << 20
@@ -44,6 +45,15 @@ def test_permute(cli, tight, tmp_path, shape, axes):
     assert_same(np.load(tmp_path / "y.npy"), x.transpose(axes))
     piped = cli("permute", "-", *options, "-o", "-", stdin=npy(x))
     assert_same(np.load(io.BytesIO(piped.output)), x.transpose(axes))
+
+
+@pytest.mark.skipif(not Path("/proc/self/io").exists(), reason="the system does not count reads")
+@pytest.mark.parametrize("output", ["y.npy", "/dev/null"])
+def test_short_rows_are_not_read_again_for_each_column(tmp_path, output):
+    np.save(tmp_path / "x.npy", np.zeros((200_000, 64), "i2"))
+    script = f"reaxis permute x.npy --memory-limit 32MiB -o {output}; grep rchar /proc/$$/io"
+    bytes_read = int(run(["bash", "-ec", script], cwd=tmp_path).stdout.split()[1])
+    assert bytes_read < 3 * (tmp_path / "x.npy").stat().st_size
 
 
 def test_containers_and_reductions(cli, tight, tmp_path):
