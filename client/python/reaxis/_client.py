@@ -112,7 +112,7 @@ class _Calls(abc.ABC, Generic[Applied, Described, Informed]):
             timeout: Seconds, in place of the client's.
             progress: True for a bar, or a function of the bytes moved and the bytes in all.
         """
-        named, slab = named_inputs(x, inputs), self._settings.max_slab_bytes
+        named, slab = named_inputs(x, chain, inputs), self._settings.max_slab_bytes
         return self._run(  # type: ignore[no-any-return]
             lambda call: Transform(call, chain, named, out, slab, progress).run(), timeout
         )
@@ -186,7 +186,7 @@ class _Calls(abc.ABC, Generic[Applied, Described, Informed]):
         timeout: float | None = None,
     ) -> Described:
         """Plans a chain without sending the data. A TensorSpec can stand for an array."""
-        named = named_inputs(x, inputs)
+        named = named_inputs(x, chain, inputs)
         return self._run(  # type: ignore[no-any-return]
             lambda call: from_description(call.unary("Describe", describe_request(chain, named))),
             timeout,

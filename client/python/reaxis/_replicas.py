@@ -10,6 +10,7 @@ import os
 import random
 import threading
 import time
+import weakref
 
 import grpc
 
@@ -100,6 +101,11 @@ class Replica:
 class Replicas:
     """Connects on first use. Safe across threads."""
 
+    _connected: weakref.WeakSet[Replicas] = weakref.WeakSet()
+    # Set in the child of a fork. There a call would hang past its timeout, even on a new channel,
+    # and one on an inherited channel would also break the parent's.
+    _inherited = False
+
     def __init__(self, endpoints: Endpoints) -> None:
         self._endpoints = endpoints
         self._lock = threading.Lock()
@@ -109,6 +115,11 @@ class Replicas:
 
     def in_order(self) -> list[Replica]:
         """All replicas, in round robin, with those that failed lately last."""
+        if self._inherited:
+            raise RuntimeError(
+                "this process was forked while a client was connected, which gRPC does not "
+                "survive: start it with multiprocessing's 'spawn', or fork before the first call"
+            )
         with self._lock:
             if self._closed:
                 raise RuntimeError("the client is closed")
@@ -117,6 +128,7 @@ class Replicas:
                     os.environ.get("REAXIS_SERVER") or "localhost:50051"
                 )
                 self._replicas = [Replica(address, self._endpoints) for address in addresses]
+                self._connected.add(self)
                 # Processes that start together should not all call the first one.
                 self._turn = random.SystemRandom().randrange(len(addresses))
             self._turn += 1
@@ -127,10 +139,21 @@ class Replicas:
         return well[turn:] + well[:turn] + [r for r in self._replicas if r not in well]
 
     def close(self) -> None:
+        if self._inherited:
+            return
         with self._lock:
             self._closed = True
         for replica in self._replicas:
             replica.channel.close()
+        self._connected.discard(self)
+
+    @classmethod
+    def note_fork(cls) -> None:
+        cls._inherited |= bool(cls._connected)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=Replicas.note_fork)
 
 
 @functools.lru_cache(maxsize=16)

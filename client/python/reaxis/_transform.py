@@ -23,7 +23,12 @@ _INLINE_BYTES = 1 << 20
 _MAX_RANK = 32
 
 
-def named_inputs(x: Any, inputs: Mapping[str, Any] | None) -> list[tuple[str, Any]]:
+def named_inputs(x: Any, chain: str, inputs: Mapping[str, Any] | None) -> list[tuple[str, Any]]:
+    """Also catches arguments that are given in the wrong order."""
+    if not isinstance(chain, str):
+        raise TypeError(f"the chain follows the array and is a str, not {type(chain).__name__}")
+    if not isinstance(inputs, Mapping | None):
+        raise TypeError(f"inputs is a dict of arrays by name, not {type(inputs).__name__}")
     return [("", x), *(inputs or {}).items()]
 
 

@@ -79,6 +79,13 @@ def test_a_bad_request_is_a_value_error_with_the_servers_text(client, shape):
     assert copy.request_id
 
 
+def test_misplaced_arguments_are_named(client):
+    with pytest.raises(TypeError, match="chain follows the array"):
+        client.apply("permute()", np.ones(3))
+    with pytest.raises(TypeError, match="inputs is a dict"):
+        client.apply(np.ones(3), "concat(@b)", np.ones(3))
+
+
 def test_describe_reads_no_data(client):
     x = Sliced(numbers((5, 7)))
     description = client.describe(x, "permute(@p) | reduce([max,argmax], axes=[1])", {"p": [1, 0]})

@@ -212,6 +212,23 @@ for host in ["127.0.0.1", "localhost", "dns:///localhost"]:
     run([sys.executable, "-c", script], env={**proxies, "no_proxy": "", "no_grpc_proxy": ""})
 
 
+def test_a_fork_works_before_the_first_call_and_is_refused_after_it(server):
+    script = f"""
+import multiprocessing, reaxis
+client = reaxis.Client("{server.address}")
+def call():
+    print(client.reduce([1, 2], "sum"), flush=True)
+for _ in range(2):
+    child = multiprocessing.get_context("fork").Process(target=call)
+    child.start()
+    child.join()
+    call()
+"""
+    finished = run([sys.executable, "-c", script])
+    assert finished.stdout.split() == ["3"] * 3
+    assert "RuntimeError: this process was forked" in finished.stderr
+
+
 def test_which_addresses_are_loopback():
     local = ["127.8.0.1:1", "[::1]:1", "LOCALHOST", "0.0.0.0:1", "unix:/s", "ipv6:[::1]:1,[::1]:2"]
     remote = ["192.0.2.1:1", "localhost.example:1", "[2001:db8::1]:1", "dns:///reaxis:1"]
