@@ -1,5 +1,6 @@
 #include "server/transport.h"
 
+#include <grpc/grpc.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/health_check_service_interface.h>
@@ -180,6 +181,8 @@ absl::StatusOr<std::unique_ptr<Transport>> Transport::Start(const Config& config
                                                             const Budget& budget,
                                                             Service& service) {
   REAXIS_RETURN_IF_ERROR(CheckFree(config.listen));
+  // Never undone: shutting gRPC down waits up to 10 s for a poller that a blocked write started.
+  grpc_init();
   auto transport = std::make_unique<GrpcTransport>(config, budget, service);
   if (!transport->started()) return absl::InternalError(Cat("cannot listen on ", config.listen));
   return transport;
