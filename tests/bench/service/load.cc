@@ -1,0 +1,242 @@
+// reaxis-load-bench: a crowd of callers, some of them rude, beside four polite ones on the same mix
+// of transposes; then the times in which the server refuses, cancels and stops. Every byte of every
+// result is checked. Exits with 1 if the server breaks a promise other than one of speed.
+
+#include <atomic>
+#include <future>
+#include <random>
+#include <string>
+#include <thread>
+
+#include "absl/strings/numbers.h"
+#include "core/io/memory.h"
+#include "reaxis/client.h"
+#include "tests/bench/service/timing.h"
+#include "tests/server/process.h"
+
+namespace reaxis::bench {
+namespace {
+
+using std::chrono_literals::operator""ms;
+using std::chrono_literals::operator""s;
+using testing::Server;
+
+constexpr Index kMix[] = {4 * kKiB, 256 * kKiB, kMiB,      2 * kMiB,
+                          4 * kMiB, 8 * kMiB,   16 * kMiB, 32 * kMiB};
+// From here on a matrix is streamed, so its caller can keep the server waiting.
+constexpr int kFirstStreamed = 4;
+constexpr int kCrowd = 256;
+constexpr int kRude = 13;  // Of each kind.
+constexpr auto kStallTimeout = 2s;
+constexpr const char* kEndless = "repeat('i j -> i j 400000') | reduce(logsumexp)";
+
+enum class Manner { kPolite, kCancels, kStalls };
+
+std::unique_ptr<Client> Connect(const Server& server, int retries = 3) {
+  return Client::Create({.addresses = {server.address()}, .retries = retries}).value();
+}
+
+struct Tally {
+  std::atomic<Index> bytes = 0;  // Of polite calls that ended in time.
+  std::atomic<Index> calls = 0;
+  std::atomic<Index> refused = 0;  // As busy, after every retry.
+  std::atomic<Index> failed = 0;   // In any other way.
+  std::atomic<Index> wrong_chunks = 0;
+  std::atomic<Index> cancelled = 0;
+  std::atomic<Index> cut_off = 0;
+  double slowest_health = 0;
+};
+
+class CheckingSink final : public Sink {
+ public:
+  CheckingSink(const Matrix& matrix, Tally& tally) : matrix_(matrix), tally_(tally) {}
+
+  Access access() const override { return Access::kRandom; }
+  absl::Status Begin(std::span<const OutputSpec>) override { return absl::OkStatus(); }
+  absl::Status Write(int, Index offset, const SharedBytes& data) override {
+    if (!matrix_.IsTransposeAt(offset, data.bytes)) ++tally_.wrong_chunks;
+    return absl::OkStatus();
+  }
+
+ private:
+  const Matrix& matrix_;
+  Tally& tally_;
+};
+
+// Goes round the mix until `end`. A rude caller acts at a random point of each call.
+void KeepCalling(const Server& server, std::span<const Matrix> mix, int number, Manner manner,
+                 Clock::time_point end, Tally& tally) {
+  const auto client = Connect(server);
+  std::mt19937 random(number);
+  if (manner != Manner::kPolite) mix = mix.subspan(kFirstStreamed);
+  for (int turn = number; Clock::now() < end; ++turn) {
+    const Matrix& matrix = mix[turn % mix.size()];
+    // A stall must come in the upload, or early enough in a download for the window to fill.
+    const double moment =
+        std::uniform_real_distribution(0.0, manner == Manner::kCancels ? 0.9
+                                            : &matrix == &mix.back()   ? 0.7
+                                                                       : 0.45)(random);
+    bool acted = false;
+    const RunOptions options{
+        .interrupt =
+            [&] {
+              const bool leaves = Clock::now() >= end || (acted && manner == Manner::kCancels);
+              return leaves ? absl::AbortedError("") : absl::OkStatus();
+            },
+        .progress =
+            [&](double done) {
+              if (manner == Manner::kPolite || done < moment || std::exchange(acted, true)) return;
+              if (manner == Manner::kStalls) std::this_thread::sleep_for(kStallTimeout + 500ms);
+            }};
+    const Input input = matrix.input();
+    CheckingSink sink(matrix, tally);
+    const absl::Status status = client->Run("permute(1,0)", {&input, 1}, sink, options);
+    if (Clock::now() >= end) break;
+    if (manner == Manner::kCancels) {
+      tally.cancelled += absl::IsAborted(status) ? 1 : 0;
+    } else if (manner == Manner::kStalls) {
+      tally.cut_off += absl::IsCancelled(status) ? 1 : 0;
+    } else if (status.ok()) {
+      tally.bytes += std::ssize(matrix.bytes());
+      ++tally.calls;
+    } else if (absl::IsResourceExhausted(status)) {
+      ++tally.refused;
+    } else {
+      std::fprintf(stderr, "%s\n", status.ToString().c_str());
+      ++tally.failed;
+    }
+  }
+}
+
+void RunCallers(const Server& server, std::span<const Matrix> mix, int callers, int rude,
+                std::chrono::seconds length, Tally& tally) {
+  const auto probe = Connect(server, 0);
+  Must(probe->CheckHealth());
+  const Clock::time_point end = Clock::now() + length;
+  std::vector<std::jthread> threads(callers);
+  for (int i = 0; i < callers; ++i) {
+    const Manner manner = i < rude       ? Manner::kCancels
+                          : i < 2 * rude ? Manner::kStalls
+                                         : Manner::kPolite;
+    threads[i] = std::jthread([&, i, manner] { KeepCalling(server, mix, i, manner, end, tally); });
+  }
+  for (; Clock::now() < end; std::this_thread::sleep_for(200ms)) {
+    tally.slowest_health =
+        std::max(tally.slowest_health, Seconds([&] { Must(probe->CheckHealth()); }));
+  }
+}
+
+void PrintRow(const char* what, double value, const char* unit, const char* goal = "",
+              bool met = true) {
+  const int decimals = value == std::floor(value) || value >= 100 ? 0 : 2;
+  std::printf("| %s | %.*f%s | %s%s |\n", what, decimals, value, unit, goal, met ? "" : ", missed");
+  std::fflush(stdout);
+}
+
+void PrintTime(const char* what, double seconds, int most_milliseconds) {
+  PrintRow(what, seconds * 1e3, " ms", Cat("at most ", most_milliseconds, " ms").c_str(),
+           seconds * 1e3 <= most_milliseconds);
+}
+
+// Whether the server kept its promises.
+bool MeasureCrowd(std::chrono::seconds length) {
+  const std::vector<Matrix> mix(std::begin(kMix), std::end(kMix));
+  Index asked = 0;
+  for (const Index size : kMix) asked += size * kCrowd / std::ssize(kMix);
+  const Index limit = asked / 4 / kMiB * kMiB;
+  Server server({"--memory-limit", Cat(limit), "--stall-timeout", Cat(kStallTimeout.count())});
+
+  // The few go before and after, so that a drift in the machine's speed cancels out.
+  const std::chrono::seconds short_length = std::max<std::chrono::seconds>(length / 8, 1s);
+  Tally few;
+  Tally crowd;
+  RunCallers(server, mix, 4, 0, short_length, few);
+  RunCallers(server, mix, kCrowd, kRude, length, crowd);
+  RunCallers(server, mix, 4, 0, short_length, few);
+  const Index peak = server.process().PeakMemory();
+  const bool bounded = peak <= limit + 128 * kMiB;
+  const Index faults = few.wrong_chunks + few.failed + crowd.wrong_chunks + crowd.failed;
+
+  const double few_rate = 1.0 * few.bytes / kMiB / (2 * short_length.count());
+  const double crowd_rate = 1.0 * crowd.bytes / kMiB / length.count();
+  PrintRow("Input completed by 4 polite callers", few_rate, " MiB/s");
+  PrintRow("Input completed in the crowd of 256", crowd_rate, " MiB/s");
+  PrintRow("Their ratio", crowd_rate / few_rate, "", "at least 0.8", crowd_rate >= 0.8 * few_rate);
+  PrintRow("Polite calls completed in the crowd", crowd.calls, "");
+  PrintRow("Polite calls told to retry later, four times", crowd.refused, "");
+  PrintRow("Calls cancelled by their callers", crowd.cancelled, "");
+  PrintRow("Stalled calls cut off", crowd.cut_off, "");
+  PrintRow("Wrong chunks and other failures", faults, "", "0", faults == 0);
+  PrintRow("Peak resident memory", 1.0 * peak / kMiB, " MiB",
+           Cat("at most ", limit / kMiB, " + 128 MiB").c_str(), bounded);
+  PrintTime("Slowest health check", crowd.slowest_health, 1000);
+  return server.process().Terminate() == 0 && bounded && faults == 0;
+}
+
+// From a cancel until the server holds no more than when idle, and has last used a core.
+double MeasureCancel(Server& server) {
+  testing::Process& process = server.process();
+  const Index idle = process.Memory();
+  const Matrix matrix(64 * kMiB);
+  const Input input = matrix.input();
+  const auto client = Connect(server);
+  const double start = process.CpuSeconds();
+  const RunOptions options{.interrupt = [&] {
+    return process.CpuSeconds() > start + 1 ? absl::AbortedError("") : absl::OkStatus();
+  }};
+  MemorySink sink;
+  const char* chain = "permute() | repeat('i j -> 9000 i j') | reduce(logsumexp)";
+  REAXIS_CHECK(absl::IsAborted(client->Run(chain, {&input, 1}, sink, options)));
+  const Clock::time_point cancelled = Clock::now();
+  for (double seconds = 0; seconds < 10; seconds = SecondsSince(cancelled)) {
+    const bool freed = process.Memory() < idle + 8 * kMiB;
+    const double before = process.CpuSeconds();
+    std::this_thread::sleep_for(10ms);
+    if (freed && process.CpuSeconds() - before < 0.001) return seconds;
+  }
+  return INFINITY;
+}
+
+bool MeasureReactions() {
+  const Matrix matrix(4 * kMiB);
+  const Input input = matrix.input();
+  Server server;
+  const auto client = Connect(server, 0);
+  Must(client->CheckHealth());
+  absl::Status status;
+  const double refusal = Seconds([&] {
+    status = client->Apply("repeat('i j -> i j 1000000000') | reduce(sum)", {&input, 1}).status();
+  });
+  REAXIS_CHECK(absl::IsResourceExhausted(status));
+  PrintTime("Refusing 10^15 operations", refusal, 100);
+  PrintTime("From a cancel to idle cores and freed memory", MeasureCancel(server), 200);
+
+  const double start = server.process().CpuSeconds();
+  auto running =
+      std::async(std::launch::async, [&] { return client->Apply(kEndless, {&input, 1}); });
+  while (server.process().CpuSeconds() < start + 0.2 &&
+         running.wait_for(10ms) == std::future_status::timeout) {
+  }
+  int exit_codes = 0;
+  PrintTime("From SIGTERM to exit, with a call that does not end",
+            Seconds([&] { exit_codes |= server.process().Terminate(); }), 28'000);
+  Server idle;
+  PrintRow("From SIGTERM to exit, when idle",
+           1e3 * Seconds([&] { exit_codes |= idle.process().Terminate(); }), " ms");
+  return exit_codes == 0 && absl::IsUnavailable(running.get().status());
+}
+
+}  // namespace
+}  // namespace reaxis::bench
+
+int main(int argc, char** argv) {
+  int seconds = 120;
+  if (argc != 1 && (argc != 3 || std::string_view(argv[1]) != "--seconds" ||
+                    !absl::SimpleAtoi(argv[2], &seconds) || seconds < 1)) {
+    std::fputs("Usage: reaxis-load-bench [--seconds 120]\n", stderr);
+    return 2;
+  }
+  std::puts("| Measure | Result | Goal |\n|---|--:|---|");
+  const bool kept = reaxis::bench::MeasureCrowd(std::chrono::seconds(seconds));
+  return reaxis::bench::MeasureReactions() && kept ? EXIT_SUCCESS : EXIT_FAILURE;
+}
