@@ -1,0 +1,177 @@
+"""Times the cases of reaxis-bench in reaxis, NumPy, PyTorch and Eigen, and prints Markdown tables.
+
+Each case runs through all four in turn. reaxis counts with its median, and a peer with its best.
+"""
+
+import argparse
+import csv
+import dataclasses
+import json
+import os
+import re
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from harness import BIN_DIR, ROOT
+
+# OpenMP's idle threads would otherwise spin for 200 ms, on the next contestant's cores.
+os.environ["KMP_BLOCKTIME"] = "2"
+
+from bench import kernels_chart, peers
+
+CASES = ROOT / "tests" / "bench" / "kernels.tsv"
+# Suites that arithmetic or the cost of a call bounds, so that memory speed says nothing of them.
+TIMED_SUITES = ("pairs", "small")
+TOOLS = ["reaxis", *peers.PEERS]
+
+
+@dataclasses.dataclass(frozen=True)
+class Result:
+    group: str
+    case: str
+    limit: float
+    seconds: dict[str, float]  # By tool, for those that can do the case.
+    target: str
+
+    def ratio(self, tool):
+        return self.limit / self.seconds[tool]
+
+
+def best_time(run):
+    """Some peers take a second, so a slow one gets fewer tries."""
+    times = []
+    while len(times) < 25 and sum(times) < 0.25:
+        start = time.perf_counter()
+        run()
+        times.append(time.perf_counter() - start)
+    time.sleep(0.005)
+    return min(times)
+
+
+def group_of(suite, job):
+    match job:
+        case peers.Reduction("var" | "argmax"):
+            return f"{suite}: var, argmax"
+        case peers.Reduction():
+            return f"{suite}: sum, mean, max, l2"
+    return suite
+
+
+def measure(row, options):
+    command = [BIN_DIR / "reaxis-bench", options.cases, "--filter", f"^{row['case']}$"]
+    for name in ("threads", "target", "scale", "runs"):
+        if (value := getattr(options, name)) is not None:
+            command += [f"--{name}", str(value)]
+    printed = subprocess.run(command, check=False, stdout=subprocess.PIPE, text=True).stdout
+    ours = json.loads(printed or "{}")
+    if "seconds" not in ours:
+        sys.exit(f"reaxis-bench could not time {row['case']}: {printed}")
+    seconds = {"reaxis": ours["seconds"]}
+    job = peers.parse(row["chain"], len(ours["shape"]))
+    if job and not options.no_peers:
+        x = peers.random_input(ours["shape"], row["dtype"])
+        out = peers.output_for(job, x)
+        for name, peer in peers.PEERS.items():
+            if run := peer(job, x, out):
+                seconds[name] = best_time(run)
+    print(row["case"], *(f"{t} {s * 1e3:.2f} ms" for t, s in seconds.items()), file=sys.stderr)
+    group = group_of(row["suite"], job)
+    return Result(group, row["case"], ours["limit_seconds"], seconds, ours["target"])
+
+
+def print_table(caption, heads, rows):
+    if rows:
+        print(f"\n{caption}\n")
+        for cells in (heads, ["---"] + ["---:"] * (len(heads) - 1), *rows):
+            print("|", " | ".join(cells), "|")
+
+
+def ratios_by_group(results, tools):
+    groups = {result.group: {tool: [] for tool in tools} for result in results}
+    for result in results:
+        for tool in result.seconds:
+            groups[result.group][tool].append(result.ratio(tool))
+    return groups
+
+
+def report(results, groups, tools):
+    def summary(ratios):
+        return f"{statistics.geometric_mean(ratios):.2f} ({min(ratios):.2f})" if ratios else ""
+
+    def cells(result, show):
+        return [show(result, tool) if tool in result.seconds else "" for tool in tools]
+
+    def against_limit(result, tool):
+        return f"{result.ratio(tool):.2f}"
+
+    def against_numpy(result, tool):
+        seconds = result.seconds[tool]
+        share = f" ({result.seconds['NumPy'] / seconds:.2f})" if "NumPy" in result.seconds else ""
+        return (f"{seconds * 1e3:.1f} ms" if seconds > 1e-3 else f"{seconds * 1e6:.1f} µs") + share
+
+    bound = [result for result in results if result.group in groups]
+    print_table(
+        "Fraction of memory speed: the geometric mean, and the worst case in brackets.",
+        ["Cases", *tools],
+        [
+            [f"{group} ({len(ratios['reaxis'])})", *map(summary, ratios.values())]
+            for group, ratios in groups.items()
+        ],
+    )
+    print_table(
+        "Times, and in brackets the speed relative to NumPy. All pairs are in float64.",
+        ["Case", *tools],
+        [[r.case, *cells(r, against_numpy)] for r in results if r.group not in groups],
+    )
+    print_table(
+        "Each case, as a fraction of memory speed.",
+        ["Case", "reaxis, ms", *tools],
+        [[r.case, f"{r.seconds['reaxis'] * 1e3:.2f}", *cells(r, against_limit)] for r in bound],
+    )
+    if len(tools) > 1:
+        behind = [r.case for r in results if r.seconds["reaxis"] > 1.1 * min(r.seconds.values())]
+        print(f"\nMore than 10% behind a peer: {', '.join(behind) or 'no case'}.")
+
+
+def parse_options():
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    add = parser.add_argument
+    add("--cases", type=Path, default=CASES, help="a file in the form of kernels.tsv")
+    add("--filter", default="", help="only the cases whose names match this regular expression")
+    add("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    add("--target", help="the SIMD target of reaxis, such as AVX2")
+    add("--scale", type=float, help="multiplies the size of each case")
+    add("--runs", type=int, help="timed runs of reaxis for each case")
+    add("--no-peers", action="store_true", help="time reaxis alone")
+    add("--chart", type=Path, help="an SVG file to write (with no options: the manual's)")
+    options = parser.parse_args()
+    if len(sys.argv) == 1:
+        options.chart = ROOT / "docs" / "images" / "kernels.svg"
+    return options
+
+
+def main():
+    options = parse_options()
+    peers.use_threads(options.threads)
+    with options.cases.open() as file:
+        rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+    results = [measure(row, options) for row in rows if re.search(options.filter, row["case"])]
+    if not results:
+        sys.exit(f"no case of {options.cases} matches '{options.filter}'")
+
+    tools = TOOLS[:1] if options.no_peers else TOOLS
+    groups = ratios_by_group([r for r in results if r.group not in TIMED_SUITES], tools)
+    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    machine = f"{processor[1] if processor else os.uname().machine}, {results[0].target}"
+    machine += f", {options.threads} thread{'s' * (options.threads > 1)}"
+    print(f"{machine}." if options.no_peers else f"{machine}. {peers.versions()}.")
+    report(results, groups, tools)
+    if options.chart and groups:
+        kernels_chart.draw(groups, machine, options.chart)
+
+
+if __name__ == "__main__":
+    main()
