@@ -62,10 +62,9 @@ def select(files: set[Path]) -> list[Unit]:
     for file in sorted(files):
         if not any(file in unit.inputs for unit in chosen):
             users = [unit for unit in units if file in unit.inputs]
-            if users:
-                chosen.append(min(users, key=lambda unit: len(unit.inputs)))
-            elif not file.is_relative_to(ROOT / "tests/install"):  # Projects of their own.
+            if not users:
                 sys.exit(f"{file.relative_to(ROOT)} is part of no CMake target")
+            chosen.append(min(users, key=lambda unit: len(unit.inputs)))
     # The slowest start first, so that the cores finish together.
     return sorted(chosen, key=lambda unit: -len(unit.inputs))
 
