@@ -14,6 +14,8 @@
 namespace reaxis::cli {
 namespace {
 
+std::string VersionLine() { return Cat("reaxis ", Version(), "\n"); }
+
 std::string HelpLine(std::string left, std::size_t width, std::string_view right) {
   left.resize(std::max(left.size() + 1, width), ' ');
   return Cat("  ", left, right, "\n");
@@ -122,6 +124,7 @@ absl::StatusOr<std::variant<Request, std::string>> ParseCommand(
     const CommandSyntax& command, std::span<const std::string> words) {
   CLI::App app;
   app.allow_extras();
+  app.set_version_flag("--version", VersionLine());
   std::vector<std::pair<const OptionSyntax*, const CLI::Option*>> options;
   for (const OptionGroup* group : OptionsOf(command.command)) {
     for (const OptionSyntax& syntax : group->options) {
@@ -137,6 +140,8 @@ absl::StatusOr<std::variant<Request, std::string>> ParseCommand(
     app.parse(std::vector<std::string>(words.rbegin(), words.rend()));
   } catch (const CLI::CallForHelp&) {
     return Help(command);
+  } catch (const CLI::CallForVersion&) {
+    return VersionLine();
   } catch (const CLI::ParseError& error) {
     return Invalid(Printable(error.what(), 200), "; see reaxis ", command.name, " --help");
   }
@@ -160,7 +165,7 @@ absl::StatusOr<std::variant<Request, std::string>> ParseCommand(
 absl::StatusOr<std::variant<Request, std::string>> ParseArguments(
     std::span<const std::string> words) {
   if (words.empty()) return Invalid("a command is needed\n\n", Overview());
-  if (words[0] == "--version") return Cat("reaxis ", Version(), "\n");
+  if (words[0] == "--version") return VersionLine();
   const bool help = words[0] == "--help" || words[0] == "-h" || words[0] == "help";
   if (help && words.size() == 1) return Overview();
   REAXIS_ASSIGN_OR_RETURN(const CommandSyntax* command, FindCommand(words[help ? 1 : 0]));

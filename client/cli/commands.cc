@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/strip.h"
 #include "client/cli/completion.h"
 #include "client/cli/destination.h"
 #include "client/cli/info.h"
@@ -94,9 +95,7 @@ absl::Status RunChains(Request request) {
   // There --json is the form of the explanation, not of the results.
   const bool explain_json = explain && std::exchange(request.json, false);
   // Reading a large text takes long, so what can fail sooner does.
-  if (explain || request.command == Command::kApply) {
-    REAXIS_RETURN_IF_ERROR(ParseChain(request.text).status());
-  }
+  if (request.has_chain()) REAXIS_RETURN_IF_ERROR(ParseChain(request.text).status());
   REAXIS_ASSIGN_OR_RETURN(const auto transformer, MakeTransformer(request));
 
   SpoolSpace space(request.engine.spill_dir, request.engine.spill_limit);
@@ -109,6 +108,11 @@ absl::Status RunChains(Request request) {
   if (explain) return Explain(*transformer, tasks, destination.access(), explain_json);
   ProgressBar bar("working", !request.quiet && !destination.streams_to_terminal());
   return Transform(*transformer, tasks, destination, {{}, origin, space}, bar);
+}
+
+// A place in a chain means nothing to someone who wrote only options.
+absl::Status WithoutColumn(const absl::Status& status) {
+  return {status.code(), absl::StripSuffix(status.message(), " (column 1)")};
 }
 
 absl::Status ShowInfo(const Request& request) {
@@ -150,7 +154,8 @@ absl::Status ShowStatus(const Request& request) {
 absl::Status RunCommand(const Request& request) {
   if (request.command == Command::kInfo) return ShowInfo(request);
   if (request.command == Command::kStatus) return ShowStatus(request);
-  if (request.command != Command::kCompletion) return RunChains(request);
+  if (request.has_chain()) return RunChains(request);
+  if (request.command != Command::kCompletion) return WithoutColumn(RunChains(request));
   REAXIS_ASSIGN_OR_RETURN(const std::string script, CompletionScript(request.text));
   return Print(script);
 }

@@ -59,6 +59,8 @@ struct Request {
   EngineOptions engine;
   ClientOptions client;  // Without addresses the engine runs the chain.
 
+  // Whether `text` is a chain.
+  bool has_chain() const { return command == Command::kApply || command == Command::kExplain; }
   // Whether its inputs become one tensor.
   bool joins() const { return command == Command::kStack || command == Command::kConcat; }
 };

@@ -62,6 +62,22 @@ absl::Status SetHeader(bool header, Request& request) {
   return Set(request.read.header, header);
 }
 
+// NumPy's "<f4" and ">i2" carry a byte order, and there "i8" and "u8" surely count bytes.
+absl::Status SetDType(Text name, Request& request) {
+  if (name.find_first_of("<>=|") != 0) return Set(request.read.dtype, ParseDType(name));
+  if (name[0] == '>') request.read.big_endian = true;
+  const std::string code = name.substr(1);
+  return Set(request.read.dtype, ParseDType(code == "i8"   ? "int64"
+                                            : code == "u8" ? "uint64"
+                                                           : code));
+}
+
+absl::Status SetByteOrder(Text order, Request& request) {
+  REAXIS_ASSIGN_OR_RETURN(const bool big, ParseIsBigEndian(order));
+  if (request.read.big_endian.value_or(big) != big) return Invalid("it contradicts --dtype");
+  return Set(request.read.big_endian, big);
+}
+
 void AddStepOptions(std::vector<OptionGroup>& groups) {
   const auto set_axes = [](Text v, Request& r) { return Set(r.axes, ParseIntegers(v)); };
   groups.push_back(
@@ -101,12 +117,10 @@ std::vector<OptionSyntax> InputOptions() {
        [](Text v, Request& r) { return Set(r.read.format, FindFormat(v)); }},
       {"--tensor", "GLOB...", "The tensors to take from a file of several (default: all)",
        [](Text v, Request& r) { return Extend<std::string>(r.globs, std::vector{v}); }},
-      {"--dtype", "DTYPE", "The type of raw data, of text, or of anonymous npy records",
-       [](Text v, Request& r) { return Set(r.read.dtype, ParseDType(v)); }},
+      {"--dtype", "DTYPE", "The type of raw data, of text, or of anonymous npy records", SetDType},
       {"--shape", "A,B", "Raw: the shape, with at most one -1 (default: -1)",
        [](Text v, Request& r) { return Set(r.read.shape, ParseIntegers(v)); }},
-      {"--byte-order", "ORDER", "Raw: little (default) or big",
-       [](Text v, Request& r) { return Set(r.read.big_endian, ParseIsBigEndian(v)); }},
+      {"--byte-order", "ORDER", "Raw: little (default) or big", SetByteOrder},
       {"--offset", "BYTES", "Raw: the bytes to skip",
        [](Text v, Request& r) { return Set(r.read.offset, ParseBytes(v)); }},
       {"--header", "", "CSV: the first row is a header",

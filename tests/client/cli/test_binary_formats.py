@@ -201,6 +201,8 @@ def test_raw(read, cli):
     assert_same(read(b"12345" + X.astype(">i4").tobytes(), *layout)[0], X)
     assert cli("convert", "in", *layout, "--to", "raw", "-o", "-").output == X.tobytes()
     assert_same(read(X.tobytes(), "--dtype", "int32")[0], X.ravel())
+    for code in ("<i8", ">i8"):
+        assert_same(read(X.astype(code).tobytes(), "--dtype", code)[0], X.ravel().astype("i8"))
     assert read(b"1,2\n", "--dtype", "uint8", "--shape", "-1")[0].tolist() == list(b"1,2\n")
     assert read(npy(X), "--dtype", "uint8", "--from", "raw")[0].tobytes() == npy(X)
 

@@ -62,6 +62,8 @@ def test_command(anywhere, tmp_path, words, expected):
         ("permute x.npy --axes", "--axes"),
         ("permute x.npy --axes 0,1,2 --axes 2,1,0", "--axes"),
         ("permute x.npy --axes 2,,1", "--axes: '2,,1' is not a list of integers"),
+        ("permute x.npy --axes 0,1,3", "valid are -3 to 2$"),
+        ("permute x.npy --dtype >i2 --byte-order little", "contradicts --dtype"),
         ("permute missing.npy", "missing.npy: No such file"),
         ("permute x.npy -o y.png", "or pass --to"),
         ("permute x.npy -o nowhere/y.npy", "nowhere/y.npy: No such file"),
