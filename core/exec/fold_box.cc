@@ -15,7 +15,7 @@ constexpr Index kDirectTileElements = 64 << 10;
 constexpr Index kFewestRows = 8;
 // The side of a tile of pairs. Packing its operands then takes a tenth of the time, its state fits
 // in L2, and it is a multiple of every target's register block.
-constexpr Index kPairSide = 288;
+constexpr Index kPairSide = 240;
 
 }  // namespace
 

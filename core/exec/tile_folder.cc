@@ -25,6 +25,9 @@ void ForEachReducer(std::span<const Reducer> reducers, State state, Visit visit)
 
 TileFolder::TileFolder(const FoldBox& box)
     : box_(box), lanes_per_group_(box.fold.order.lanes), writers_(box.reducers.size()) {
+  for (const Reducer& reducer : box.reducers) {
+    result_casts_.emplace_back(reducer.output, box.fold.results[result_casts_.size()].dtype);
+  }
   readers_.reserve(box.sources.size());
   for (const Source& source : box.sources) readers_.emplace_back(source);
 }
@@ -58,7 +61,7 @@ std::optional<State> TileFolder::FoldBlock(Index begin, Index end) {
     const Index count = RunAt(folded, position, most, chunk_.origin.data() + box_.folded,
                               chunk_.extents.data() + box_.folded);
     if (box_.fold.order.kind == FoldOrder::Kind::kPairs) {
-      UpdatePairs();
+      UpdatePairs(begin + count == end);
     } else {
       Update(begin, count);
     }
@@ -135,7 +138,7 @@ void TileFolder::UpdateLanes(const Reducer& reducer, State state, const Operands
 }
 
 // Each tensor is the same all along the other's kept axes.
-void TileFolder::UpdatePairs() {
+void TileFolder::UpdatePairs(bool is_last) {
   const Reducer& reducer = box_.reducers[0];
   const auto read = [&](std::size_t source, DimensionIndex skip_from, DimensionIndex skip_to) {
     Box part = chunk_;
@@ -143,7 +146,7 @@ void TileFolder::UpdatePairs() {
     return Cast(source, readers_[source].Read(part), ElementCount(part.extents), reducer.input);
   };
   reducer.update_pairs(lanes_, {read(0, box_.columns, Rank(chunk_.extents)), read(1, 0, box_.folded),
-                                batches_, ElementCount(box_.Folded(chunk_.extents)), columns_});
+                                batches_, ElementCount(box_.Folded(chunk_.extents)), columns_, is_last});
 }
 
 void TileFolder::Merge(State state, State later, Index lanes, Index index_shift) const {
@@ -226,18 +229,21 @@ void TileFolder::EndTotal() {
 }
 
 void TileFolder::Finish() {
+  // Answers are cast while they are still in L1.
+  constexpr Index kChunk = 512;
   const Index groups = batches_ * columns_;
   const Index first = box_.first_group + Dot(tile_.origin, box_.group_strides);
-  std::byte* answers = answers_.Room((groups + kStatePadding) * kFieldBytes);
   std::size_t result = 0;
   ForEachReducer(box_.reducers, *total_, [&](const Reducer& reducer, State state) {
-    reducer.finish(state, groups, box_.group_size, reducer.options, answers);
     const DType dtype = box_.fold.results[result].dtype;
     const Index width = ElementSize(dtype);
-    std::byte* values = answers;
-    if (dtype != reducer.output) {
-      values = results_.Room(groups * width);
-      Converter(reducer.output, dtype)(answers, values, groups);
+    std::byte* values = results_.Room((groups + kStatePadding) * width);
+    for (Index done = 0; done < groups; done += kChunk) {
+      const Index count = std::min(kChunk, groups - done);
+      std::byte* to = values + done * width;
+      std::byte* answers = dtype == reducer.output ? to : answers_.Room((count + kStatePadding) * kFieldBytes);
+      reducer.finish(state.From(done), count, box_.group_size, reducer.options, answers);
+      if (answers != to) result_casts_[result](answers, to, count);
     }
     Indices strides = box_.group_strides;
     for (Index& stride : strides) stride *= width;

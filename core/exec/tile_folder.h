@@ -38,7 +38,7 @@ class TileFolder {
   enum class Direction { kLoad, kSave };
 
   void Update(Index begin, Index count);
-  void UpdatePairs();
+  void UpdatePairs(bool is_last);
   void UpdateLanes(const Reducer& reducer, State state, const Operands& operands, Index begin,
                    Index count) const;
   const std::byte* Cast(std::size_t source, const std::byte* data, Index count, DType dtype);
@@ -51,6 +51,7 @@ class TileFolder {
   const FoldBox& box_;
   const Index lanes_per_group_;
   std::vector<TileReader> readers_;
+  std::vector<Converter> result_casts_;
   std::vector<TileCopier> writers_;  // By result.
   Scratch casts_[2];
   Scratch lane_memory_;

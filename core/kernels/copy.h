@@ -50,7 +50,7 @@ struct CopyPlan {
   static constexpr Index kMostColumns = 1024;
   static constexpr Index kMostBandRows = 128;
   static constexpr Index kMostTableEntries = 256;
-  static constexpr Index kStripBytes = 64 << 10;
+  static constexpr Index kStripBytes = 32 << 10;
 
   Kind kind = Kind::kRuns;
   WriteMode mode = WriteMode::kCached;

@@ -104,7 +104,7 @@ void CutMatrix(CopyPlan& plan) {
   plan.column_cut = {columns, std::clamp<Index>(kBandRowBytes / width, 8, CopyPlan::kMostColumns)};
   // Where rows are short, more of them make up the band.
   const Index row_bytes = std::min(columns, plan.column_cut.step) * width;
-  const Index column_bytes = plan.kind == Kind::kDeinterleave ? 1024
+  const Index column_bytes = plan.kind == Kind::kDeinterleave ? (plan.mode == WriteMode::kCached ? kTaskBytes / 4 : 1024)
                              : row_bytes <= 512             ? 2 * kBandColumnBytes
                                                               : kBandColumnBytes;
   plan.band_rows = std::max<Index>(std::bit_ceil<std::uint64_t>(CeilDiv(column_bytes, width)),
@@ -119,6 +119,8 @@ void CutMatrix(CopyPlan& plan) {
     plan.band_rows = rows;
   }
   if (plan.kind == Kind::kInterleave) plan.band_rows = rows;
+  // Scattered columns this short are mostly partial lines.
+  if (!packed && rows * width < 2 * kCacheLine) plan.mode = WriteMode::kCached;
 
   Index bands = std::max<Index>(kTaskBytes / (plan.band_rows * row_bytes), 1);
   plan.columns_start_on_lines = ColumnsStartOnLines(plan);

@@ -158,12 +158,12 @@ class MatrixCopier {
     Prefetcher prefetcher(plan_, next);
     const CopyPlan::Cut cut = CutIntoStrips(band);
     const Index strips = cut.pieces();
-    const Index lines = &next == &band ? 0 : CeilDiv(band.rows * cut.step * plan_.width, kLine);
+    const Index lines = &next == &band || plan_.kind == Kind::kDeinterleave ? 0 : CeilDiv(band.rows * cut.step * plan_.width, kLine);
     Strip strip = FirstStrip(band);
     for (Index number = 0; number < strips; ++number) {
       strip.columns = number + 1 < strips ? cut.step : cut.count - number * cut.step;
       for (Index line = 0; line < lines; ++line) prefetcher.Step();
-      if (plan_.tasks > 2) PrefetchColumns(strip, cut.count - number * cut.step - strip.columns);
+      if (plan_.tasks > 4) PrefetchColumns(strip, cut.count - number * cut.step - strip.columns);
       move_(strip);
       strip.source += strip.columns * plan_.width;
       strip.column_offsets += strip.columns;

@@ -187,7 +187,7 @@ struct PairLoop<Cosine<Total>> {
     UpdateCorner(KernelsFor<typename Cosine<Total>::XSquares, 1>(), xx, panel, panel.rows,
                  std::min(panel.columns, kLanes));
     UpdateCorner(KernelsFor<typename Cosine<Total>::YSquares>(), yy, panel, 1, panel.columns);
-    for (Index field = 0; field < kEach; ++field) {
+    for (Index field = 0; panel.is_last && field < kEach; ++field) {
       double* of_x = xx.fields + field * state.stride;
       double* of_y = yy.fields + field * state.stride;
       for (Index lane = 0; lane < panel.rows * panel.columns; lane += panel.columns) {

@@ -55,6 +55,8 @@ struct PairPanel {
   Index rows;
   Index depth;
   Index columns;
+  // Only after a panel that says so may the state be used for anything but another of this shape.
+  bool is_last;
 };
 
 // What finishing needs to know beside the state.

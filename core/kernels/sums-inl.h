@@ -106,9 +106,11 @@ struct ShiftedMoments {
     *this = {mean, both, hn::Add(sum, later.sum), hn::Add(squares, later.squares)};
   }
 
-  HWY_INLINE V Variance(V divisor) const {
+  // Without a mask the caller's count is the same for every vector, and so is the division.
+  HWY_INLINE V Variance(V elements, V divisor) const {
     const V spread = hn::NegMulAdd(sum, sum, hn::Mul(count, squares));
-    return hn::Div(hn::IfThenZeroElse(hn::Lt(spread, Splat(0)), spread), hn::Mul(count, divisor));
+    return hn::Mul(hn::IfThenZeroElse(hn::Lt(spread, Splat(0)), spread),
+                   hn::Div(Splat(1), hn::Mul(elements, divisor)));
   }
 
   HWY_INLINE void MoveTo(V new_shift) {
@@ -156,10 +158,10 @@ struct WelfordMoments {
   }
 
   // Finite elements whose distances overflow give infinity, not NaN.
-  HWY_INLINE V Variance(V divisor) const {
+  HWY_INLINE V Variance(V elements, V divisor) const {
     const V total = squares.Value();
     const V spread = hn::IfThenElse(IsFiniteNumber(total), total, Splat(kInfinity));
-    return hn::Div(hn::Add(spread, poison), hn::IfThenZeroElse(IsZero(count), divisor));
+    return hn::Div(hn::Add(spread, poison), hn::IfThenZeroElse(IsZero(elements), divisor));
   }
 
   V count;
@@ -170,7 +172,7 @@ struct WelfordMoments {
 
 struct TheVariance : GivesFloat {
   static HWY_INLINE V Finish(const auto& moments, V count, const FinishOptions& options) {
-    return moments.Variance(hn::Max(hn::Sub(count, Splat(options.ddof)), Splat(0)));
+    return moments.Variance(count, hn::Max(hn::Sub(count, Splat(options.ddof)), Splat(0)));
   }
 };
 struct TheDeviation : GivesFloat {

@@ -5,8 +5,6 @@ if(REAXIS_BUILD_SERVICE)
   reaxis_program(reaxis-bench
     SOURCES kernel_bench.cc memory_limits.cc
     DEPS reaxis_exec reaxis_test_support CLI11::CLI11 hwy::hwy nlohmann_json::nlohmann_json)
-  # Only the loops of the limit have to be fast.
-  set_source_files_properties(kernel_bench.cc PROPERTIES COMPILE_OPTIONS -O0)
 endif()
 
 # Eigen picks its instructions when it is compiled, so it gets all that this processor has.
