@@ -195,9 +195,9 @@ class FoldPassRunner {
 }  // namespace
 
 Index FoldStateBytes(const FoldPlan& fold) {
+  // No size of group needs more than the largest does.
   Index fields = 0;
-  // The size of a group changes how it is read, but not its state.
-  for (const Reducer& reducer : FindReducers(fold, 1)) fields += reducer.fields;
+  for (const Reducer& reducer : FindReducers(fold, kMaxIndex)) fields += reducer.fields;
   return fields * Index{sizeof(double)};
 }
 

@@ -58,6 +58,16 @@ void TileReader::Gather(const Box& tile) {
   std::byte* buffer = gather_memory_.Room(ElementCount(extents_) * stored_width_);
   gatherer_.Gather(extents_, stored_width_, gathered_, strides, buffer);
   gathered_ = buffer;
+  // The next tile mostly goes on where these runs end, and they are too many for the hardware to
+  // follow.
+  constexpr Index kLongestPrefetchedRun = 1024;
+  const Index size = source_runs_.run_bytes;
+  if (upcoming_ != nullptr || size > kLongestPrefetchedRun || size < kCacheLine) return;
+  const std::byte* const start = source_.elements.At(tile.origin) + source_runs_.file_start;
+  Odometer run(source_runs_.loops, 0);
+  for (Index done = 0; done < source_runs_.buffer_bytes; done += size, run.Advance()) {
+    PrefetchBytes(start, run.source() + size + kCacheLine - 1, size);
+  }
 }
 
 const std::byte* TileReader::Read(const Box& tile) {

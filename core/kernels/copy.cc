@@ -1,7 +1,9 @@
 #include "core/kernels/copy.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <cstring>
+#include <span>
 
 #include "core/kernels/copy_tasks.h"
 
@@ -88,6 +90,59 @@ struct CopyLines {
   }
 };
 
+// The start of a dense table as byte shuffles, each of which takes one block of the source to one
+// of the target. Flipping or dropping the channels of an image comes down to this.
+class BlockShuffles {
+ public:
+  // NOLINTNEXTLINE: the shuffles are written before they are read.
+  BlockShuffles(std::span<const Index> sources, Index width) {
+    // Fewer elements to a shuffle move as fast one by one.
+    constexpr Index kFewest = 3;
+    const auto [lowest, highest] = std::ranges::minmax(sources);
+    const Index last_window = highest + width - kBlockBytes;
+    const Index most = kBlockBytes / width;
+    while (last_window >= lowest && (std::ssize(sources) - covered_) * width >= kBlockBytes) {
+      const Index* first = &sources[covered_];
+      Index taken = 0;
+      Index low = *first;
+      for (Index high = low; taken < most; ++taken) {
+        high = std::max(high, first[taken]);
+        if (high + width - std::min(low, first[taken]) > kBlockBytes) break;
+        low = std::min(low, first[taken]);
+      }
+      if (taken < kFewest) return;
+      Shuffle& shuffle = shuffles_[count_++] = {{}, std::min(low, last_window), covered_ * width};
+      for (Index byte = 0; byte < taken * width; ++byte) {
+        shuffle.picks[byte] = first[byte / width] + byte % width - shuffle.source;
+      }
+      covered_ += taken;
+    }
+  }
+
+  // The entries that Run moves. It may also spoil the ones just after.
+  Index covered() const { return covered_; }
+
+  HWY_INLINE void Run(const std::byte* from, std::byte* to) const {
+    const OneBlock d;
+    for (const Shuffle& shuffle : std::span(shuffles_, count_)) {
+      const auto block = hn::LoadU(d, Bytes(from + shuffle.source));
+      hn::StoreU(hn::TableLookupBytes(block, hn::LoadU(d, shuffle.picks)), d,
+                 Bytes(to + shuffle.target));
+    }
+  }
+
+ private:
+  struct Shuffle {
+    std::uint8_t picks[kBlockBytes];
+    Index source;
+    Index target;
+  };
+
+  Shuffle shuffles_[CopyPlan::kMostTableEntries / 3];
+  Index count_ = 0;
+  Index covered_ = 0;
+};
+
 template <typename Mover>
 struct CopyByTable {
   static void Run(const CopyPlan& plan, Index first, Index end) {
@@ -99,9 +154,11 @@ struct CopyByTable {
     loops.insert(loops.begin(), rows);
     Index sources[CopyPlan::kMostTableEntries];
     Index targets[CopyPlan::kMostTableEntries];
-    ListOffsets<&Loop::source_stride>(loops, 0, band_rows * block, sources);
-    ListOffsets<&Loop::target_stride>(loops, 0, band_rows * block, targets);
+    OffsetLister<&Loop::source_stride>(loops).List(0, band_rows * block, sources);
+    OffsetLister<&Loop::target_stride>(loops).List(0, band_rows * block, targets);
     const bool dense = targets[band_rows * block - 1] == (band_rows * block - 1) * width;
+    const bool worth_shuffling = dense && rows.extent >= 16 * band_rows;
+    const BlockShuffles shuffles(std::span(sources, worth_shuffling ? band_rows * block : 1), width);
 
     for (CopyTasks tasks(plan, first); first < end; ++first) {
       const CopyTask task = tasks.Next();
@@ -111,8 +168,10 @@ struct CopyByTable {
         std::byte* to = corner.target + row * rows.target_stride;
         const Index count = std::min(band_rows, task.rows - row) * block;
         if (dense) {
+          const Index shuffled = count == band_rows * block ? shuffles.covered() : 0;
+          if (shuffled > 0) shuffles.Run(from, to);
 #pragma GCC unroll 8
-          for (Index i = 0; i < count; ++i) Mover::Move(from + sources[i], to + i * width, width);
+          for (Index i = shuffled; i < count; ++i) Mover::Move(from + sources[i], to + i * width, width);
         } else {
           for (Index i = 0; i < count; ++i) Mover::Move(from + sources[i], to + targets[i], width);
         }

@@ -30,9 +30,9 @@ struct CopyPlan {
     kRuns,          // Elements so wide that each is a plain copy.
     kLines,         // One long inner loop, which fills, reverses or skips.
     kTable,         // Only short loops: the offsets of one block, used again and again.
-    kTranspose,     // A matrix, in squares of 16 bytes a side.
     kInterleave,    // A matrix of few rows, whose columns lie end to end in the target.
     kDeinterleave,  // A matrix of few columns, whose rows lie end to end in the source.
+    kTranspose,     // A matrix, in squares of one vector a side.
     kElements,      // Any other matrix, one element at a time.
   };
 
@@ -67,6 +67,7 @@ struct CopyPlan {
   Cut row_cut;
   Cut column_cut;
   Index band_rows = 1;
+  bool is_small = false;  // Whether a whole matrix is one task, one band and one strip.
   bool columns_start_on_lines = false;  // In the target, for every band.
   Index tasks = 1;
 };

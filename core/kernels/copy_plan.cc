@@ -19,6 +19,8 @@ constexpr Index kShortestRun = 1024;
 constexpr Index kTaskBytes = 32 << 10;
 // A matrix with less than this in it costs more to set up than to copy from a table.
 constexpr Index kSmallestMatrix = 48;
+// Up to here, finding and streaming a band would take longer than transposing it.
+constexpr Index kLargestSmallMatrix = 1536;
 // An inner loop of fewer elements costs more to start than to run.
 constexpr Index kShortestLine = 24;
 
@@ -101,6 +103,14 @@ void CutMatrix(CopyPlan& plan) {
   const Index width = plan.width;
   const Index rows = Count(plan.rows);
   const Index columns = Count(plan.columns);
+  plan.is_small = rows * columns * width <= kLargestSmallMatrix && rows <= CopyPlan::kMostBandRows;
+  if (plan.is_small) {
+    plan.mode = WriteMode::kCached;
+    plan.band_rows = rows;
+    plan.row_cut = {rows, rows};
+    plan.column_cut = {columns, columns};
+    return;
+  }
   plan.column_cut = {columns, std::clamp<Index>(kBandRowBytes / width, 8, CopyPlan::kMostColumns)};
   // Where rows are short, more of them make up the band.
   const Index row_bytes = std::min(columns, plan.column_cut.step) * width;
@@ -131,6 +141,8 @@ void CutMatrix(CopyPlan& plan) {
 }
 
 bool PlanMatrix(CopyPlan& plan) {
+  const Loop& innermost = plan.outer.back();
+  if (innermost.source_stride == 0 && innermost.extent >= kShortestLine) return false;
   CopyPlan matrix = plan;
   FlipDescendingLoops(matrix);
   const Index width = plan.width;

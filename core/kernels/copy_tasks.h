@@ -10,19 +10,48 @@
 
 namespace reaxis {
 
-// The offsets on one side of `count` positions from `first`.
+// Lists the offsets, on one side, of consecutive positions of nested loops. Where the inner loops
+// are short it keeps their pattern, and only adds to it.
 template <Index Loop::* kSide>
-void ListOffsets(std::span<const Loop> loops, Index first, Index count, Index* offsets) {
-  const Index stride = loops.back().*kSide;
-  for (Odometer odometer(loops, first); count > 0;) {
-    const Index start = kSide == &Loop::source_stride ? odometer.source() : odometer.target();
-    const Index steps = std::min(count, odometer.InnerRest());
-    for (Index step = 0; step < steps; ++step) offsets[step] = start + step * stride;
-    odometer.Advance(steps);
-    offsets += steps;
-    count -= steps;
+class OffsetLister {
+ public:
+  // NOLINTNEXTLINE: the pattern is written before it is read.
+  explicit OffsetLister(std::span<const Loop> loops) : outer_(loops) {
+    pattern_[0] = 0;
+    while (outer_.size() > 1 && outer_.back().extent <= kLongestPattern / period_) {
+      const Loop& loop = outer_.back();
+      for (Index i = period_; i < period_ * loop.extent; ++i) {
+        pattern_[i] = pattern_[i - period_] + loop.*kSide;
+      }
+      period_ *= loop.extent;
+      outer_ = outer_.first(outer_.size() - 1);
+    }
   }
-}
+
+  [[gnu::always_inline]] void List(Index first, Index count, Index* __restrict offsets) const {
+    Index phase = first % period_;
+    for (Odometer odometer(outer_, first / period_); count > 0; phase = 0) {
+      const Index start = kSide == &Loop::source_stride ? odometer.source() : odometer.target();
+      const Index steps = std::min(count, period_ > 1 ? period_ - phase : odometer.InnerRest());
+      if (period_ > 1) {
+        for (Index step = 0; step < steps; ++step) offsets[step] = start + pattern_[phase + step];
+      } else {
+        const Index stride = outer_.back().*kSide;
+        for (Index step = 0; step < steps; ++step) offsets[step] = start + step * stride;
+      }
+      odometer.Advance(period_ > 1 ? 1 : steps);
+      offsets += steps;
+      count -= steps;
+    }
+  }
+
+ private:
+  static constexpr Index kLongestPattern = 64;
+
+  std::span<const Loop> outer_;
+  Index period_ = 1;
+  Index pattern_[kLongestPattern];
+};
 
 struct CopyTask {
   // At row 0 and column 0.

@@ -140,7 +140,8 @@ class OperandReader {
 
   // With kAtEdge, lanes past the end of the panel are read as zero.
   template <bool kAtEdge>
-  HWY_INLINE V Load(Index offset) const {
+  HWY_INLINE V Load(Index batch, Index row, Index lane) const {
+    const Index offset = Offset(batch, row, lane);
     constexpr Index kBytes = kLanes * Loader::kSize;
     if (!kAtEdge || offset + kBytes <= size_) return Loader::Load(operand_.data + offset);
     std::byte padded[kBytes] = {};
@@ -148,7 +149,8 @@ class OperandReader {
     return Loader::Load(padded);
   }
 
-  HWY_INLINE void PrefetchFor(Index offset) const { Prefetch(operand_.data, offset + ahead_); }
+  HWY_INLINE void PrefetchFor(Index batch, Index row, Index lane) const {
+ Prefetch(operand_.data, Offset(batch, row, lane) + ahead_); }
 
  private:
   Panel::Operand operand_;
@@ -165,62 +167,67 @@ class PanelLoop {
   explicit PanelLoop(const Panel& panel)
       : panel_(panel), x_(panel.x, panel), y_(panel.y, panel), mask_(panel.mask, panel) {}
 
+  // Vectors that go down the rows together: up to a line's worth, which shares one prefetch, while
+  // their state fits in registers.
+  static constexpr Index kTogether =
+      std::clamp<Index>(kLine / Loader::kSize / kLanes, 1, kFields<Accumulator> <= 2 ? 4 : 2);
+
   HWY_INLINE void Update(State state) const {
-    // A line's worth of lanes shares one prefetch.
-    constexpr Index kLineLanes = std::max(kLine / Loader::kSize, kLanes);
-    const Index whole = panel_.width / kLanes * kLanes;
     for (Index batch = 0; batch < panel_.batches; ++batch) {
       const State lanes = state.From(batch * panel_.batch_lanes);
       for (Index row = 0; row < panel_.rows; row += kBandRows) {
         const Index end = std::min(row + kBandRows, panel_.rows);
-        for (Index lane = 0; lane < whole; lane += kLanes) {
-          auto accumulator = LoadState<Accumulator>(lanes, lane);
-          if (lane % kLineLanes == 0) {
-            UpdateVector<false, true>(accumulator, batch, row, end, lane);
-          } else {
-            UpdateVector<false, false>(accumulator, batch, row, end, lane);
-          }
-          StoreState(accumulator, lanes, lane);
+        Index lane = 0;
+        for (; lane + kTogether * kLanes <= panel_.width; lane += kTogether * kLanes) {
+          UpdateVectors<kTogether, false>(lanes, batch, row, end, lane);
         }
-        if (whole < panel_.width) UpdateEdge(lanes, batch, row, end, whole);
+        for (; lane < panel_.width; lane += kLanes) UpdateVectors<1, true>(lanes, batch, row, end, lane);
       }
     }
   }
 
-  HWY_INLINE void UpdateEdge(State lanes, Index batch, Index row, Index end, Index lane) const {
-    const auto before = LoadState<Accumulator>(lanes, lane);
-    auto after = before;
-    UpdateVector<true, true>(after, batch, row, end, lane);
-    StoreState(Select(hn::FirstN(Floats(), panel_.width - lane), after, before), lanes, lane);
-  }
-
-  template <bool kAtEdge, bool kPrefetches>
-  HWY_INLINE void UpdateVector(Accumulator& accumulator, Index batch, Index row, Index end,
-                               Index lane) const {
-    Sample sample{Splat(0), Splat(0), Splat(panel_.first_index + row * panel_.index_step)};
-    const V index_step = Splat(panel_.index_step);
-    for (; row < end; ++row, sample.index = hn::Add(sample.index, index_step)) {
-      sample.x = Read<kAtEdge, kPrefetches>(x_, batch, row, lane);
-      if constexpr (kCompares) sample.y = Read<kAtEdge, kPrefetches>(y_, batch, row, lane);
-      if constexpr (kIsMasked<Accumulator>) {
-        M keep = panel_.skip_nan ? IsNumber(sample.x) : IsZero(Splat(0));
-        if (panel_.mask.data != nullptr) {
-          keep = hn::AndNot(IsZero(Read<kAtEdge, false>(mask_, batch, row, lane)), keep);
-        }
-        Accumulator updated = accumulator;
-        updated.Update(sample);
-        accumulator = Select(keep, updated, accumulator);
-      } else {
-        accumulator.Update(sample);
-      }
+  template <Index kVectors, bool kAtEdge>
+  HWY_INLINE void UpdateVectors(State lanes, Index batch, Index row, Index end, Index lane) const {
+    Accumulator accumulators[kVectors];
+#pragma GCC unroll 4
+    for (Index v = 0; v < kVectors; ++v) {
+      accumulators[v] = LoadState<Accumulator>(lanes, lane + v * kLanes);
     }
+    V index = Splat(panel_.first_index + row * panel_.index_step);
+    do {
+      x_.PrefetchFor(batch, row, lane);
+      if constexpr (kCompares) y_.PrefetchFor(batch, row, lane);
+#pragma GCC unroll 4
+      for (Index v = 0; v < kVectors; ++v) {
+        UpdateOne<kAtEdge>(accumulators[v], batch, row, lane + v * kLanes, index);
+      }
+      index = hn::Add(index, Splat(panel_.index_step));
+    } while (++row < end);
+    if constexpr (kAtEdge) {
+      accumulators[0] = Select(hn::FirstN(Floats(), panel_.width - lane), accumulators[0],
+                               LoadState<Accumulator>(lanes, lane));
+    }
+#pragma GCC unroll 4
+    for (Index v = 0; v < kVectors; ++v) StoreState(accumulators[v], lanes, lane + v * kLanes);
   }
 
-  template <bool kAtEdge, bool kPrefetches, typename Reader>
-  static HWY_INLINE V Read(const Reader& reader, Index batch, Index row, Index lane) {
-    const Index offset = reader.Offset(batch, row, lane);
-    if constexpr (kPrefetches) reader.PrefetchFor(offset);
-    return reader.template Load<kAtEdge>(offset);
+  template <bool kAtEdge>
+  HWY_INLINE void UpdateOne(Accumulator& accumulator, Index batch, Index row, Index lane,
+                            V index) const {
+    const V x = x_.template Load<kAtEdge>(batch, row, lane);
+    Sample sample{x, x, index};
+    if constexpr (kCompares) sample.y = y_.template Load<kAtEdge>(batch, row, lane);
+    if constexpr (kIsMasked<Accumulator>) {
+      M keep = panel_.skip_nan ? IsNumber(x) : IsZero(Splat(0));
+      if (panel_.mask.data != nullptr) {
+        keep = hn::AndNot(IsZero(mask_.template Load<kAtEdge>(batch, row, lane)), keep);
+      }
+      Accumulator updated = accumulator;
+      updated.Update(sample);
+      accumulator = Select(keep, updated, accumulator);
+    } else {
+      accumulator.Update(sample);
+    }
   }
 
   const Panel panel_;

@@ -101,12 +101,6 @@ struct FromInt32 : Loader<DType::kInt32, 4> {
   }
 };
 
-struct FloatsFromInt32 : Loader<DType::kInt32, 4> {
-  static HWY_INLINE V Load(const std::byte* at) {
-    return hn::PromoteTo(Floats(), LoadAs<std::int32_t>(at));
-  }
-};
-
 // Zero where the byte is.
 struct FromBool : Loader<DType::kBool, 1> {
   static HWY_INLINE V Load(const std::byte* at) {

@@ -83,7 +83,8 @@ class MatrixCopier {
  public:
   // NOLINTNEXTLINE: the buffers are written before they are read.
   MatrixCopier(const CopyPlan& plan, Index first, Index end)
-      : plan_(plan), tasks_(plan, first), tasks_left_(end - first), move_(StripFunctionFor(plan)) {
+      : plan_(plan), tasks_(plan, first), tasks_left_(end - first), move_(StripFunctionFor(plan)),
+ row_lister_(plan.rows), column_lister_(plan.columns) {
     if (plan.kind == Kind::kInterleave) {
       shuffles_ = ShuffleTable(plan.row_cut.count, plan.width, true);
     } else if (plan.kind == Kind::kDeinterleave) {
@@ -92,6 +93,7 @@ class MatrixCopier {
   }
 
   void Run() {
+    if (plan_.is_small) return CopySmallMatrices();
     Band* band = &bands_[0];
     Band* next = &bands_[1];
     for (FindBand(*band); band->rows > 0; std::swap(band, next)) {
@@ -108,6 +110,27 @@ class MatrixCopier {
  private:
   using Kind = CopyPlan::Kind;
 
+  // Each task is one strip, and all have the same offsets.
+  void CopySmallMatrices() {
+    // Each side mostly goes on in order, but the short steps within it mislead the hardware.
+    constexpr Index kAhead = 2048;
+    FindBand(bands_[0]);
+    ListColumns(task_);
+    Strip strip = FirstStrip(bands_[0]);
+    strip.columns = task_.columns;
+    const Index bytes = strip.rows * strip.columns * strip.width;
+    for (move_(strip); tasks_left_ > 0; --tasks_left_) {
+      const CopyTask task = tasks_.Next();
+      strip.source = task.source;
+      strip.target = task.target;
+      for (Index done = 0; done < bytes; done += kLine) {
+        Prefetch(task.source, kAhead + done);
+        Prefetch(task.target, kAhead + done);
+      }
+      move_(strip);
+    }
+  }
+
   void FindBand(Band& band) {
     band.starts_task = rows_left_ == 0;
     if (band.starts_task && tasks_left_-- > 0) {
@@ -121,7 +144,7 @@ class MatrixCopier {
     band.ends_task = rows_left_ == 0;
     if (band.rows == 0) return;
     const Index listed = plan_.kind == Kind::kDeinterleave ? 1 : band.rows;
-    ListOffsets<&Loop::source_stride>(plan_.rows, band.first_row, listed, band.row_offsets);
+    row_lister_.List(band.first_row, listed, band.row_offsets);
   }
 
   // With one loop, the offsets of any columns are those of the first ones, shifted.
@@ -130,7 +153,7 @@ class MatrixCopier {
     const Index first = one_loop ? 0 : task.first_column;
     column_shift_ = one_loop ? task.first_column * plan_.columns[0].target_stride : 0;
     if (first == first_listed_ && task.columns <= listed_) return;
-    ListOffsets<&Loop::target_stride>(plan_.columns, first, task.columns, column_offsets_);
+    column_lister_.List(first, task.columns, column_offsets_);
     first_listed_ = first;
     listed_ = task.columns;
   }
@@ -203,7 +226,7 @@ class MatrixCopier {
       strip.columns = number + 1 < strips ? cut.step : cut.count - first;
       move_(strip);
       strip.source += strip.columns * plan_.width;
-      if (plan_.kind == Kind::kTranspose && number + 1 < strips) {
+      if (shuffles_ == nullptr && number + 1 < strips) {
         prefetcher.AimAtStrip(strip.source + kLine - 1, band.row_offsets, band.rows);
       }
       if (packed) {
@@ -291,6 +314,8 @@ class MatrixCopier {
   CopyTasks tasks_;
   Index tasks_left_;
   const StripFunction move_;
+  const OffsetLister<&Loop::source_stride> row_lister_;
+  const OffsetLister<&Loop::target_stride> column_lister_;
   const std::uint8_t* shuffles_ = nullptr;
 
   CopyTask task_{};

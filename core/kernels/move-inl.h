@@ -56,13 +56,15 @@ HWY_INLINE void StreamLine(const std::byte* from, std::byte* to) {
   }
 }
 
-// Movers copy one element. This one is for a width that is known when compiling.
+// Movers copy one element; MoveLoosely may take part of the next along. This one is for a width
+// that is known when compiling.
 template <Index kWidth>
 struct ExactMover {
   static constexpr Index Width(Index) { return kWidth; }
   static HWY_INLINE void Move(const std::byte* from, std::byte* to, Index) {
     std::memcpy(to, from, kWidth);
   }
+  static constexpr auto MoveLoosely = Move;
 };
 
 // For a width from kHalf to twice that: two moves that overlap.
@@ -73,6 +75,9 @@ struct OverlapMover {
     std::memcpy(to, from, kHalf);
     std::memcpy(to + width - kHalf, from + width - kHalf, kHalf);
   }
+  static HWY_INLINE void MoveLoosely(const std::byte* from, std::byte* to, Index) {
+    std::memcpy(to, from, 2 * kHalf);
+  }
 };
 
 // For a line or more.
@@ -82,6 +87,7 @@ struct LineMover {
     for (Index done = 0; done < width - kLine; done += kLine) MoveLine(from + done, to + done);
     MoveLine(from + width - kLine, to + width - kLine);
   }
+  static constexpr auto MoveLoosely = Move;
 };
 
 // Returns Kernel<Mover>::Run for the mover that suits the width.

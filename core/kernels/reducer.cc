@@ -1,7 +1,9 @@
 // The table that gives each reduction and comparison its accumulator and its finisher.
 #include "core/kernels/reducer.h"
 
+#include <algorithm>
 #include <bit>
+#include <initializer_list>
 #include <limits>
 #include <optional>
 #include <type_traits>
@@ -154,36 +156,62 @@ std::optional<Reducer> IntegerReducer(const Request& request) {
   return std::nullopt;
 }
 
-template <template <typename> class Operation, typename T, typename Accumulator, typename Loader,
-          typename Finisher>
-Reducer Condensing(DType input) {
+template <typename Accumulator, typename Finisher>
+Reducer Condensing(DType input, void (*update)(State, const Panel&)) {
   Reducer reducer = Assemble<Accumulator, Finisher>(input);
-  reducer.update = &UpdateSmall<Operation, T, Accumulator, Loader>;
+  reducer.update = update;
   return reducer;
 }
 
 // The ops that can condense their rows. T is the type of `input`.
 template <typename T>
 std::optional<Reducer> SmallIntegerReducer(std::string_view op, DType input) {
-  using Sum = SumOf<PlainTotal, Element>;
-  using TheSum = TheTotal<DType::kInt64>;
+  using Sum = SumOf<WrappingTotal, Element>;
   using TheBest = TheExtreme<DType::kInt64>;
   using Least = Extreme<IntegerOrder<false, false>, Element>;
   using Greatest = Extreme<IntegerOrder<true, false>, Element>;
-  using Bits = std::make_unsigned_t<T>;
+  constexpr auto kSum = &UpdateSmall<CondenseSum, T>;
+  constexpr auto kCount = &UpdateSmall<CondenseCount, std::make_unsigned_t<T>>;
+  constexpr auto kMagnitudes = std::is_signed_v<T> ? &UpdateSmall<CondenseMagnitudes, std::make_signed_t<T>> : kSum;
 
-  if (op == "sum") {
-    return Condensing<CondenseSum, T, SumOf<WrappingTotal, Element>, FromInt32, TheSum>(input);
-  }
-  if (op == "mean") return Condensing<CondenseSum, T, Sum, FloatsFromInt32, TheMean>(input);
-  if (op == "min") return Condensing<CondenseMin, T, Least, FromInt32, TheBest>(input);
-  if (op == "max") return Condensing<CondenseMax, T, Greatest, FromInt32, TheBest>(input);
-  if (op == "any") return Condensing<CondenseCount, Bits, Sum, FloatsFromInt32, AnyCounted>(input);
-  if (op == "all") return Condensing<CondenseCount, Bits, Sum, FloatsFromInt32, AllCounted>(input);
-  if (op == "count_nonzero") {
-    return Condensing<CondenseCount, Bits, Sum, FloatsFromInt32, TheCount>(input);
-  }
+  if (op == "sum") return Condensing<Sum, TheTotal<DType::kInt64>>(input, kSum);
+  if (op == "mean") return Condensing<ExactSum, TheMean>(input, kSum);
+  if (op == "min") return Condensing<Least, TheBest>(input, &UpdateSmall<CondenseMin, T, Least>);
+  if (op == "max") return Condensing<Greatest, TheBest>(input, &UpdateSmall<CondenseMax, T, Greatest>);
+  if (op == "var") return Condensing<ExactMoments, TheVariance>(input, &UpdateSmallMoments<T>);
+  if (op == "std") return Condensing<ExactMoments, TheDeviation>(input, &UpdateSmallMoments<T>);
+  if (op == "l1") return Condensing<ExactSum, TheTotal<DType::kFloat64>>(input, kMagnitudes);
+  if (op == "l2") return Condensing<ExactSum, TheRoot>(input, &UpdateSmall<CondenseSquares, T>);
+  if (op == "any") return Condensing<ExactSum, AnyCounted>(input, kCount);
+  if (op == "all") return Condensing<ExactSum, AllCounted>(input, kCount);
+  if (op == "count_nonzero") return Condensing<ExactSum, TheCount>(input, kCount);
   return std::nullopt;
+}
+
+bool IsAnyOf(std::string_view op, std::initializer_list<std::string_view> ops) {
+  return std::find(ops.begin(), ops.end(), op) != ops.end();
+}
+
+// For bool and the integers of 8 and 16 bits, where an op has a quicker way than the general one.
+std::optional<Reducer> SmallReducer(const Request& request) {
+  // Below this, condensing saves less than it costs.
+  constexpr Index kFewestCondensed = 16;
+  const std::string_view op = request.op;
+  const bool may_overflow = request.group_size >= kLargestExactGroup && IsAnyOf(op, {"var", "std", "l2"});
+  if (!request.masked && request.group_size >= kFewestCondensed && !may_overflow) {
+    const DType dtype = request.dtype;
+    const std::optional<Reducer> reducer =
+        dtype == DType::kInt8     ? SmallIntegerReducer<std::int8_t>(op, dtype)
+        : dtype == DType::kInt16  ? SmallIntegerReducer<std::int16_t>(op, dtype)
+        : dtype == DType::kUint16 ? SmallIntegerReducer<std::uint16_t>(op, dtype)
+                                  : SmallIntegerReducer<std::uint8_t>(op, DType::kUint8);
+    if (reducer) return reducer;
+  }
+  // As float32 they are still exact, and so are plain sums of them.
+  if (!IsAnyOf(op, {"mean", "l1", "linf", "argmin", "argmax", "manhattan", "jaccard", "hamming"})) {
+    return std::nullopt;
+  }
+  return FloatReducer<Narrow>(request);
 }
 
 }  // namespace
@@ -191,17 +219,11 @@ std::optional<Reducer> SmallIntegerReducer(std::string_view op, DType input) {
 std::optional<Reducer> ChooseReducer(const ReducerRequest& request) {
   const DType dtype = request.dtype;
   std::optional<Reducer> reducer;
-  if (!IsFloat(dtype) && ElementSize(dtype) <= 2 && !request.masked && request.group_size >= 16) {
-    reducer = dtype == DType::kInt8     ? SmallIntegerReducer<std::int8_t>(request.op, dtype)
-              : dtype == DType::kInt16  ? SmallIntegerReducer<std::int16_t>(request.op, dtype)
-              : dtype == DType::kUint16 ? SmallIntegerReducer<std::uint16_t>(request.op, dtype)
-                                        : SmallIntegerReducer<std::uint8_t>(request.op, DType::kUint8);
-  }
+  if (!IsFloat(dtype) && ElementSize(dtype) <= 2) reducer = SmallReducer(request);
   if (!reducer && !IsFloat(dtype)) {
-    // Only these wrap, and so have to know whether the top bit is a sign.
-    const bool wraps = request.op == "prod" || request.op == "dot" || request.op == "sum";
-    const bool is_unsigned =
-        KindOf(dtype) == DTypeKind::kUnsigned && (wraps || dtype == DType::kUint64);
+    // Values that int64 holds need unsigned lanes only where the result wraps.
+    const bool is_unsigned = KindOf(dtype) == DTypeKind::kUnsigned &&
+                             (dtype == DType::kUint64 || IsAnyOf(request.op, {"sum", "prod", "dot"}));
     reducer = is_unsigned ? IntegerReducer<Unsigned, true>(request)
                           : IntegerReducer<Signed, false>(request);
   }

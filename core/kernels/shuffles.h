@@ -12,7 +12,7 @@ inline constexpr Index kBlockBytes = 16;
 
 // Whether shuffles beat a transposition of squares, which needs a whole block on each side.
 constexpr bool IsFewStreams(Index streams, Index width) {
-  return width < kBlockBytes && (streams <= 4 || streams * width < kBlockBytes);
+  return width < kBlockBytes && (streams * width < kBlockBytes || streams <= (width < 8 ? 7 : 3));
 }
 
 // One block of each stream and as many blocks of the interleaved form hold the same bytes. Block

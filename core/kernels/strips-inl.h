@@ -193,8 +193,13 @@ struct ElementStrip {
     for (Index column = 0; column < strip.columns; ++column) {
       const std::byte* source = strip.source + column * width;
       std::byte* target = strip.target + strip.column_offsets[column];
+      // Short of the last row and column, what lies past an element may be read and overwritten.
+      const Index loose = column + 1 < strip.columns ? strip.rows - 1 : 0;
 #pragma GCC unroll 4
-      for (Index row = 0; row < strip.rows; ++row) {
+      for (Index row = 0; row < loose; ++row) {
+        Mover::MoveLoosely(source + strip.row_offsets[row], target + row * width, width);
+      }
+      for (Index row = loose; row < strip.rows; ++row) {
         Mover::Move(source + strip.row_offsets[row], target + row * width, width);
       }
     }
@@ -206,6 +211,9 @@ StripFunction ShuffleStripFor(Index streams) {
   if (streams == 2) return &ShuffleStrip<2, kInterleave>;
   if (streams == 3) return &ShuffleStrip<3, kInterleave>;
   if (streams == 4) return &ShuffleStrip<4, kInterleave>;
+  if (streams == 5) return &ShuffleStrip<5, kInterleave>;
+  if (streams == 6) return &ShuffleStrip<6, kInterleave>;
+  if (streams == 7) return &ShuffleStrip<7, kInterleave>;
   return &ShuffleStrip<0, kInterleave>;
 }
 
