@@ -12,8 +12,11 @@ namespace {
 
 absl::Status CopyMapped(const Source& source, const Shape& extents, const Target& target,
                         Index bytes, Crew& crew) {
-  // Maps take a tile chunk by chunk, so narrow elements can make a larger one.
-  const Index elements = kTileElements * std::max<Index>(4 / ElementSize(source.stored), 1);
+  // Maps take a tile chunk by chunk, so it can be larger, unless their operands are as large.
+  const auto varies = [](const Strided& operand) {
+    return std::ranges::count(operand.strides, 0) < std::ssize(operand.strides);
+  };
+  const Index elements = kTileElements * (std::ranges::any_of(source.operands, varies) ? 1 : 4);
   const Shape tile_extents = GrowTile(Shape(extents.size(), 1), extents, source, elements);
   const BoxGrid tiles(Box::Whole(extents), tile_extents, AxesByStride(source.elements.strides));
   return crew.Share(tiles.size(), bytes, [&](TaskQueue& queue) {
@@ -113,7 +116,9 @@ absl::Status RunCopyPass(const Pass& pass, const PassContext& context) {
   RunStores& stores = context.stores;
   const View& view = pass.views[0];
   const StoreId target = pass.targets[0];
-  const auto in_memory = [&](StoreId id) { return context.plan.stores[id].access == Access::kMemory; };
+  const auto in_memory = [&](StoreId id) {
+    return context.plan.stores[id].access == Access::kMemory;
+  };
   if (!(in_memory(target) && in_memory(view.pieces[0].source.store)) && IsVerbatim(view)) {
     return HandOver(pass, context);
   }

@@ -13,6 +13,8 @@ constexpr Index kTileLanes = 1024;
 constexpr Index kDirectTileElements = 64 << 10;
 // The rows of a tile at least, so that its state is not loaded and stored for every element.
 constexpr Index kFewestRows = 8;
+// Past this, a group that is taken whole waits on its own chain of additions.
+constexpr Index kLongestWholeGroup = 32;
 // The side of a tile of pairs. Packing its operands then takes a tenth of the time, its state fits
 // in L2, and it is a multiple of every target's register block.
 constexpr Index kPairSide = 240;
@@ -42,6 +44,10 @@ FoldBox::FoldBox(const Pass& pass, std::span<const Reducer> reducers, const Fold
                                                : kMaxIndex;
   const Index lanes = fold.order.lanes;
   step = std::max<Index>(elements / ElementCount(tile) / lanes, 1) * lanes;
+  const bool is_short = group_size <= (direct[0] ? kFewestRows : kLongestWholeGroup);
+  const bool is_one_panel = end - first == group_size && step >= group_size && folded == 0 &&
+                            lanes == 1 && (!direct[0] || columns <= 1);
+  folds_whole = is_short && is_one_panel && std::ranges::all_of(reducers, &Reducer::fold_whole);
 }
 
 Index FoldBox::WholeBlocks() const {
@@ -100,7 +106,8 @@ bool FoldBox::IsWorthReadingDirectly() const {
   const Index panel = last(Batches(extents)) * rows * row;
   if (panel == ElementCount(extents)) return true;
   const Index lanes = fold.order.lanes;
-  return row * lanes >= 16 && panel >= 512 && (lanes == 1 || rows >= 4 * lanes || rows == end - first);
+  return row * lanes >= 16 && panel >= 512 &&
+         (lanes == 1 || rows >= 4 * lanes || rows == end - first);
 }
 
 void FoldBox::ChooseTile() {
@@ -114,8 +121,8 @@ void FoldBox::ChooseTile() {
     }
   }
   tile.assign(extents.size(), 1);
-  Index missing = fold.order.kind == FoldOrder::Kind::kShort ? end - first
-                                                             : kFewestRows * fold.order.lanes;
+  Index missing =
+      fold.order.kind == FoldOrder::Kind::kShort ? end - first : kFewestRows * fold.order.lanes;
   for (DimensionIndex axis = columns - 1; axis >= folded; --axis) {
     tile[axis] = std::min(missing, bound[axis]);
     missing = CeilDiv(missing, tile[axis]);
@@ -152,7 +159,8 @@ void FoldBox::SplitTile(Index most_lanes, int threads) {
     if (tile[axis] == 1) {
       ++axis;
     } else {
-      tile[axis] = tile[axis] > 32 ? RoundUp(CeilDiv(tile[axis], 2), 16) : CeilDiv(tile[axis], 2);
+      tile[axis] = tile[axis] > kStatePadding ? RoundUp(CeilDiv(tile[axis], 2), kStatePadding)
+                                              : CeilDiv(tile[axis], 2);
     }
   }
 }

@@ -61,6 +61,8 @@ struct FoldBox {
   // For each source, whether the kernels read it where it lies. If any is, an update spans only
   // the last axis of each kind.
   absl::InlinedVector<bool, 3> direct;
+  // Whether one panel holds a tile's groups whole, and each reducer has a kernel for that.
+  bool folds_whole = false;
 
  private:
   void ArrangeAxes(const Pass& pass, const Box& box);

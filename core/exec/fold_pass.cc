@@ -49,6 +49,7 @@ absl::Status ShareTiles(const FoldBox& box, const BoxGrid& tiles, Crew& crew) {
     while (const auto claim = queue.Claim()) {
       for (Index number = claim->first; number < claim->end; ++number) {
         folder.Visit(tiles[number]);
+        if (folder.TryFoldWhole()) continue;
         folder.BeginTotal();
         FoldInTurn(box, box.first, box.end, folder, crew);
         folder.EndTotal();
@@ -63,8 +64,9 @@ absl::Status ShareBlocks(const FoldBox& box, const Box& tile, Crew& crew) {
   const Index groups = ElementCount(tile.extents);
   const Index stride = groups + kStatePadding;
   const Index slot_size = box.fields * stride;
-  const Index wave = std::min(
-      box.WholeBlocks(), std::max<Index>(kWaveBytes / sizeof(double) / slot_size, 2 * crew.threads()));
+  const Index wave =
+      std::min(box.WholeBlocks(),
+               std::max<Index>(kWaveBytes / sizeof(double) / slot_size, 2 * crew.threads()));
   Scratch memory;
   auto* slots = memory.Room<double>(wave * slot_size);
   const auto slot = [&](Index number) { return State{slots + number * slot_size, stride}; };

@@ -78,13 +78,15 @@ std::byte* RunStores::Room(StoreId id) {
 
 absl::Status RunStores::Read(StoreId id, Index offset, std::span<std::byte> into) {
   const StorePlan& store = plan_.stores[id];
-  if (store.access == Access::kSequential) REAXIS_RETURN_IF_ERROR(FinishStreamsBefore(store.number));
+  if (store.access == Access::kSequential)
+    REAXIS_RETURN_IF_ERROR(FinishStreamsBefore(store.number));
   for (Index done = 0; done < std::ssize(into); done += kLargestTransfer) {
     REAXIS_RETURN_IF_ERROR(crew_.Check());
     const auto part = into.subspan(done, std::min(kLargestTransfer, std::ssize(into) - done));
-    REAXIS_RETURN_IF_ERROR(store.role == Role::kInput
-                               ? inputs_[store.number].store->Read(offset + done, part)
-                               : spill_->ReadAt(temporaries_[id].spill_offset + offset + done, part));
+    REAXIS_RETURN_IF_ERROR(
+        store.role == Role::kInput
+            ? inputs_[store.number].store->Read(offset + done, part)
+            : spill_->ReadAt(temporaries_[id].spill_offset + offset + done, part));
   }
   return absl::OkStatus();
 }
@@ -126,7 +128,8 @@ absl::StatusOr<Strided> RunStores::LoadWindow(const Window& window, Index width,
 
 absl::StatusOr<Source> RunStores::Load(const Piece& piece, const Box& box) {
   Indices start = box.origin;
-  for (DimensionIndex axis = 0; axis < Rank(start); ++axis) start[axis] -= piece.region.origin[axis];
+  for (DimensionIndex axis = 0; axis < Rank(start); ++axis)
+    start[axis] -= piece.region.origin[axis];
   Source source{.stored = piece.stored, .maps = piece.maps};
   REAXIS_ASSIGN_OR_RETURN(source.elements,
                           LoadWindow(piece.source, ElementSize(piece.stored), start, box.extents));
@@ -145,8 +148,8 @@ absl::Status RunStores::WriteBox(StoreId id, const Shape& extents, const Box& bo
   const Indices strides = DenseStrides(extents, width);
   const Index offset = Dot(box.origin, strides);
   if (plan_.stores[id].access == Access::kMemory) {
-    CopyStrided(box.extents, width, data.data(), DenseStrides(box.extents, width), Room(id) + offset,
-                strides);
+    CopyStrided(box.extents, width, data.data(), DenseStrides(box.extents, width),
+                Room(id) + offset, strides);
     return absl::OkStatus();
   }
   const RunPattern runs = FindRuns(box.extents, strides, width, /*gap=*/0);

@@ -21,7 +21,7 @@ Shape GrowTile(Shape tile, const Shape& bound, const Source& source, Index eleme
   };
   const Indices& strides = source.elements.strides;
   const Indices order = AxesByStride(strides);
-  Index missing = std::clamp<Index>(256 / ElementSize(source.stored), 32, 128);
+  Index missing = std::clamp<Index>(elements / 64 / ElementSize(source.stored), 64, 128);
   for (auto axis = order.rbegin(); axis != order.rend() && missing > 1; ++axis) {
     if (strides[*axis] == 0) continue;
     if (!widen(*axis, missing)) break;

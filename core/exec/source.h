@@ -12,7 +12,9 @@ namespace reaxis {
 
 // Strides are in bytes, and `data` is the first element.
 struct Strided {
-  const std::byte* At(std::span<const Index> position) const { return data + Dot(position, strides); }
+  const std::byte* At(std::span<const Index> position) const {
+    return data + Dot(position, strides);
+  }
 
   const std::byte* data = nullptr;
   Indices strides;

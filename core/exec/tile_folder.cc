@@ -46,9 +46,8 @@ void TileFolder::Visit(Box tile) {
 
 std::optional<State> TileFolder::FoldBlock(Index begin, Index end) {
   const Index block = box_.fold.order.block;
-  ForEachReducer(box_.reducers, lanes_, [&](const Reducer& reducer, State state) {
-    reducer.start(state, state.stride);
-  });
+  ForEachReducer(box_.reducers, lanes_,
+                 [&](const Reducer& reducer, State state) { reducer.start(state, state.stride); });
   if (begin % block != 0) Carry(Direction::kLoad, lanes_, 0, lanes_per_group_);
 
   const std::span<const Index> folded = box_.Folded(box_.extents);
@@ -63,7 +62,10 @@ std::optional<State> TileFolder::FoldBlock(Index begin, Index end) {
     if (box_.fold.order.kind == FoldOrder::Kind::kPairs) {
       UpdatePairs(begin + count == end);
     } else {
-      Update(begin, count);
+      const Operands operands = ReadChunk();
+      ForEachReducer(box_.reducers, lanes_, [&](const Reducer& reducer, State state) {
+        UpdateLanes(reducer, state, CastFor(reducer, operands, count), begin, count);
+      });
     }
     begin += count;
   }
@@ -81,7 +83,7 @@ const std::byte* TileFolder::Cast(std::size_t source, const std::byte* data, Ind
   return cast;
 }
 
-void TileFolder::Update(Index begin, Index count) {
+TileFolder::Operands TileFolder::ReadChunk() {
   Operands read;
   for (std::size_t number = 0; number < readers_.size(); ++number) {
     const Strided& elements = box_.sources[number].elements;
@@ -93,21 +95,44 @@ void TileFolder::Update(Index begin, Index count) {
       read.push_back({readers_[number].Read(chunk_)});
     }
   }
+  return read;
+}
+
+// Completes the operands that were gathered, each with `count` elements of a group.
+TileFolder::Operands TileFolder::CastFor(const Reducer& reducer, Operands operands, Index count) {
   const std::size_t tensors = box_.fold.compares ? 2 : 1;
-  ForEachReducer(box_.reducers, lanes_, [&](const Reducer& reducer, State state) {
-    Operands operands = read;
-    for (std::size_t number = 0; number < operands.size(); ++number) {
-      if (box_.direct[number]) continue;
-      const std::byte* data = operands[number].data;
-      Index row = columns_;
-      if (number < tensors) {
-        data = Cast(number, data, batches_ * count * columns_, reducer.input);
-        row *= ElementSize(reducer.input);
-      }
-      operands[number] = {data, count * row, row, readers_[number].upcoming()};
+  for (std::size_t number = 0; number < operands.size(); ++number) {
+    if (box_.direct[number]) continue;
+    const std::byte* data = operands[number].data;
+    Index row = columns_;
+    if (number < tensors) {
+      data = Cast(number, data, batches_ * count * columns_, reducer.input);
+      row *= ElementSize(reducer.input);
     }
-    UpdateLanes(reducer, state, operands, begin, count);
-  });
+    operands[number] = {data, count * row, row, readers_[number].upcoming()};
+  }
+  return operands;
+}
+
+bool TileFolder::TryFoldWhole() {
+  if (!box_.folds_whole || columns_ % kStatePadding != 0) return false;
+  std::ranges::copy(box_.Folded(box_.extents), chunk_.extents.begin() + box_.folded);
+  const Operands operands = ReadChunk();
+  for (std::size_t result = 0; result < box_.reducers.size(); ++result) {
+    const Reducer& reducer = box_.reducers[result];
+    const Panel panel{.x = CastFor(reducer, operands, box_.group_size)[0],
+                      .rows = box_.group_size,
+                      .width = columns_};
+    const DType dtype = box_.fold.results[result].dtype;
+    const bool as_float32 = reducer.output == DType::kFloat64 && dtype == DType::kFloat32;
+    std::byte* values = results_.Room(columns_ * ElementSize(dtype));
+    std::byte* answers =
+        as_float32 || dtype == reducer.output ? values : answers_.Room(columns_ * kFieldBytes);
+    reducer.fold_whole(panel, reducer.options, as_float32, answers);
+    if (answers != values) result_casts_[result](answers, values, columns_);
+    WriteResult(result, values);
+  }
+  return true;
 }
 
 // A row of the kernel's panel has one element for each lane. The elements may start and end in the
@@ -145,8 +170,9 @@ void TileFolder::UpdatePairs(bool is_last) {
     std::fill(part.extents.begin() + skip_from, part.extents.begin() + skip_to, 1);
     return Cast(source, readers_[source].Read(part), ElementCount(part.extents), reducer.input);
   };
-  reducer.update_pairs(lanes_, {read(0, box_.columns, Rank(chunk_.extents)), read(1, 0, box_.folded),
-                                batches_, ElementCount(box_.Folded(chunk_.extents)), columns_, is_last});
+  reducer.update_pairs(
+      lanes_, {read(0, box_.columns, Rank(chunk_.extents)), read(1, 0, box_.folded), batches_,
+               ElementCount(box_.Folded(chunk_.extents)), columns_, is_last});
 }
 
 void TileFolder::Merge(State state, State later, Index lanes, Index index_shift) const {
@@ -198,7 +224,8 @@ void TileFolder::Carry(Direction direction, State state, Index first_lane, Index
 
 void TileFolder::CopyGroups(State from, State to) const {
   for (Index field = 0; field < box_.fields; ++field) {
-    std::copy_n(from.fields + field * from.stride, batches_ * columns_, to.fields + field * to.stride);
+    std::copy_n(from.fields + field * from.stride, batches_ * columns_,
+                to.fields + field * to.stride);
   }
 }
 
@@ -232,7 +259,6 @@ void TileFolder::Finish() {
   // Answers are cast while they are still in L1.
   constexpr Index kChunk = 512;
   const Index groups = batches_ * columns_;
-  const Index first = box_.first_group + Dot(tile_.origin, box_.group_strides);
   std::size_t result = 0;
   ForEachReducer(box_.reducers, *total_, [&](const Reducer& reducer, State state) {
     const DType dtype = box_.fold.results[result].dtype;
@@ -241,16 +267,22 @@ void TileFolder::Finish() {
     for (Index done = 0; done < groups; done += kChunk) {
       const Index count = std::min(kChunk, groups - done);
       std::byte* to = values + done * width;
-      std::byte* answers = dtype == reducer.output ? to : answers_.Room((count + kStatePadding) * kFieldBytes);
+      std::byte* answers =
+          dtype == reducer.output ? to : answers_.Room((count + kStatePadding) * kFieldBytes);
       reducer.finish(state.From(done), count, box_.group_size, reducer.options, answers);
       if (answers != to) result_casts_[result](answers, to, count);
     }
-    Indices strides = box_.group_strides;
-    for (Index& stride : strides) stride *= width;
-    writers_[result].Scatter(tile_.extents, width, values,
-                             box_.groups.outputs[result] + first * width, strides, box_.groups.mode);
-    ++result;
+    WriteResult(result++, values);
   });
+}
+
+void TileFolder::WriteResult(std::size_t result, const std::byte* values) {
+  const Index width = ElementSize(box_.fold.results[result].dtype);
+  Indices strides = box_.group_strides;
+  for (Index& stride : strides) stride *= width;
+  std::byte* place =
+      box_.groups.outputs[result] + box_.first_group * width + Dot(tile_.origin, strides);
+  writers_[result].Scatter(tile_.extents, width, values, place, strides, box_.groups.mode);
 }
 
 }  // namespace reaxis

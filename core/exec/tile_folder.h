@@ -22,6 +22,9 @@ class TileFolder {
   // returns its state, with one lane for each group and valid until the next call.
   std::optional<State> FoldBlock(Index begin, Index end);
 
+  // Does all that there is to do for the tile in one kernel, if its groups are short enough.
+  bool TryFoldWhole();
+
   // Takes up the total of the blocks in earlier boxes.
   void BeginTotal();
   // Blocks are added in order. Any folder of the same tile may have made them.
@@ -37,7 +40,8 @@ class TileFolder {
   using Operands = absl::InlinedVector<Panel::Operand, 3>;
   enum class Direction { kLoad, kSave };
 
-  void Update(Index begin, Index count);
+  Operands ReadChunk();
+  Operands CastFor(const Reducer& reducer, Operands operands, Index count);
   void UpdatePairs(bool is_last);
   void UpdateLanes(const Reducer& reducer, State state, const Operands& operands, Index begin,
                    Index count) const;
@@ -46,6 +50,7 @@ class TileFolder {
   void Merge(State state, State later, Index lanes, Index index_shift) const;
   void Carry(Direction direction, State state, Index first_lane, Index lanes);
   void Finish();
+  void WriteResult(std::size_t result, const std::byte* values);
   State MakeState(Scratch& scratch, Index lanes) const;
 
   const FoldBox& box_;

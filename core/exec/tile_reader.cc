@@ -47,8 +47,9 @@ void TileReader::Gather(const Box& tile) {
   if (tile.extents != extents_) {
     extents_ = tile.extents;
     source_runs_ = FindRuns(extents_, strides, stored_width_, kCacheLine);
-    is_dense_ = SimplifyLoops(extents_, strides, DenseStrides(extents_, stored_width_), stored_width_)
-                    .loops.empty();
+    is_dense_ =
+        SimplifyLoops(extents_, strides, DenseStrides(extents_, stored_width_), stored_width_)
+            .loops.empty();
   }
   gathered_ = source_.elements.At(tile.origin);
   upcoming_ = source_runs_.loops.empty()

@@ -35,7 +35,9 @@ struct Products {
   using Run = Products<PlainTotal, kFirst, kSecond>;
 
   static HWY_INLINE Products Start() { return {Total::Start()}; }
-  HWY_INLINE void Update(const Sample& sample) { total.AddProduct(sample.*kFirst, sample.*kSecond); }
+  HWY_INLINE void Update(const Sample& sample) {
+    total.AddProduct(sample.*kFirst, sample.*kSecond);
+  }
   HWY_INLINE void Merge(const Products& later) { total.Merge(later.total); }
 
   Total total;

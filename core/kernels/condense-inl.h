@@ -22,8 +22,9 @@ namespace reaxis::HWY_NAMESPACE {
 
 template <typename T>
 struct CondenseSum {
-  using Partial = std::conditional_t<sizeof(T) == 2, std::int32_t,
-                                     std::conditional_t<std::is_signed_v<T>, std::int16_t, std::uint16_t>>;
+  using Partial =
+      std::conditional_t<sizeof(T) == 2, std::int32_t,
+                         std::conditional_t<std::is_signed_v<T>, std::int16_t, std::uint16_t>>;
   static constexpr Partial kStart = 0;
   static HWY_INLINE Partial Add(Partial partial, T x) { return partial + x; }
 };
@@ -39,7 +40,8 @@ struct CondenseSquares {
   static constexpr Partial kStart = 0;
   static HWY_INLINE Partial Add(Partial partial, T x) {
     using Square = std::conditional_t<sizeof(T) == 2, std::uint32_t, std::uint16_t>;
-    return partial + static_cast<Square>(static_cast<std::uint32_t>(x) * static_cast<std::uint32_t>(x));
+    return partial +
+           static_cast<Square>(static_cast<std::uint32_t>(x) * static_cast<std::uint32_t>(x));
   }
 };
 template <typename T>
@@ -99,7 +101,8 @@ inline void UpdateCondensed(CondenseFunction condense, Index size,
       for (Index row = 0; row < panel.rows;) {
         // Short rows that lie end to end are taken several at a time, as one long row.
         const Index left = panel.rows - row;
-        const auto most = static_cast<std::uint64_t>(std::min(kCondensedWidth / few.width, left / 8));
+        const auto most =
+            static_cast<std::uint64_t>(std::min(kCondensedWidth / few.width, left / 8));
         few.rows = contiguous ? std::max<Index>(std::bit_floor(most), 1) : 1;
         const Index long_rows = std::min(left / few.rows, kCondensedRows);
         condense(x.data + (batch * x.batch_stride + row * x.row_stride + first * size),
@@ -149,8 +152,8 @@ struct ExactMoments {
 
 template <template <typename> class Operation, typename T, typename Accumulator = ExactSum>
 void UpdateSmall(State state, const Panel& panel) {
-  UpdateCondensed(&Condense<Operation, T>, sizeof(T), &PanelLoop<Accumulator, FromInt64, false>::Run,
-                  state, panel);
+  UpdateCondensed(&Condense<Operation, T>, sizeof(T),
+                  &PanelLoop<Accumulator, FromInt64, false>::Run, state, panel);
 }
 
 template <typename T>

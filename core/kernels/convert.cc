@@ -30,14 +30,16 @@ void Widen(const std::byte* HWY_RESTRICT from, std::byte* HWY_RESTRICT to, Index
 
 template <typename Carrier, typename Number>
 void Narrow(const std::byte* HWY_RESTRICT from, std::byte* HWY_RESTRICT to, Index count) {
-  for (Index i = 0; i < count; ++i) WriteNumber(to, i, Number::Narrow(ReadNumber<Carrier>(from, i)));
+  for (Index i = 0; i < count; ++i)
+    WriteNumber(to, i, Number::Narrow(ReadNumber<Carrier>(from, i)));
 }
 
 // Both stages in one, for the common casts to float32 and float64.
 template <typename Number, typename Float>
 void WidenToFloat(const std::byte* HWY_RESTRICT from, std::byte* HWY_RESTRICT to, Index count) {
   for (Index i = 0; i < count; ++i) {
-    WriteNumber(to, i, static_cast<Float>(Number::Widen(ReadNumber<typename Number::Bits>(from, i))));
+    WriteNumber(to, i,
+                static_cast<Float>(Number::Widen(ReadNumber<typename Number::Bits>(from, i))));
   }
 }
 

@@ -38,9 +38,8 @@ void CopyRuns(const CopyPlan& plan, Index first, Index end) {
     const CopyTask task = tasks.Next();
     const Corner corner(plan, task);
     const Index size = task.columns;
-    const Index ahead = size >= kAhead || rows.extent == 1
-                            ? kAhead
-                            : rows.source_stride * CeilDiv(kAhead, size);
+    const Index ahead =
+        size >= kAhead || rows.extent == 1 ? kAhead : rows.source_stride * CeilDiv(kAhead, size);
     for (Index row = 0; row < task.rows; ++row) {
       const std::byte* from = corner.source + row * rows.source_stride;
       std::byte* to = corner.target + row * rows.target_stride;
@@ -158,7 +157,8 @@ struct CopyByTable {
     OffsetLister<&Loop::target_stride>(loops).List(0, band_rows * block, targets);
     const bool dense = targets[band_rows * block - 1] == (band_rows * block - 1) * width;
     const bool worth_shuffling = dense && rows.extent >= 16 * band_rows;
-    const BlockShuffles shuffles(std::span(sources, worth_shuffling ? band_rows * block : 1), width);
+    const BlockShuffles shuffles(std::span(sources, worth_shuffling ? band_rows * block : 1),
+                                 width);
 
     for (CopyTasks tasks(plan, first); first < end; ++first) {
       const CopyTask task = tasks.Next();
@@ -171,7 +171,8 @@ struct CopyByTable {
           const Index shuffled = count == band_rows * block ? shuffles.covered() : 0;
           if (shuffled > 0) shuffles.Run(from, to);
 #pragma GCC unroll 8
-          for (Index i = shuffled; i < count; ++i) Mover::Move(from + sources[i], to + i * width, width);
+          for (Index i = shuffled; i < count; ++i)
+            Mover::Move(from + sources[i], to + i * width, width);
         } else {
           for (Index i = 0; i < count; ++i) Mover::Move(from + sources[i], to + targets[i], width);
         }

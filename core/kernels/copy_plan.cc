@@ -73,8 +73,8 @@ void FlipDescendingLoops(CopyPlan& plan) {
 bool ColumnsStartOnLines(const CopyPlan& plan) {
   const auto on_line = [](const Loop& loop) { return loop.target_stride % kCacheLine == 0; };
   return reinterpret_cast<std::uintptr_t>(plan.target) % kCacheLine == 0 &&
-         plan.band_rows * plan.width % kCacheLine == 0 && std::ranges::all_of(plan.outer, on_line) &&
-         std::ranges::all_of(plan.columns, on_line);
+         plan.band_rows * plan.width % kCacheLine == 0 &&
+         std::ranges::all_of(plan.outer, on_line) && std::ranges::all_of(plan.columns, on_line);
 }
 
 // Leaves `group` only its innermost loop.
@@ -114,9 +114,10 @@ void CutMatrix(CopyPlan& plan) {
   plan.column_cut = {columns, std::clamp<Index>(kBandRowBytes / width, 8, CopyPlan::kMostColumns)};
   // Where rows are short, more of them make up the band.
   const Index row_bytes = std::min(columns, plan.column_cut.step) * width;
-  const Index column_bytes = plan.kind == Kind::kDeinterleave ? (plan.mode == WriteMode::kCached ? kTaskBytes / 4 : 1024)
-                             : row_bytes <= 512             ? 2 * kBandColumnBytes
-                                                              : kBandColumnBytes;
+  const Index column_bytes = plan.kind == Kind::kDeinterleave
+                                 ? (plan.mode == WriteMode::kCached ? kTaskBytes / 4 : 1024)
+                             : row_bytes <= 512 ? 2 * kBandColumnBytes
+                                                : kBandColumnBytes;
   plan.band_rows = std::max<Index>(std::bit_ceil<std::uint64_t>(CeilDiv(column_bytes, width)),
                                    width > kBlockBytes ? 8 : 1);
   if (plan.kind != Kind::kDeinterleave) {
@@ -161,7 +162,8 @@ bool PlanMatrix(CopyPlan& plan) {
   };
   while (rows_first() ? extend_rows() || extend_columns() : extend_columns() || extend_rows()) {
   }
-  if (Count(matrix.rows) * Count(matrix.columns) < kSmallestMatrix && width < kCacheLine) return false;
+  if (Count(matrix.rows) * Count(matrix.columns) < kSmallestMatrix && width < kCacheLine)
+    return false;
 
   matrix.kind = MatrixKind(matrix);
   if (matrix.kind == Kind::kDeinterleave) KeepInnermost(matrix.rows, matrix.outer);
@@ -208,7 +210,8 @@ void PlanTable(CopyPlan& plan) {
   plan.rows = {loops.empty() ? Loop{1, 0, 0} : Take(loops, loops.end() - 1)};
   plan.band_rows = std::min(CopyPlan::kMostTableEntries / block, plan.rows[0].extent);
   plan.column_cut = {block, block};
-  plan.row_cut = {plan.rows[0].extent, RoundUp(CeilDiv(kTaskBytes, block * plan.width), plan.band_rows)};
+  plan.row_cut = {plan.rows[0].extent,
+                  RoundUp(CeilDiv(kTaskBytes, block * plan.width), plan.band_rows)};
 }
 
 }  // namespace

@@ -39,7 +39,9 @@ struct IntegerOrder {
                           kGreatest ? hn::Gt(Key(x), Key(best)) : hn::Lt(Key(x), Key(best)));
   }
   // Flipping the top bit puts unsigned values in signed order.
-  static HWY_INLINE IntegerV Key(V v) { return AsIntegers(kUnsigned ? hn::Xor(v, Splat(-0.0)) : v); }
+  static HWY_INLINE IntegerV Key(V v) {
+    return AsIntegers(kUnsigned ? hn::Xor(v, Splat(-0.0)) : v);
+  }
 };
 
 template <typename Order, typename Term>

@@ -93,23 +93,25 @@ void Merge(State state, State later, Index lanes, Index index_shift) {
   }
 }
 
+template <typename Finisher, typename Accumulator>
+HWY_INLINE V Answer(const Accumulator& accumulator, Index count, const FinishOptions& options) {
+  V answer;
+  if constexpr (kIsMasked<Accumulator>) {
+    answer = Finisher::Finish(accumulator.inner, accumulator.count, options);
+  } else {
+    answer = Finisher::Finish(accumulator, Splat(count), options);
+  }
+  if constexpr (Finisher::kOutput != DType::kFloat64) return answer;
+  // Which of two NaNs an instruction passes on is up to the compiler.
+  return hn::IfThenElse(IsNumber(answer), answer, Splat(std::numeric_limits<double>::quiet_NaN()));
+}
+
 template <typename Accumulator, typename Finisher>
 void Finish(State state, Index lanes, Index count, const FinishOptions& given, std::byte* output) {
   const FinishOptions options = given;
   for (Index lane = 0; lane < lanes; lane += kLanes) {
-    const auto accumulator = LoadState<Accumulator>(state, lane);
-    V answer;
-    if constexpr (kIsMasked<Accumulator>) {
-      answer = Finisher::Finish(accumulator.inner, accumulator.count, options);
-    } else {
-      answer = Finisher::Finish(accumulator, Splat(count), options);
-    }
-    // Which of two NaNs an instruction passes on is up to the compiler.
-    if constexpr (Finisher::kOutput == DType::kFloat64) {
-      answer = hn::IfThenElse(IsNumber(answer), answer,
-                              Splat(std::numeric_limits<double>::quiet_NaN()));
-    }
-    hn::StoreU(answer, Floats(), reinterpret_cast<double*>(output) + lane);
+    hn::StoreU(Answer<Finisher>(LoadState<Accumulator>(state, lane), count, options), Floats(),
+               reinterpret_cast<double*>(output) + lane);
   }
 }
 
@@ -131,6 +133,9 @@ class OperandReader {
     const bool has_bands = panel.rows > kBandRows || panel.batches == 1;
     const Index step = has_bands ? kBandRows * operand.row_stride : operand.batch_stride;
     ahead_ = step * (1 + kAhead / (row_bytes * (has_bands ? kBandRows : panel.rows)));
+    // A single band has nothing after it but its own rows' continuations.
+    if (panel.rows <= kBandRows && panel.batches == 1 && row_bytes >= kAhead / 4)
+      ahead_ = row_bytes;
     if (operand.upcoming != nullptr) ahead_ = Address(operand.upcoming) - Address(operand.data);
   }
 
@@ -150,7 +155,8 @@ class OperandReader {
   }
 
   HWY_INLINE void PrefetchFor(Index batch, Index row, Index lane) const {
- Prefetch(operand_.data, Offset(batch, row, lane) + ahead_); }
+    Prefetch(operand_.data, Offset(batch, row, lane) + ahead_);
+  }
 
  private:
   Panel::Operand operand_;
@@ -181,7 +187,8 @@ class PanelLoop {
         for (; lane + kTogether * kLanes <= panel_.width; lane += kTogether * kLanes) {
           UpdateVectors<kTogether, false>(lanes, batch, row, end, lane);
         }
-        for (; lane < panel_.width; lane += kLanes) UpdateVectors<1, true>(lanes, batch, row, end, lane);
+        for (; lane < panel_.width; lane += kLanes)
+          UpdateVectors<1, true>(lanes, batch, row, end, lane);
       }
     }
   }
@@ -235,6 +242,40 @@ class PanelLoop {
   const OperandReader<Loader> y_;
   const OperandReader<FromBool> mask_;
 };
+
+// Short groups spend more on loading and storing their state than on their elements, so here it
+// never leaves the registers. The panel's width is a multiple of kStatePadding.
+template <typename Accumulator, typename Finisher, typename Loader>
+void FoldWhole(const Panel& given, const FinishOptions& given_options, bool as_float32,
+               std::byte* output) {
+  constexpr Index kTogether = 2;
+  const Panel panel = given;
+  const FinishOptions options = given_options;
+  const OperandReader<Loader> reader(panel.x, panel);
+  for (Index lane = 0; lane < panel.width; lane += kTogether * kLanes) {
+    Accumulator accumulators[kTogether] = {Accumulator::Start(), Accumulator::Start()};
+    V index = Splat(0);
+    for (Index row = 0; row < panel.rows; ++row, index = hn::Add(index, Splat(1))) {
+      reader.PrefetchFor(0, row, lane);
+#pragma GCC unroll 2
+      for (Index v = 0; v < kTogether; ++v) {
+        const V x = reader.template Load<false>(0, row, lane + v * kLanes);
+        accumulators[v].Update(Sample{x, x, index});
+      }
+    }
+#pragma GCC unroll 2
+    for (Index v = 0; v < kTogether; ++v) {
+      const V answer = Answer<Finisher>(accumulators[v], panel.rows, options);
+      const hn::Rebind<float, Floats> narrow;
+      if (as_float32) {
+        hn::StoreU(hn::DemoteTo(narrow, answer), narrow,
+                   reinterpret_cast<float*>(output) + lane + v * kLanes);
+      } else {
+        hn::StoreU(answer, Floats(), reinterpret_cast<double*>(output) + lane + v * kLanes);
+      }
+    }
+  }
+}
 
 }  // namespace reaxis::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -79,7 +79,8 @@ struct FromFloat32 : Loader<DType::kFloat32, 4> {
 struct FromBfloat16 : Loader<DType::kBfloat16, 2> {
   static HWY_INLINE V Load(const std::byte* at) {
     const auto wide = hn::PromoteTo(hn::Rebind<std::uint32_t, Floats>(), LoadAs<std::uint16_t>(at));
-    return hn::PromoteTo(Floats(), hn::BitCast(hn::Rebind<float, Floats>(), hn::ShiftLeft<16>(wide)));
+    return hn::PromoteTo(Floats(),
+                         hn::BitCast(hn::Rebind<float, Floats>(), hn::ShiftLeft<16>(wide)));
   }
 };
 

@@ -83,8 +83,12 @@ class MatrixCopier {
  public:
   // NOLINTNEXTLINE: the buffers are written before they are read.
   MatrixCopier(const CopyPlan& plan, Index first, Index end)
-      : plan_(plan), tasks_(plan, first), tasks_left_(end - first), move_(StripFunctionFor(plan)),
- row_lister_(plan.rows), column_lister_(plan.columns) {
+      : plan_(plan),
+        tasks_(plan, first),
+        tasks_left_(end - first),
+        move_(StripFunctionFor(plan)),
+        row_lister_(plan.rows),
+        column_lister_(plan.columns) {
     if (plan.kind == Kind::kInterleave) {
       shuffles_ = ShuffleTable(plan.row_cut.count, plan.width, true);
     } else if (plan.kind == Kind::kDeinterleave) {
@@ -181,7 +185,9 @@ class MatrixCopier {
     Prefetcher prefetcher(plan_, next);
     const CopyPlan::Cut cut = CutIntoStrips(band);
     const Index strips = cut.pieces();
-    const Index lines = &next == &band || plan_.kind == Kind::kDeinterleave ? 0 : CeilDiv(band.rows * cut.step * plan_.width, kLine);
+    const Index lines = &next == &band || plan_.kind == Kind::kDeinterleave
+                            ? 0
+                            : CeilDiv(band.rows * cut.step * plan_.width, kLine);
     Strip strip = FirstStrip(band);
     for (Index number = 0; number < strips; ++number) {
       strip.columns = number + 1 < strips ? cut.step : cut.count - number * cut.step;
@@ -198,7 +204,8 @@ class MatrixCopier {
     const Index run = strip.rows * strip.width;
     if (run < kLine) return;
     for (Index column = 0; column < std::min(strip.columns, left); ++column) {
-      const std::uintptr_t start = Address(strip.target) + strip.column_offsets[strip.columns + column];
+      const std::uintptr_t start =
+          Address(strip.target) + strip.column_offsets[strip.columns + column];
       for (Index done = 0; done < run; done += kLine) Fetch<3>(start + done);
     }
   }
@@ -211,7 +218,8 @@ class MatrixCopier {
     const Index pitch = packed ? run : kLine + RoundUp(run, kLine);
     const CopyPlan::Cut cut = CutIntoStrips(band);
     const Index strips = cut.pieces();
-    const Index widest = std::max(std::min(cut.step, cut.count), cut.count - (strips - 1) * cut.step);
+    const Index widest =
+        std::max(std::min(cut.step, cut.count), cut.count - (strips - 1) * cut.step);
     if (pitch != pitch_ || widest > pitched_) {
       for (Index column = 0; column < widest; ++column) buffer_offsets_[column] = column * pitch;
       pitch_ = pitch;

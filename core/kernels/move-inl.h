@@ -27,7 +27,9 @@ HWY_INLINE const std::uint8_t* Bytes(const std::byte* at) {
 }
 HWY_INLINE std::uint8_t* Bytes(std::byte* at) { return reinterpret_cast<std::uint8_t*>(at); }
 
-HWY_INLINE std::uintptr_t Address(const std::byte* at) { return reinterpret_cast<std::uintptr_t>(at); }
+HWY_INLINE std::uintptr_t Address(const std::byte* at) {
+  return reinterpret_cast<std::uintptr_t>(at);
+}
 
 // How far into its cache line the address is.
 HWY_INLINE Index LineOffset(const std::byte* at) { return static_cast<Index>(Address(at) % kLine); }

@@ -164,7 +164,8 @@ struct SmallFloatNumber {
 
     Int code = kWideBias > kBias && finite < kSmallestNormal ? subnormal : normal;
     code = code < kOverflow ? code : kOverflow;
-    code = magnitude > kInfinity ? (kHasInfinity ? kOverflow | 1 << (kFractionBits - 1) : kNan) : code;
+    code =
+        magnitude > kInfinity ? (kHasInfinity ? kOverflow | 1 << (kFractionBits - 1) : kNan) : code;
     const Unsigned sign = std::bit_cast<Unsigned>(value) >> (8 * sizeof(Int) - 1) << kSignBit;
     return static_cast<Bits>(static_cast<Unsigned>(code) | sign);
   }

@@ -91,7 +91,8 @@ struct RegisterBlock {
     } else {
       Accumulator sums[kSize];
 #pragma GCC unroll 32
-      for (Index i = 0; i < kSize; ++i) sums[i] = LoadState<Accumulator>(block.state, Lane(block, i));
+      for (Index i = 0; i < kSize; ++i)
+        sums[i] = LoadState<Accumulator>(block.state, Lane(block, i));
       Update(sums, block, 0, block.depth);
 #pragma GCC unroll 32
       for (Index i = 0; i < kSize; ++i) StoreState(sums[i], block.state, Lane(block, i));
@@ -183,7 +184,8 @@ struct PairLoop<Cosine<Total>> {
     constexpr Index kEach = kFields<Total>;
     const State xx = state.From(kEach * state.stride);
     const State yy = xx.From(kEach * state.stride);
-    UpdateCorner(KernelsFor<typename Cosine<Total>::Dot>(), state, panel, panel.rows, panel.columns);
+    UpdateCorner(KernelsFor<typename Cosine<Total>::Dot>(), state, panel, panel.rows,
+                 panel.columns);
     UpdateCorner(KernelsFor<typename Cosine<Total>::XSquares, 1>(), xx, panel, panel.rows,
                  std::min(panel.columns, kLanes));
     UpdateCorner(KernelsFor<typename Cosine<Total>::YSquares>(), yy, panel, 1, panel.columns);

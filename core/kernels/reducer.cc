@@ -53,16 +53,23 @@ struct Reading {
     }
     Reducer reducer = Assemble<Accumulator, Finisher>(Main::kDType);
     reducer.update = &PanelLoop<Accumulator, Main, kCompares>::Run;
-    const bool direct = (... || (request.dtype == Others::kDType &&
-                                 (reducer.update = &PanelLoop<Accumulator, Others, kCompares>::Run)));
+    const bool direct =
+        (... || (request.dtype == Others::kDType &&
+                 (reducer.update = &PanelLoop<Accumulator, Others, kCompares>::Run)));
     if (direct) reducer.input = request.dtype;
+    // Wider elements are slow enough to read that the usual three steps keep up.
+    if constexpr (!kCompares && Main::kSize < 8) {
+      if (reducer.input == Main::kDType)
+        reducer.fold_whole = &FoldWhole<Accumulator, Finisher, Main>;
+    }
     return reducer;
   }
 
   template <typename Accumulator, typename Finisher, typename ForPairs = Accumulator>
   static Reducer Compare(const Request& request) {
     if (!request.all_pairs) return Make<Accumulator, Finisher, true>(request);
-    Reducer reducer = Assemble<ForPairs, Finisher>(Main::kSize == 8 ? Main::kDType : DType::kFloat64);
+    Reducer reducer =
+        Assemble<ForPairs, Finisher>(Main::kSize == 8 ? Main::kDType : DType::kFloat64);
     reducer.update_pairs = &PairLoop<ForPairs>::Run;
     return reducer;
   }
@@ -121,7 +128,8 @@ std::optional<Reducer> FloatReducer(const Request& request) {
 
   using Paired = typename F::PairedCosine;
   if (op == "dot") return F::template Compare<Products<Total>, TheSum>(request);
-  if (op == "cosine_similarity") return F::template Compare<Paired, TheCosine, Cosine<Total>>(request);
+  if (op == "cosine_similarity")
+    return F::template Compare<Paired, TheCosine, Cosine<Total>>(request);
   if (op == "cosine_distance") {
     return F::template Compare<Paired, TheCosineDistance, Cosine<Total>>(request);
   }
@@ -129,7 +137,8 @@ std::optional<Reducer> FloatReducer(const Request& request) {
     return F::template Compare<SumOf<typename F::Squares, Difference>, TheRoot>(request);
   }
   if (op == "manhattan") return F::template Compare<SumOf<Total, Distance>, TheSum>(request);
-  if (op == "hamming") return F::template Compare<SumOf<PlainTotal, FloatsDiffer>, TheMean>(request);
+  if (op == "hamming")
+    return F::template Compare<SumOf<PlainTotal, FloatsDiffer>, TheMean>(request);
   if (op == "jaccard") return F::template Compare<Overlap<Total>, TheJaccardDistance>(request);
   return std::nullopt;
 }
@@ -172,12 +181,14 @@ std::optional<Reducer> SmallIntegerReducer(std::string_view op, DType input) {
   using Greatest = Extreme<IntegerOrder<true, false>, Element>;
   constexpr auto kSum = &UpdateSmall<CondenseSum, T>;
   constexpr auto kCount = &UpdateSmall<CondenseCount, std::make_unsigned_t<T>>;
-  constexpr auto kMagnitudes = std::is_signed_v<T> ? &UpdateSmall<CondenseMagnitudes, std::make_signed_t<T>> : kSum;
+  constexpr auto kMagnitudes =
+      std::is_signed_v<T> ? &UpdateSmall<CondenseMagnitudes, std::make_signed_t<T>> : kSum;
 
   if (op == "sum") return Condensing<Sum, TheTotal<DType::kInt64>>(input, kSum);
   if (op == "mean") return Condensing<ExactSum, TheMean>(input, kSum);
   if (op == "min") return Condensing<Least, TheBest>(input, &UpdateSmall<CondenseMin, T, Least>);
-  if (op == "max") return Condensing<Greatest, TheBest>(input, &UpdateSmall<CondenseMax, T, Greatest>);
+  if (op == "max")
+    return Condensing<Greatest, TheBest>(input, &UpdateSmall<CondenseMax, T, Greatest>);
   if (op == "var") return Condensing<ExactMoments, TheVariance>(input, &UpdateSmallMoments<T>);
   if (op == "std") return Condensing<ExactMoments, TheDeviation>(input, &UpdateSmallMoments<T>);
   if (op == "l1") return Condensing<ExactSum, TheTotal<DType::kFloat64>>(input, kMagnitudes);
@@ -197,7 +208,8 @@ std::optional<Reducer> SmallReducer(const Request& request) {
   // Below this, condensing saves less than it costs.
   constexpr Index kFewestCondensed = 16;
   const std::string_view op = request.op;
-  const bool may_overflow = request.group_size >= kLargestExactGroup && IsAnyOf(op, {"var", "std", "l2"});
+  const bool may_overflow =
+      request.group_size >= kLargestExactGroup && IsAnyOf(op, {"var", "std", "l2"});
   if (!request.masked && request.group_size >= kFewestCondensed && !may_overflow) {
     const DType dtype = request.dtype;
     const std::optional<Reducer> reducer =
@@ -222,8 +234,9 @@ std::optional<Reducer> ChooseReducer(const ReducerRequest& request) {
   if (!IsFloat(dtype) && ElementSize(dtype) <= 2) reducer = SmallReducer(request);
   if (!reducer && !IsFloat(dtype)) {
     // Values that int64 holds need unsigned lanes only where the result wraps.
-    const bool is_unsigned = KindOf(dtype) == DTypeKind::kUnsigned &&
-                             (dtype == DType::kUint64 || IsAnyOf(request.op, {"sum", "prod", "dot"}));
+    const bool is_unsigned =
+        KindOf(dtype) == DTypeKind::kUnsigned &&
+        (dtype == DType::kUint64 || IsAnyOf(request.op, {"sum", "prod", "dot"}));
     reducer = is_unsigned ? IntegerReducer<Unsigned, true>(request)
                           : IntegerReducer<Signed, false>(request);
   }

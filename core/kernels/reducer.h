@@ -86,6 +86,11 @@ struct Reducer {
   // `count` is the size of a group; a masked reducer has counted for itself.
   void (*finish)(State state, Index lanes, Index count, const FinishOptions& options,
                  std::byte* output);
+  // Start, update and finish in one, for a panel of one batch that holds the whole of its groups
+  // and whose width is a multiple of kStatePadding. With `as_float32` it also casts a float64
+  // output. Null where there is no such kernel.
+  void (*fold_whole)(const Panel& panel, const FinishOptions& options, bool as_float32,
+                     std::byte* output);
 };
 
 struct ReducerRequest {

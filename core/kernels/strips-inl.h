@@ -60,6 +60,23 @@ HWY_INLINE void StoreBlocks(hn::Vec<D> v, D d, std::byte* lower, std::byte* uppe
   }
 }
 
+// Transposes the square that each block of these vectors is a row of. As many perfect shuffles as
+// an index has bits swap the two indices.
+template <typename D, Index kSide>
+HWY_INLINE void TransposeInBlocks(D d, hn::Vec<D> (&v)[kSide]) {
+#pragma GCC unroll 4
+  for (Index bit = 1; bit < kSide; bit *= 2) {
+    hn::Vec<D> shuffled[kSide];
+#pragma GCC unroll 8
+    for (Index i = 0; i < kSide / 2; ++i) {
+      shuffled[2 * i] = hn::InterleaveLower(d, v[i], v[i + kSide / 2]);
+      shuffled[2 * i + 1] = hn::InterleaveUpper(d, v[i], v[i + kSide / 2]);
+    }
+#pragma GCC unroll 16
+    for (Index i = 0; i < kSide; ++i) v[i] = shuffled[i];
+  }
+}
+
 // Swaps the blocks of kBlocks vectors, `step` apart, as a transposition would.
 template <typename D>
 HWY_INLINE void TransposeBlocks(D d, hn::Vec<D>* v, Index step) {
@@ -95,18 +112,7 @@ HWY_INLINE void TransposeSquare(D d, const std::byte* source, const Index* row_o
     for (Index i = 0; i < kInBlock; ++i) {
       v[i] = hn::BitCast(elements, hn::LoadU(d, Bytes(source + row_offsets[first + i])));
     }
-    // As many perfect shuffles as an index has bits swap the two indices.
-#pragma GCC unroll 4
-    for (Index bit = 1; bit < kInBlock; bit *= 2) {
-      hn::Vec<decltype(elements)> shuffled[kInBlock];
-#pragma GCC unroll 8
-      for (Index i = 0; i < kInBlock / 2; ++i) {
-        shuffled[2 * i] = hn::InterleaveLower(elements, v[i], v[i + kInBlock / 2]);
-        shuffled[2 * i + 1] = hn::InterleaveUpper(elements, v[i], v[i + kInBlock / 2]);
-      }
-#pragma GCC unroll 16
-      for (Index i = 0; i < kInBlock; ++i) v[i] = shuffled[i];
-    }
+    TransposeInBlocks(elements, v);
 #pragma GCC unroll 16
     for (Index i = 0; i < kInBlock; ++i) square[first + i] = hn::BitCast(words, v[i]);
   }
@@ -126,7 +132,8 @@ template <Index kWidth, Index kBytes = hn::MaxLanes(hn::ScalableTag<std::uint8_t
 void TransposeStrip(const Strip& given) {
   constexpr Index kSide = kBytes / kWidth;
   if constexpr (kBytes > kBlockBytes) {
-    if (std::min(given.rows, given.columns) < kSide) return TransposeStrip<kWidth, kBytes / 2>(given);
+    if (std::min(given.rows, given.columns) < kSide)
+      return TransposeStrip<kWidth, kBytes / 2>(given);
   }
   const Strip strip = given;  // Stores of bytes could change what a reference points to.
   for (Index next_row = 0; next_row < strip.rows; next_row += kSide) {
@@ -206,6 +213,51 @@ struct ElementStrip {
   }
 };
 
+// For elements of three bytes, as when an image is turned: squares of four are padded to words,
+// transposed and packed again. Each load and store takes four bytes more than it needs, so the last
+// rows and columns go one by one.
+inline void PixelStrip(const Strip& given) {
+  constexpr Index kWidth = 3;
+  constexpr Index kSide = 4;
+  static constexpr std::uint8_t kPad[] = {0, 1, 2, 0, 3, 4, 5, 0, 6, 7, 8, 0, 9, 10, 11, 0};
+  static constexpr std::uint8_t kPack[] = {0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0};
+  const TwoBlocks d;
+  const hn::Repartition<std::uint32_t, TwoBlocks> words;
+  constexpr Index kHeight = kSide * kBlocks<TwoBlocks>;
+  const Strip strip = given;
+  const Index rows = std::max<Index>(strip.rows - 2, 0) / kHeight * kHeight;
+  const Index columns = std::max<Index>(strip.columns - 2, 0) / kSide * kSide;
+  for (Index row = 0; row < rows; row += kHeight) {
+    const Index* offsets = strip.row_offsets + row;
+    for (Index column = 0; column < columns; column += kSide) {
+      const std::byte* source = strip.source + column * kWidth;
+      hn::Vec<decltype(words)> v[kSide];
+      for (Index i = 0; i < kSide; ++i) {
+        const auto bytes =
+            LoadBlocks(d, source + offsets[i], source + offsets[kHeight - kSide + i]);
+        v[i] = hn::BitCast(words, hn::TableLookupBytes(bytes, hn::LoadDup128(d, kPad)));
+      }
+      TransposeInBlocks(words, v);
+      for (Index i = 0; i < kSide; ++i) {
+        std::byte* target = strip.target + strip.column_offsets[column + i] + row * kWidth;
+        StoreBlocks(hn::TableLookupBytes(hn::BitCast(d, v[i]), hn::LoadDup128(d, kPack)), d, target,
+                    target + kSide * kWidth);
+      }
+    }
+  }
+  Strip below = strip;
+  below.row_offsets += rows;
+  below.rows -= rows;
+  below.target += rows * kWidth;
+  below.columns = columns;
+  ElementStrip<OverlapMover<2>>::Run(below);
+  Strip beside = strip;
+  beside.source += columns * kWidth;
+  beside.column_offsets += columns;
+  beside.columns -= columns;
+  ElementStrip<OverlapMover<2>>::Run(beside);
+}
+
 template <bool kInterleave>
 StripFunction ShuffleStripFor(Index streams) {
   if (streams == 2) return &ShuffleStrip<2, kInterleave>;
@@ -221,6 +273,7 @@ inline StripFunction StripFunctionFor(const CopyPlan& plan) {
   using Kind = CopyPlan::Kind;
   if (plan.kind == Kind::kInterleave) return ShuffleStripFor<true>(plan.row_cut.count);
   if (plan.kind == Kind::kDeinterleave) return ShuffleStripFor<false>(plan.column_cut.count);
+  if (plan.width == 3) return &PixelStrip;
   if (plan.kind == Kind::kElements) return ForWidth<ElementStrip>(plan.width);
   if (plan.width == 1) return &TransposeStrip<1>;
   if (plan.width == 2) return &TransposeStrip<2>;

@@ -43,7 +43,9 @@ struct CompensatedTotal {
     lost = hn::Add(lost, later.lost);
   }
   // An infinite sum makes `lost` NaN, which the answer must not be.
-  HWY_INLINE V Value() const { return hn::IfThenElse(IsFiniteNumber(lost), hn::Add(sum, lost), sum); }
+  HWY_INLINE V Value() const {
+    return hn::IfThenElse(IsFiniteNumber(lost), hn::Add(sum, lost), sum);
+  }
 
   V sum;
   V lost;
@@ -58,7 +60,8 @@ struct WrappingTotal {
     return hn::BitCast(Floats(), hn::Mul(hn::BitCast(Unsigned(), a), hn::BitCast(Unsigned(), b)));
   }
   HWY_INLINE void Add(V term) {
-    sum = hn::BitCast(Floats(), hn::Add(hn::BitCast(Unsigned(), sum), hn::BitCast(Unsigned(), term)));
+    sum =
+        hn::BitCast(Floats(), hn::Add(hn::BitCast(Unsigned(), sum), hn::BitCast(Unsigned(), term)));
   }
   HWY_INLINE void AddProduct(V a, V b) { Add(Multiply(a, b)); }
   HWY_INLINE void Merge(const WrappingTotal& later) { Add(later.sum); }

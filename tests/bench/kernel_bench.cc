@@ -94,7 +94,8 @@ absl::StatusOr<Tensor> RandomTensor(Random& random, const TensorSpec& spec, std:
   REAXIS_ASSIGN_OR_RETURN(const Buffer buffer, AllocateBuffer(DataBytes(spec)));
   const std::span<const std::byte> bytes = values.data.bytes;
   for (std::size_t done = 0; done < buffer.bytes.size(); done += bytes.size()) {
-    std::memcpy(buffer.data() + done, bytes.data(), std::min(bytes.size(), buffer.bytes.size() - done));
+    std::memcpy(buffer.data() + done, bytes.data(),
+                std::min(bytes.size(), buffer.bytes.size() - done));
   }
   return Tensor{std::move(name), spec, buffer.Share()};
 }
@@ -108,7 +109,8 @@ Tensor FirstRows(Tensor tensor, Index rows) {
 absl::Status Check(const Chain& chain, std::vector<Tensor> inputs, std::vector<Tensor> outputs) {
   // The reference would take minutes over all pairs, so it checks those of the first few rows.
   constexpr Index kCheckedRows = 9;
-  const auto* compare = chain.steps.size() == 1 ? std::get_if<CompareStep>(&chain.steps[0]) : nullptr;
+  const auto* compare =
+      chain.steps.size() == 1 ? std::get_if<CompareStep>(&chain.steps[0]) : nullptr;
   if (compare != nullptr && compare->all_pairs && compare->other != "self" &&
       compare->axes == Indices{1} && inputs[0].spec.shape[0] > kCheckedRows) {
     inputs[0] = FirstRows(inputs[0], kCheckedRows);
@@ -249,7 +251,8 @@ int RunCases(const Options& options, const std::regex& filter) {
     if (line.empty() || line.starts_with('#') || line.starts_with("suite\t")) continue;
     const absl::StatusOr<Case> each = ParseCase(absl::StrSplit(line, '\t'), options.scale);
     if (!each.ok()) {
-      std::fputs(Cat(options.path, ":", number, ": ", each.status().message(), "\n").c_str(), stderr);
+      std::fputs(Cat(options.path, ":", number, ": ", each.status().message(), "\n").c_str(),
+                 stderr);
       return 2;
     }
     if (!std::regex_search(each->name, filter)) continue;
@@ -283,7 +286,8 @@ int main(int argc, char** argv) {
   app.add_option("--threads", options.threads)->check(CLI::PositiveNumber)->capture_default_str();
   app.add_option("--target", options.target, "The SIMD target of the kernels")
       ->check(CLI::IsMember(reaxis::SupportedTargets()));
-  app.add_option("--scale", options.scale, "Multiplies the longest axis")->check(CLI::PositiveNumber);
+  app.add_option("--scale", options.scale, "Multiplies the longest axis")
+      ->check(CLI::PositiveNumber);
   app.add_option("--runs", options.runs)->check(CLI::PositiveNumber)->capture_default_str();
   app.add_flag("--no-check", options.skip_check, "Leaves out the reference, as when profiling");
   try {

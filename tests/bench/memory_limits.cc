@@ -61,7 +61,8 @@ HWY_EXPORT(Sweeps);
 
 std::vector<MemoryLoop> CopyLoops() {
   std::vector<MemoryLoop> loops = HWY_DYNAMIC_DISPATCH(Sweeps)(true);
-  loops.push_back([](const std::byte* from, std::byte* to, Index size) { std::memcpy(to, from, size); });
+  loops.push_back(
+      [](const std::byte* from, std::byte* to, Index size) { std::memcpy(to, from, size); });
   return loops;
 }
 
