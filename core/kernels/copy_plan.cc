@@ -112,6 +112,10 @@ void CutMatrix(CopyPlan& plan) {
     return;
   }
   plan.column_cut = {columns, std::clamp<Index>(kBandRowBytes / width, 8, CopyPlan::kMostColumns)};
+  // Rows that are not much longer are taken whole, since neighbours often lie end to end.
+  if (columns < std::min(2 * plan.column_cut.step, CopyPlan::kMostColumns)) {
+    plan.column_cut.step = std::max(columns, plan.column_cut.step);
+  }
   // Where rows are short, more of them make up the band.
   const Index row_bytes = std::min(columns, plan.column_cut.step) * width;
   const Index column_bytes = plan.kind == Kind::kDeinterleave
