@@ -8,9 +8,6 @@ reaxis_library(kernels
 # Without traps or errno, loops that select between floats or round them can be vectorised.
 target_compile_options(reaxis_kernels PRIVATE
   $<$<NOT:$<CONFIG:Debug>>:-O3> -fno-trapping-math -fno-math-errno)
-# Its loops are unrolled by hand, and -O3 would take much longer to do no better.
-set_source_files_properties(reducer.cc PROPERTIES COMPILE_OPTIONS
-  "$<$<NOT:$<CONFIG:Debug>>:-O2>;$<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>")
 
 # Each target is one more copy of every kernel, so only those that differ much are built.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
