@@ -18,6 +18,8 @@ constexpr Index kLongestWholeGroup = 32;
 // The side of a tile of pairs. Packing its operands then takes a tenth of the time, its state fits
 // in L2, and it is a multiple of every target's register block.
 constexpr Index kPairSide = 240;
+// That takes a thread about 2.5 MiB, which no plan counts, so many threads use a smaller one.
+constexpr Index kSmallPairSide = 96;
 
 }  // namespace
 
@@ -32,8 +34,9 @@ FoldBox::FoldBox(const Pass& pass, std::span<const Reducer> reducers, const Fold
   ArrangeAxes(pass, box);
   direct.assign(this->sources.size(), false);
   if (fold.order.kind == FoldOrder::Kind::kPairs) {
-    ChoosePairTile();
-    SplitTile(kPairSide * kPairSide * (fields <= 3 ? 2 : 1) / 2, threads);
+    const Index side = threads <= 16 ? kPairSide : kSmallPairSide;
+    ChoosePairTile(side);
+    SplitTile(side * side / (fields <= 3 ? 1 : 2), threads);
     return;
   }
   ChooseTile();
@@ -134,10 +137,10 @@ void FoldBox::ChooseTile() {
   if (fold.order.lanes > 1) std::copy(bound.begin() + columns, bound.end(), tile.begin() + columns);
 }
 
-void FoldBox::ChoosePairTile() {
+void FoldBox::ChoosePairTile(Index side) {
   tile.assign(extents.size(), 1);
   for (const auto& [from, to] : {std::pair(0, folded), std::pair(columns, Rank(extents))}) {
-    Index room = kPairSide;
+    Index room = side;
     for (DimensionIndex axis = to - 1; axis >= from; --axis) {
       tile[axis] = std::min(room, extents[axis]);
       room /= tile[axis];

@@ -69,7 +69,7 @@ struct FoldBox {
   bool CanReadDirectly(std::size_t source) const;
   bool IsWorthReadingDirectly() const;
   void ChooseTile();
-  void ChoosePairTile();
+  void ChoosePairTile(Index side);
   void SplitTile(Index most_lanes, int threads);
 };
 
