@@ -43,7 +43,7 @@ absl::StatusOr<WeightMap> ParseIndex(Store& index, std::string& text) {
     return Invalid("duplicate name '", Printable(event.key), "'");
   };
   TextStream events(index);
-  REAXIS_RETURN_IF_ERROR(ParseJson(events, kMaxSafetensorsHeader, handle));
+  REAXIS_RETURN_IF_ERROR(ParseJson(events, kMaxSafetensorsString, handle));
   if (weights.empty()) return Invalid("the index's weight_map names no tensors");
   for (TextStream again(index); again.Peek() != TextStream::kEnd;) {
     text += again.Buffered();

@@ -22,7 +22,8 @@ struct Preamble {
 class PreambleFinder {
  public:
   // Only the `picked` columns need hold numbers, if there are any.
-  PreambleFinder(const Sample& sample, std::optional<bool> header, std::span<const Index> picked)
+  PreambleFinder(const Sample& sample, std::optional<bool> header,
+                 std::span<const CellRange> picked)
       : sample_(sample), header_(header), picked_(picked) {}
 
   Preamble Find(const SampleRow* known_heading) const {
@@ -57,12 +58,13 @@ class PreambleFinder {
   }
 
   bool HasWords(const SampleRow& row, Index labels) const {
-    const auto is_word = [&](Index column) {
-      return column < std::ssize(row.kinds) && row.kinds[column] == CellKind::kWord;
+    const auto has_word = [&](CellRange cells) {
+      const auto end = row.kinds.begin() + std::min(cells.end, std::ssize(row.kinds));
+      return cells.first < std::ssize(row.kinds) &&
+             std::find(row.kinds.begin() + cells.first, end, CellKind::kWord) != end;
     };
-    if (!picked_.empty()) return IsTitle(row) || std::ranges::any_of(picked_, is_word);
-    return std::count(row.kinds.begin() + std::min(labels, std::ssize(row.kinds)), row.kinds.end(),
-                      CellKind::kWord) > 0;
+    if (!picked_.empty()) return IsTitle(row) || std::ranges::any_of(picked_, has_word);
+    return has_word({labels, row.cells});
   }
 
   // Words that do not span the table. A spreadsheet pads them with empty cells.
@@ -135,7 +137,7 @@ class PreambleFinder {
 
   const Sample& sample_;
   std::optional<bool> header_;
-  std::span<const Index> picked_;
+  std::span<const CellRange> picked_;
 };
 
 std::optional<Index> ParseIndex(std::string_view text) {
@@ -146,14 +148,15 @@ std::optional<Index> ParseIndex(std::string_view text) {
 }
 
 // Adds the columns of a number or a slice, and returns false for anything else.
-absl::StatusOr<bool> AddNumbered(std::string_view item, Index cells, std::vector<Index>& picked) {
+absl::StatusOr<bool> AddNumbered(std::string_view item, Index cells,
+                                 std::vector<CellRange>& picked) {
   const auto from_start = [&](Index column) { return column < 0 ? column + cells : column; };
   if (const std::optional<Index> column = ParseIndex(item)) {
     if (*column < -cells || *column >= cells) {
       return Invalid("--columns ", item, " is out of range: the rows have ", cells,
                      " cells, counted from 0");
     }
-    picked.push_back(from_start(*column));
+    picked.push_back({from_start(*column), from_start(*column) + 1});
     return true;
   }
   const std::size_t colon = item.find(':');
@@ -161,10 +164,9 @@ absl::StatusOr<bool> AddNumbered(std::string_view item, Index cells, std::vector
   const auto start = colon == 0 ? 0 : ParseIndex(item.substr(0, colon));
   const auto stop = colon + 1 == item.size() ? cells : ParseIndex(item.substr(colon + 1));
   if (!start || !stop) return false;
-  for (Index i = std::max<Index>(from_start(*start), 0); i < std::min(from_start(*stop), cells);
-       ++i) {
-    picked.push_back(i);
-  }
+  const CellRange range = {std::max<Index>(from_start(*start), 0),
+                           std::min(from_start(*stop), cells)};
+  if (range.first < range.end) picked.push_back(range);
   return true;
 }
 
@@ -205,38 +207,32 @@ void DropUnwantedColumns(const Sample& sample, const Preamble& preamble, CsvLayo
   Index end = layout.cells;
   while (end > 1 && IsEmptyColumn(sample, preamble, end - 1)) --end;
   const bool headed = preamble.heading != nullptr && preamble.heading->cells == layout.cells;
-  if (end == layout.cells && preamble.labels == 0 &&
-      !(headed && preamble.heading->Count(CellKind::kEmpty) > 0)) {
-    return;
+  Index first = preamble.labels;
+  for (Index cell = first; headed && cell < std::min(end, SampleRow::kMostCells); ++cell) {
+    if (!IsEmptyColumn(sample, preamble, cell)) continue;
+    layout.map.Keep({std::exchange(first, cell + 1), cell});
+    layout.map.MarkEmpty({cell, cell + 1});
   }
-  layout.columns = 0;
-  for (Index cell = 0; cell < layout.cells; ++cell) {
-    const bool empty = cell >= end || (headed && IsEmptyColumn(sample, preamble, cell));
-    layout.slots.push_back(cell < preamble.labels ? CsvLayout::kSkipped
-                           : empty                ? CsvLayout::kEmpty
-                                                  : layout.columns++);
-  }
+  layout.map.Keep({first, end});
+  layout.map.MarkEmpty({std::max(first, end), layout.cells});
   if (preamble.labels > 0) {
     layout.notes.push_back(Cat("skipped the row labels in ",
                                preamble.labels == 1 ? "the first column" : "the first columns",
                                " (--columns picks others)"));
   }
-  if (const Index empty = std::ranges::count(layout.slots, CsvLayout::kEmpty); empty > 0) {
+  if (const Index empty = layout.map.empty_cells(); empty > 0) {
     layout.notes.push_back(Cat("skipped ", empty, empty == 1 ? " empty column" : " empty columns",
                                " (--columns : keeps all)"));
   }
 }
 
-absl::Status KeepColumns(std::span<const Index> picked, CsvLayout& layout) {
-  layout.slots.assign(layout.cells, CsvLayout::kSkipped);
-  layout.columns = 0;
-  for (const Index cell : picked) {
-    if (cell >= layout.cells) {
+absl::Status KeepColumns(std::span<const CellRange> picked, CsvLayout& layout) {
+  for (const CellRange cells : picked) {
+    if (cells.end > layout.cells) {
       return Invalid("line ", layout.first_line, ", column ", layout.cells + 1,
                      ": a ragged row, without the cell that --columns asks for");
     }
-    if (layout.slots[cell] >= 0) return Invalid("--columns picks column ", cell, " twice");
-    layout.slots[cell] = layout.columns++;
+    if (!layout.map.Keep(cells)) return Invalid("--columns picks a column twice");
   }
   return absl::OkStatus();
 }
@@ -284,7 +280,7 @@ absl::Status ObserveDecimals(Store& text, const Sample& sample, CsvLayout& layou
   while (reader.NextRow() && reader.line() <= sample.rows.back().line) {
     while (reader.line() >= layout.first_line && reader.NextCell() &&
            reader.column() < std::min(layout.cells, SampleRow::kMostCells)) {
-      if (layout.slots.empty() || layout.slots[reader.column()] >= 0) {
+      if (layout.map.ColumnOf(reader.column()) >= 0) {
         layout.decimal.Observe(reader.text());
       }
     }
@@ -304,14 +300,14 @@ absl::StatusOr<CsvLayout> FindCsvLayout(const std::shared_ptr<Store>& text,
                                              Printable(sample.rows.back().first, 40),
                                              "'; check --delimiter, or pass --shape for raw data"));
   }
-  std::vector<Index> picked;
+  std::vector<CellRange> picked;
   const SampleRow* named_heading = nullptr;
   for (const std::string& item : options.columns) {
     REAXIS_ASSIGN_OR_RETURN(const bool numbered, AddNumbered(item, sample.cells, picked));
     if (numbered) continue;
     REAXIS_ASSIGN_OR_RETURN(const auto place, FindHeading(*text, sample, item));
     named_heading = std::max(named_heading, place.first, std::less());
-    picked.push_back(place.second);
+    picked.push_back({place.second, place.second + 1});
   }
   if (!options.columns.empty() && picked.empty()) return Invalid("--columns picks no column");
 
@@ -321,7 +317,6 @@ absl::StatusOr<CsvLayout> FindCsvLayout(const std::shared_ptr<Store>& text,
   CsvLayout layout = {.delimiter = sample.delimiter,
                       .first_line = first.line,
                       .cells = first.cells,
-                      .columns = first.cells,
                       .header_settled = options.header || preamble.heading != nullptr};
   layout.first_row_counts = !layout.header_settled && first.counts && first.first == "0";
   NotePreamble(sample, preamble, layout);

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "core/formats/csv_columns.h"
 #include "core/formats/csv_numbers.h"
 #include "core/formats/format.h"
 
@@ -10,16 +11,10 @@ namespace reaxis {
 
 // Where the table is in a delimited text, as its first rows and the options tell.
 struct CsvLayout {
-  // In `slots`: a column that is not read, and one that is not read because it seemed empty.
-  static constexpr Index kSkipped = -1;
-  static constexpr Index kEmpty = -2;
-
   char delimiter = ',';
   Index first_line = 0;  // Of the table. What is above is a title or a header.
   Index cells = 0;       // In each of its rows.
-  Index columns = 0;     // Of the tensor.
-  // For each cell of a row, its column in the tensor. Empty where they are the same.
-  std::vector<Index> slots;
+  ColumnMap map;
   // The first row is 0,1,2,…, and only the rest can tell whether it is pandas' header.
   bool first_row_counts = false;
   // A header was found or ruled out, so the first row is not one.

@@ -24,7 +24,7 @@ class TableReader {
         cells_(text, layout_.delimiter, options.progress),
         elements_(options.dtype, space),
         element_size_(ElementSize(elements_.dtype())),
-        row_(layout_.slots.empty() ? 0 : layout_.columns * element_size_),
+        row_(layout_.map.reorders() ? layout_.map.columns() * element_size_ : 0),
         decimal_(options.decimal.value_or(0)) {}
 
   absl::StatusOr<TensorFile> Read() {
@@ -37,11 +37,11 @@ class TableReader {
 
     std::shared_ptr<Store> store = elements_.store();
     if (layout_.first_row_counts && saw_fraction_) {
-      const Index row_bytes = layout_.columns * element_size_;
+      const Index row_bytes = layout_.map.columns() * element_size_;
       store = MakeWindow(store, row_bytes, store->size() - row_bytes);
       --rows_;
     }
-    return LoneTensor({.spec = {elements_.dtype(), {rows_, layout_.columns}}, .store = store},
+    return LoneTensor({.spec = {elements_.dtype(), {rows_, layout_.map.columns()}}, .store = store},
                       Note());
   }
 
@@ -71,7 +71,7 @@ class TableReader {
       return cells_.column() > 0 ? SettleEmptyRows() : absl::OkStatus();
     }
     // Some programs end only some rows with a delimiter.
-    while (done < std::ssize(layout_.slots) && layout_.slots[done] == CsvLayout::kEmpty) ++done;
+    while (layout_.map.ColumnOf(done) == ColumnMap::kEmpty) ++done;
     if (done < layout_.cells) return Ragged(done, done);
     return EndRow();
   }
@@ -109,8 +109,8 @@ class TableReader {
       }
       return Ragged(column, cells_.column() + 1);
     }
-    const Index slot = layout_.slots.empty() ? column : layout_.slots[column];
-    if (slot == CsvLayout::kEmpty && !cell.empty()) {
+    const Index slot = layout_.map.ColumnOf(column);
+    if (slot == ColumnMap::kEmpty && !cell.empty()) {
       return At(column, Invalid("a value in a column that was empty at first; pass --columns"));
     }
     if (slot < 0) return absl::OkStatus();
@@ -199,7 +199,7 @@ class TableReader {
   CellReader cells_;
   ElementCollector elements_;
   Index element_size_;
-  std::vector<std::byte> row_;  // Only where the layout has slots.
+  std::vector<std::byte> row_;  // Only where columns are reordered.
   std::string plain_;
   char decimal_;  // 0 until a cell has a mark.
   Index rows_ = 0;

@@ -11,6 +11,8 @@ namespace {
 
 // A tensor of the highest rank, complex, in an object within an object, fits with room to spare.
 constexpr int kMaxDepth = 64;
+// The parser keeps all that it has read since the last string or number began.
+constexpr Index kMostMarks = Index{16} << 20;
 
 // The bytes that the parser sees. Bare words are put in quotes, since it knows no NaN, and runs of
 // white space shrink to one byte, since it would keep them.
@@ -27,6 +29,7 @@ class Feed {
   // Whether the last string was a bare word.
   bool was_word() const { return was_word_; }
   bool too_long() const { return token_bytes_ > longest_token_; }
+  bool too_many_marks() const { return marks_ > kMostMarks; }
   std::string place() const { return Cat("line ", line_, ", column ", column_); }
 
  private:
@@ -51,6 +54,7 @@ class Feed {
 
   int Produce() {
     if (within_ == Within::kNothing) return ProduceBetweenStrings();
+    marks_ = 0;
     if (within_ == Within::kWord) {
       if (std::exchange(minus_, false)) return '-';
       if (AtLetter()) return Take();
@@ -67,6 +71,8 @@ class Feed {
 
   int ProduceBetweenStrings() {
     const bool after_digit = std::exchange(digit_, false);
+    if (after_digit) marks_ = 0;
+    if (++marks_ > kMostMarks) return TextStream::kEnd;
     if (AtSpace()) {
       while (AtSpace() && !too_long()) {
         token_bytes_ = 0;
@@ -99,6 +105,7 @@ class Feed {
   bool minus_ = false;  // A word's sign has yet to be given.
   bool digit_ = false;
   Index token_bytes_ = 0;
+  Index marks_ = 0;
   Index line_ = 1;
   Index column_ = 0;
 };
@@ -198,9 +205,12 @@ absl::Status ParseJson(TextStream& text, Index longest_token,
   Relay relay(feed, handle);
   nlohmann::json::sax_parse(FeedIterator{&feed}, FeedIterator{}, &relay);
   REAXIS_RETURN_IF_ERROR(text.status());
-  return WithContext(feed.place(), feed.too_long() ? Invalid("a JSON value is longer than ",
-                                                             FormatBytes(longest_token))
-                                                   : relay.status());
+  absl::Status status = relay.status();
+  if (feed.too_long()) status = Invalid("a JSON value is longer than ", FormatBytes(longest_token));
+  if (feed.too_many_marks()) {
+    status = Invalid("more than ", FormatBytes(kMostMarks), " of JSON holds nothing but brackets");
+  }
+  return WithContext(feed.place(), status);
 }
 
 std::string QuoteJson(std::string_view text) {

@@ -256,7 +256,7 @@ absl::StatusOr<TensorFile> ReadSafetensors(Source& source) {
   HeaderParser parser;
   REAXIS_RETURN_IF_ERROR(WithContext(
       "in its safetensors header",
-      ParseJson(text, kMaxSafetensorsHeader, [&](auto& event) { return parser.Handle(event); })));
+      ParseJson(text, kMaxSafetensorsString, [&](auto& event) { return parser.Handle(event); })));
   const auto data = MakeWindow(whole, data_start, whole->size() - data_start);
   REAXIS_RETURN_IF_ERROR(CheckOffsets(parser.entries, data->size()));
 

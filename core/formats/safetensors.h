@@ -6,6 +6,8 @@
 namespace reaxis {
 
 inline constexpr Index kMaxSafetensorsHeader = 100'000'000;
+// The JSON parser holds several copies of a string.
+inline constexpr Index kMaxSafetensorsString = Index{16} << 20;
 // A name costs far more memory than its text, so their count is bounded too.
 inline constexpr std::size_t kMaxSafetensorsNames = 300'000;
 

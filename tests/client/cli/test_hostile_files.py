@@ -92,6 +92,8 @@ CASES = {
         lambda: safetensors_with_header({"__metadata__": dict.fromkeys(range(300_009), "")}),
         "limit of 300000",
     ),
+    "st string": (lambda: safetensors_with_header('{"' + "a" * 17_000_000), "longer than 16 MiB"),
+    "json brackets": (lambda: b"[" + b"[]," * 6_000_000, "nothing but brackets"),
     "index parent": (lambda: index("../a.safetensors"), "not a plain file name"),
     "index folder": (lambda: index("sub/a.safetensors"), "not a plain file name"),
     "index missing": (lambda: index("a.safetensors"), "a.safetensors: No such file"),
@@ -106,10 +108,11 @@ CASES = {
 def test_refused(cli, tmp_path, case):
     make, cause = CASES[case]
     (tmp_path / "in").write_bytes(make())
-    done = cli("convert", "in", "-o", "out.npz", expect=2, measure_memory=True)
+    options = ["--memory-limit", "64MiB", "-o", "out.npz"]
+    done = cli("convert", "in", *options, expect=2, measure_memory=True)
     assert cause in done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["in"]
-    assert SANITIZED or done.peak_memory < 128 << 20
+    assert SANITIZED or done.peak_memory < (64 + 128) << 20
 
 
 @pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])

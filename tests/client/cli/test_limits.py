@@ -86,6 +86,13 @@ def test_text_is_not_held_in_memory(cli, tmp_path):
     assert done.peak_memory < ALLOWANCE
 
 
+@pytest.mark.skipif(SANITIZED, reason="sanitizers multiply memory")
+def test_a_long_row_is_not_held_in_memory(cli):
+    done = cli("info", "-", "--columns", "1:", stdin=b"1," * 9_000_000 + b"1", measure_memory=True)
+    assert "[1,9000000]" in done.stdout
+    assert done.peak_memory < ALLOWANCE / 2
+
+
 def test_past_the_spill_limit(cli, start_server, tmp_path):
     content = npy(np.zeros((6000, 6000), "u1"))
     (tmp_path / "y.npy").write_text("old")
