@@ -1,4 +1,5 @@
 find_package(nlohmann_json CONFIG REQUIRED)
+find_package(Iconv REQUIRED)
 find_package(ZLIB REQUIRED)
 # libzip's own CMake package insists on its command-line tools, which Debian ships apart.
 find_path(LIBZIP_INCLUDE_DIR zip.h REQUIRED)
@@ -10,5 +11,5 @@ reaxis_library(formats
           json_reader.cc json_writer.cc npy.cc npz_reader.cc npz_writer.cc raw.cc safetensors.cc
           text_stream.cc zip_source.cc
   DEPS reaxis_io
-  PRIVATE_DEPS nlohmann_json::nlohmann_json ZLIB::ZLIB ${LIBZIP_LIBRARY})
+  PRIVATE_DEPS Iconv::Iconv nlohmann_json::nlohmann_json ZLIB::ZLIB ${LIBZIP_LIBRARY})
 target_include_directories(reaxis_formats SYSTEM PRIVATE ${LIBZIP_INCLUDE_DIR})
