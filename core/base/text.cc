@@ -101,7 +101,7 @@ absl::StatusOr<std::int64_t> ParseBytes(std::string_view text) {
   };
   double number = 0;
   const char* end = text.data() + text.size();
-  const auto [rest, error] = std::from_chars(text.data(), end, number);
+  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error != std::errc() || !(number >= 0)) return refuse();
   const std::string unit =
       absl::AsciiStrToLower(absl::StripAsciiWhitespace(ToAbsl(std::string_view(rest, end))));

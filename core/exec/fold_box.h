@@ -66,7 +66,7 @@ struct FoldBox {
 
  private:
   void ArrangeAxes(const Pass& pass, const Box& box);
-  bool CanReadDirectly(std::size_t source) const;
+  bool CanReadDirectly(std::size_t number) const;
   bool IsWorthReadingDirectly() const;
   void ChooseTile();
   void ChoosePairTile(Index side);

@@ -93,7 +93,6 @@ struct CopyLines {
 // of the target. Flipping or dropping the channels of an image comes down to this.
 class BlockShuffles {
  public:
-  // NOLINTNEXTLINE: the shuffles are written before they are read.
   BlockShuffles(std::span<const Index> sources, Index width) {
     // Fewer elements to a shuffle move as fast one by one.
     constexpr Index kFewest = 3;

@@ -15,7 +15,6 @@ namespace reaxis {
 template <Index Loop::* kSide>
 class OffsetLister {
  public:
-  // NOLINTNEXTLINE: the pattern is written before it is read.
   explicit OffsetLister(std::span<const Loop> loops) : outer_(loops) {
     pattern_[0] = 0;
     while (outer_.size() > 1 && outer_.back().extent <= kLongestPattern / period_) {

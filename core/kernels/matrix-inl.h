@@ -1,4 +1,4 @@
-// Copies a matrix band by band: what is prefetched, and how strips reach the target.
+// Copies a matrix band by band, and writes its strips to the target.
 #if defined(REAXIS_KERNELS_MATRIX_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef REAXIS_KERNELS_MATRIX_INL_H_
 #undef REAXIS_KERNELS_MATRIX_INL_H_
@@ -10,78 +10,15 @@
 #include <cstddef>
 #include <utility>
 
-#include "core/kernels/copy_tasks.h"
+#include "core/base/status.h"
+#include "core/kernels/band-inl.h"
 #include "core/kernels/strips-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace reaxis::HWY_NAMESPACE {
 
-// The longest piece that CopyPlan::Cut makes with this step.
-constexpr Index LongestPiece(Index step) { return step + step / 2; }
-
-// Some rows of a task.
-struct Band {
-  CopyTask task;
-  Index first_row;
-  Index rows;  // 0 after the last band.
-  bool starts_task;
-  bool ends_task;
-  Index row_offsets[LongestPiece(CopyPlan::kMostBandRows)];
-};
-
-// Fetches, a line at a time, the next band into L2 in the order in which it is stored, and the next
-// strip into L1. It must live in registers: an ordinary store among streaming ones waits for them.
-class Prefetcher {
- public:
-  HWY_INLINE Prefetcher(const CopyPlan& plan, const Band& band) : offset_(band.row_offsets) {
-    const bool one_run = plan.kind == CopyPlan::Kind::kDeinterleave;
-    start_ = Address(band.task.source) + band.task.first_column * plan.width;
-    row_bytes_ = band.task.columns * plan.width * (one_run ? band.rows : 1);
-    last_offset_ = offset_ + (one_run ? 0 : band.rows - 1);
-    StartRow();
-  }
-
-  HWY_INLINE void AimAtStrip(const std::byte* source, const Index* row_offsets, Index rows) {
-    strip_ = Address(source);
-    strip_offset_ = row_offsets;
-    strip_end_ = row_offsets + rows;
-  }
-
-  HWY_INLINE void Step() {
-    if (strip_offset_ < strip_end_) Fetch<3>(strip_ + *strip_offset_++);
-    if (line_ >= row_end_) {
-      if (offset_ == last_offset_) return;
-      ++offset_;
-      StartRow();
-    }
-    Fetch<2>(line_);
-    line_ += kLine;
-  }
-
-  HWY_INLINE void FinishBand() {
-    while (line_ < row_end_ || offset_ != last_offset_) Step();
-  }
-
- private:
-  HWY_INLINE void StartRow() {
-    row_end_ = start_ + *offset_ + row_bytes_;
-    line_ = (start_ + *offset_) / kLine * kLine;
-  }
-
-  const Index* offset_;
-  const Index* last_offset_;
-  std::uintptr_t start_;
-  Index row_bytes_;
-  std::uintptr_t line_;
-  std::uintptr_t row_end_;
-  std::uintptr_t strip_ = 0;
-  const Index* strip_offset_ = nullptr;
-  const Index* strip_end_ = nullptr;
-};
-
 class MatrixCopier {
  public:
-  // NOLINTNEXTLINE: the buffers are written before they are read.
   MatrixCopier(const CopyPlan& plan, Index first, Index end)
       : plan_(plan),
         tasks_(plan, first),
@@ -221,6 +158,7 @@ class MatrixCopier {
     const Index widest =
         std::max(std::min(cut.step, cut.count), cut.count - (strips - 1) * cut.step);
     if (pitch != pitch_ || widest > pitched_) {
+      REAXIS_CHECK(widest * pitch <= CopyPlan::kStripBytes);
       for (Index column = 0; column < widest; ++column) buffer_offsets_[column] = column * pitch;
       pitch_ = pitch;
       pitched_ = widest;

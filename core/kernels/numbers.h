@@ -67,9 +67,10 @@ struct IntegerNumber {
     using Limits = std::numeric_limits<Integer>;
     if constexpr (std::is_floating_point_v<T>) {
       constexpr T kLowest = Limits::min();
-      constexpr T kPastHighest = static_cast<T>(Limits::max() / 2 + 1) * 2;
+      constexpr T kPastHighest = static_cast<T>(Integer{1} << (Limits::digits - 1)) * 2;
       using Whole = std::conditional_t<sizeof(Integer) < 4, std::int32_t, Integer>;
-      const T above = value > kLowest ? value : (value == value ? kLowest : 0);
+      // NaN fails both tests.
+      const T above = value > kLowest ? value : (value <= kLowest ? kLowest : 0);
       const auto whole = static_cast<Whole>(above < kPastHighest ? above : 0);
       return static_cast<Bits>(above < kPastHighest ? whole : Whole{Limits::max()});
     } else {
