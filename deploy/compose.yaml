@@ -34,7 +34,7 @@ services:
     environment:
       REAXIS_SERVER: server:50051
     entrypoint: [sh, -c]
-    command: ["echo '[[0,1,2],[3,4,5]]' | reaxis permute - --from json --axes 1,0 --json"]
+    command: ["echo '[[0,1,2],[3,4,5]]' | reaxis permute - --dtype uint8 --axes 1,0 --json"]
     healthcheck:
       disable: true
 

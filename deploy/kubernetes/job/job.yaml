@@ -33,7 +33,7 @@ spec:
             - name: REAXIS_SERVER
               value: reaxis:50051
           command: [sh, -c]
-          args: ["echo '[[0,1,2],[3,4,5]]' | reaxis permute - --from json --axes 1,0 --json"]
+          args: ["echo '[[0,1,2],[3,4,5]]' | reaxis permute - --dtype uint8 --axes 1,0 --json"]
           # With a server, the CLI holds under 256 MiB whatever the size of its files.
           resources:
             requests:
