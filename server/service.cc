@@ -22,6 +22,9 @@ namespace {
 
 using wire::Method;
 
+// Done so soon that the header can wait for the results, which spares the caller a wake-up.
+constexpr Index kBriefWork = 1 << 20;
+
 // The caller's id if it is fit to log and to send back, or else a new one.
 std::string RequestId(std::string_view given) {
   const auto plain = [](char c) {
@@ -142,8 +145,10 @@ absl::Status Service::Transform(Caller& caller, Job& job) {
       REAXIS_RETURN_IF_ERROR(
           reservation.Wait(config_.queue_timeout, interrupt_from(Phase::kDraining)));
     }
-    Upload upload(caller, job.request.inputs, caller.record().method == Method::kTransformStream);
-    Download download(caller, upload);
+    const bool streams = caller.record().method == Method::kTransformStream;
+    const bool brief = !streams && job.plan.cost.work <= kBriefWork;
+    Upload upload(caller, job.request.inputs, streams);
+    Download download(caller, upload, brief ? Flush::kWithNext : Flush::kNow);
     const Duration earlier_io = times.upload + times.send;
     const Clock::time_point start = Clock::now();
     absl::Status status = executor_.Run(job.plan, job.request.inputs, download,

@@ -13,8 +13,8 @@ namespace reaxis::server {
 // When a message must leave.
 enum class Flush {
   kNow,
-  kWithNext,    // Not for a call's first message.
-  kWithStatus,  // Only for its last.
+  kWithNext,
+  kWithStatus,  // Only for a call's last message.
 };
 
 // Ended and Cancel may be called from any thread; the rest only from the call's own.

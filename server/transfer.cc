@@ -111,7 +111,7 @@ absl::Status Upload::Misplaced(int input, Index bytes) const {
 }
 
 absl::Status Download::Begin(std::span<const OutputSpec> outputs) {
-  return caller_.Write(wire::EncodeHeader(outputs), Flush::kNow);
+  return caller_.Write(wire::EncodeHeader(outputs), header_);
 }
 
 absl::Status Download::Write(int output, Index offset, const SharedBytes& data) {

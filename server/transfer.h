@@ -41,7 +41,8 @@ class Upload {
 // Sends results as chunks that borrow the run's buffers, once the upload has ended.
 class Download final : public Sink {
  public:
-  Download(Caller& caller, Upload& upload) : caller_(caller), upload_(upload) {}
+  Download(Caller& caller, Upload& upload, Flush header)
+      : caller_(caller), upload_(upload), header_(header) {}
 
   Access access() const override { return Access::kSequential; }
   absl::Status Begin(std::span<const OutputSpec> outputs) override;
@@ -50,6 +51,7 @@ class Download final : public Sink {
  private:
   Caller& caller_;
   Upload& upload_;
+  const Flush header_;
 };
 
 }  // namespace reaxis::server

@@ -11,7 +11,7 @@
 #include <grpcpp/security/tls_credentials_options.h>
 #include <grpcpp/support/method_handler.h>
 
-#include <algorithm>
+#include <utility>
 
 #include "core/base/status.h"
 #include "grpc/health/v1/health.pb.h"
@@ -50,6 +50,8 @@ class GrpcStream final : public Stream {
   }
 
   bool Write(const wire::Rope& message, Flush flush) override {
+    // A held write never completes if it has to take the headers along.
+    if (!std::exchange(started_, true) && flush == Flush::kWithNext) raw_.SendInitialMetadata();
     grpc::WriteOptions options;
     if (flush == Flush::kWithNext) options.set_buffer_hint();
     if (flush == Flush::kWithStatus) options.set_last_message();
@@ -69,6 +71,7 @@ class GrpcStream final : public Stream {
  private:
   grpc::ServerContext& context_;
   RawStream& raw_;
+  bool started_ = false;
 };
 
 // Registers its methods as generated code does, but each as a stream of raw bytes both ways, which
