@@ -14,4 +14,4 @@ reaxis_library(server
 # It runs once, and CLI11's templates take twice as long to compile with the optimiser.
 set_source_files_properties(config.cc PROPERTIES COMPILE_OPTIONS -O0)
 
-reaxis_program(reaxis-server SOURCES main.cc DEPS reaxis_server)
+reaxis_program(reaxis-server SOURCES main.cc DEPS reaxis_server absl::synchronization)

@@ -14,6 +14,7 @@
 #include <cstring>
 #include <future>
 
+#include "absl/synchronization/mutex.h"
 #include "core/base/machine.h"
 #include "core/base/status.h"
 #include "core/io/file.h"
@@ -45,6 +46,8 @@ sigset_t PrepareProcess([[maybe_unused]] const Config& config) {
   ::mallopt(M_TRIM_THRESHOLD, 32 << 20);
   ::mallopt(M_ARENA_MAX, static_cast<int>(std::clamp<Index>(config.memory_limit >> 30, 1, 16)));
 #endif
+  // Debian's abseil checks each of gRPC's locks for deadlock, behind one lock for the process.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   sigset_t stop;

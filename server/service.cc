@@ -1,8 +1,10 @@
 #include "server/service.h"
 
 #include <malloc.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <fstream>
 #include <new>
 #include <random>
 #include <utility>
@@ -48,7 +50,7 @@ Service::Service(const Config& config, const Budget& budget, std::optional<Token
       lobby_(budget),
       admission_({budget.plans, budget.chunks, config.spill_limit}),
       metrics_(config, budget, lobby_, admission_),
-      watchdog_([this] { ReturnMemory(); }) {}
+      watchdog_([this] { ReturnMemoryNearTheBound(); }, [this] { ReturnMemory(); }) {}
 
 absl::Status Service::Handle(Method method, Stream& stream) {
   CallRecord record{method, RequestId(stream.Metadata(wire::kRequestIdKey)), stream.Peer()};
@@ -94,7 +96,8 @@ absl::StatusOr<Service::Job> Service::ReadJob(Caller& caller, Lobby::Seat& seat)
 
   const Stopwatch planning(record.times.compute);
   Job job;
-  REAXIS_ASSIGN_OR_RETURN(job.request, wire::DecodeRequest(record.method, std::move(message)));
+  REAXIS_ASSIGN_OR_RETURN(job.request,
+                          wire::DecodeRequest(record.method, std::move(message), executor_.pool()));
   const std::vector<Input>& inputs = job.request.inputs;
   if (!inputs.empty()) record.input = ToText(inputs[0].spec);
   record.chain = ToText(job.request.chain);
@@ -192,6 +195,16 @@ void Service::ReturnMemory() {
 #ifdef __GLIBC__
   ::malloc_trim(0);
 #endif
+}
+
+// The budget counts the bytes that are in use, but not the holes that malloc leaves between them.
+void Service::ReturnMemoryNearTheBound() {
+  Index pages = 0;
+  Index resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> pages >> resident_pages;
+  if (resident_pages * ::sysconf(_SC_PAGESIZE) > config_.memory_limit + (Index{96} << 20)) {
+    ReturnMemory();
+  }
 }
 
 }  // namespace reaxis::server

@@ -50,6 +50,7 @@ class Service {
   absl::Status GetServerInfo(Caller& caller);
   absl::Status UnavailableFrom(Phase phase) const;
   void ReturnMemory();
+  void ReturnMemoryNearTheBound();
 
   const Config config_;
   const Budget budget_;

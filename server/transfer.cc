@@ -6,6 +6,7 @@
 
 #include "core/base/status.h"
 #include "core/tensor/dtype.h"
+#include "proto/wire/place.h"
 #include "proto/wire/reply.h"
 #include "proto/wire/request.h"
 
@@ -46,12 +47,13 @@ absl::Status Upload::Finish() {
 
 absl::Status Upload::Read(int input, Index offset, std::span<std::byte> into) {
   REAXIS_RETURN_IF_ERROR(SkipTo(input, offset));
+  const Index whole = std::ssize(into);
   while (!into.empty()) {
     if (unread_.empty()) REAXIS_RETURN_IF_ERROR(Refill());
     REAXIS_CHECK(current_ == input);
     const Index length = std::min(std::ssize(into), unread_.size());
     const Stopwatch copying(caller_.record().times.upload);
-    unread_.Read(into.first(length));
+    wire::Place(unread_, into.first(length), whole);
     into = into.subspan(length);
   }
   return absl::OkStatus();

@@ -27,8 +27,10 @@ Watchdog::Watch::~Watch() {
   watchdog_.idle_at_ = Clock::now() + kIdleAfter;
 }
 
-Watchdog::Watchdog(std::function<void()> on_idle)
-    : on_idle_(std::move(on_idle)), thread_([this] { Patrol(); }) {}
+Watchdog::Watchdog(std::function<void()> while_busy, std::function<void()> on_idle)
+    : while_busy_(std::move(while_busy)),
+      on_idle_(std::move(on_idle)),
+      thread_([this] { Patrol(); }) {}
 
 Watchdog::~Watchdog() {
   {
@@ -53,10 +55,12 @@ void Watchdog::Patrol() {
         stuck_peers.insert(watch->peer_);
       }
     }
-    const bool idle = watches_.empty() && now >= idle_at_;
+    const bool busy = !watches_.empty();
+    const bool idle = !busy && now >= idle_at_;
     if (idle) idle_at_ = Clock::time_point::max();
     lock.unlock();
     if (!stuck_peers.empty()) SeverBlockedConnections(stuck_peers);
+    if (busy) while_busy_();
     if (idle) on_idle_();
     lock.lock();
   }

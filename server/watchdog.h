@@ -41,13 +41,15 @@ class Watchdog {
     std::list<Watch*>::iterator place_;
   };
 
-  // `on_idle` runs, on the watchdog's thread, once no call has been open for two seconds.
-  explicit Watchdog(std::function<void()> on_idle);
+  // On the watchdog's thread, `while_busy` runs many times a second while a call is open, and
+  // `on_idle` once none has been for two seconds.
+  Watchdog(std::function<void()> while_busy, std::function<void()> on_idle);
   ~Watchdog();
 
  private:
   void Patrol();
 
+  const std::function<void()> while_busy_;
   const std::function<void()> on_idle_;
   std::mutex mutex_;
   std::condition_variable stop_;

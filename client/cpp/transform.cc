@@ -5,15 +5,15 @@
 
 #include "core/base/status.h"
 #include "core/ops/chain_text.h"
+#include "proto/wire/place.h"
 #include "proto/wire/request.h"
 
 namespace reaxis::client {
 namespace {
 
-// What fits one message beside the largest structure.
-constexpr Index kInlineBytes = wire::kMaxMessageBytes - 2 * wire::kMaxStructureBytes;
-// Beside a stream, small inputs still go inline, where the server can reach them in any order.
-constexpr Index kInlineBytesBesideStream = wire::kChunkBytes;
+// The data that goes with the request, where the server can reach it in any order. The rest waits
+// for admission, so a busy server refuses a large call before its bytes have been spent on it.
+constexpr Index kInlineBytes = wire::kChunkBytes;
 
 absl::Status BadReply(const std::string& what) {
   return absl::InternalError(Cat("the server's reply is wrong: ", what));
@@ -60,7 +60,7 @@ absl::Status Transform::Prepare(std::string_view chain) {
   method_ = total <= kInlineBytes ? wire::Method::kTransform : wire::Method::kTransformStream;
 
   std::vector<wire::Rope> inline_data(inputs_.size());
-  Index room = kInlineBytesBesideStream;
+  Index room = kInlineBytes;
   for (int i = 0; i < std::ssize(inputs_); ++i) {
     const Store& store = *inputs_[i].store;
     // A sequential store must wait for its turn.
@@ -139,7 +139,8 @@ absl::Status Transform::Download(Call& call) {
 absl::Status Transform::Deliver(wire::OutputChunk chunk) {
   const Index size = chunk.data.size();
   if (sink_.access() == Access::kMemory) {
-    chunk.data.Read(sink_.memory(chunk.output).subspan(chunk.offset, size));
+    const std::span<std::byte> room = sink_.memory(chunk.output);
+    wire::Place(chunk.data, room.subspan(chunk.offset, size), std::ssize(room));
     return absl::OkStatus();
   }
   if (sink_.access() == Access::kSequential) can_restart_ = false;

@@ -160,25 +160,15 @@ absl::StatusOr<Chain> GetChain(const v1::TransformRequest& request) {
   return chain;
 }
 
-// The one copy of inline data. It comes from the heap, which reuses pages from call to call.
-SharedBytes Flatten(Rope data) {
-  struct alignas(64) Line {
-    std::byte bytes[64];
-  };
-  const Index size = data.size();
-  const std::shared_ptr<Line[]> lines =
-      std::make_unique_for_overwrite<Line[]>(CeilDiv(size, sizeof(Line)));
-  const std::span bytes(reinterpret_cast<std::byte*>(lines.get()), size);
-  data.Read(bytes);
-  return {bytes, lines};
-}
-
-absl::Status GetInput(Method method, const v1::Tensor& tensor, Rope data, Input& input) {
+absl::Status GetInput(Method method, const v1::Tensor& tensor, Rope data, BufferPool& pool,
+                      Input& input) {
   input.name = tensor.name();
   REAXIS_ASSIGN_OR_RETURN(input.spec, GetSpec(tensor));
   const Index size = DataBytes(input.spec);
   if (data.size() == size) {
-    input.store = std::make_shared<MemoryStore>(Flatten(std::move(data)));
+    REAXIS_ASSIGN_OR_RETURN(const Buffer buffer, pool.Allocate(size));
+    data.Read(buffer.bytes);
+    input.store = std::make_shared<MemoryStore>(buffer.Share());
   } else if (!data.empty() || method == Method::kTransform) {
     return Invalid(input.spec, " needs ", size, " bytes of data, but has ", data.size(),
                    data.empty() ? "; use TransformStream to send data in chunks" : "");
@@ -205,7 +195,7 @@ Rope EncodeRequest(Method method, std::string_view chain, std::span<const Input>
   return WithBytesField("", StreamRequest::kRequestFieldNumber, message);
 }
 
-absl::StatusOr<Request> DecodeRequest(Method method, Rope message) {
+absl::StatusOr<Request> DecodeRequest(Method method, Rope message, BufferPool& pool) {
   static_assert(+v1::DescribeRequest::kInputsFieldNumber ==
                 v1::TransformRequest::kInputsFieldNumber);
   static_assert(+v1::DescribeRequest::kStepsFieldNumber == v1::TransformRequest::kStepsFieldNumber);
@@ -222,9 +212,9 @@ absl::StatusOr<Request> DecodeRequest(Method method, Rope message) {
   Request request{.footprint = scanner.structure_bytes() * kStructureExpansion};
   REAXIS_ASSIGN_OR_RETURN(request.chain, GetChain(structure));
   for (int i = 0; i < structure.inputs_size(); ++i) {
-    request.footprint += split.data[i].size();
+    request.footprint += BufferFootprint(split.data[i].size());
     const absl::Status status = GetInput(method, structure.inputs(i), std::move(split.data[i]),
-                                         request.inputs.emplace_back());
+                                         pool, request.inputs.emplace_back());
     if (!status.ok()) return WithContext(InputLabel(request.inputs, i), status);
   }
   return request;

@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/ops/step.h"
+#include "core/tensor/buffer.h"
 #include "proto/wire/protocol.h"
 #include "proto/wire/rope.h"
 #include "reaxis/io.h"
@@ -32,8 +33,9 @@ Rope EncodeRequest(Method method, std::string_view chain, std::span<const Input>
                    std::span<const Rope> inline_data);
 
 // Safe on any bytes: the message is held to the limits on inputs, steps and structure before
-// anything is built from it. Unknown fields and enum values are errors.
-absl::StatusOr<Request> DecodeRequest(Method method, Rope message);
+// anything is built from it. Unknown fields and enum values are errors. Inline data is copied into
+// `pool`.
+absl::StatusOr<Request> DecodeRequest(Method method, Rope message, BufferPool& pool);
 
 // The later messages of TransformStream.
 Rope EncodeInputChunk(const InputChunk& chunk);

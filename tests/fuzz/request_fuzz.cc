@@ -20,7 +20,8 @@ bool Accepted(const absl::Status& status) {
 }
 
 void CheckRequest(Method method, const Rope& message) {
-  const absl::StatusOr<Request> request = DecodeRequest(method, message);
+  BufferPool pool(0);
+  const absl::StatusOr<Request> request = DecodeRequest(method, message, pool);
   if (!Accepted(request.status())) return;
   v1::TransformStreamRequest stream;
   REAXIS_CHECK(method == Method::kTransformStream

@@ -26,9 +26,13 @@ Rope Shredded(const std::string& bytes) {
   return rope;
 }
 
+absl::StatusOr<Request> Decode(Method method, const Rope& message) {
+  BufferPool pool(0);
+  return DecodeRequest(method, message, pool);
+}
+
 std::string ErrorOf(const v1::TransformRequest& request) {
-  const absl::Status status =
-      DecodeRequest(Method::kDescribe, Rope(request.SerializeAsString())).status();
+  const absl::Status status = Decode(Method::kDescribe, Rope(request.SerializeAsString())).status();
   EXPECT_TRUE(absl::IsInvalidArgument(status)) << status;
   return std::string(status.message());
 }
@@ -46,7 +50,7 @@ TEST(StepsTest, TextToTypedStepsToTextIsTheIdentity) {
       kinds.insert((*request.add_steps() = ToProto(step)).kind_case());
     }
     const absl::StatusOr<Request> decoded =
-        DecodeRequest(Method::kDescribe, Rope(request.SerializeAsString()));
+        Decode(Method::kDescribe, Rope(request.SerializeAsString()));
     ASSERT_TRUE(decoded.ok()) << text << ": " << decoded.status();
     ASSERT_EQ(ToText(decoded->chain), text);
     ASSERT_TRUE(decoded->chain.steps == drawn.steps) << text;
@@ -103,9 +107,9 @@ TEST(RequestTest, EveryCutOfAMessageIsRefused) {
   const Rope data(std::string(200, 'x'));
   const std::string whole =
       EncodeRequest(Method::kTransformStream, "permute()", {&input, 1}, {&data, 1}).ToString();
-  EXPECT_TRUE(DecodeRequest(Method::kTransformStream, Shredded(whole)).ok());
+  EXPECT_TRUE(Decode(Method::kTransformStream, Shredded(whole)).ok());
   for (std::size_t size = 0; size < whole.size(); ++size) {
-    EXPECT_FALSE(DecodeRequest(Method::kTransformStream, Shredded(whole.substr(0, size))).ok());
+    EXPECT_FALSE(Decode(Method::kTransformStream, Shredded(whole.substr(0, size))).ok());
   }
 }
 
@@ -113,7 +117,7 @@ TEST(RequestTest, HoldsToItsLimitsExactly) {
   v1::TransformRequest request;
   for (std::size_t i = 0; i < kMaxInputs; ++i) request.add_inputs()->set_dtype(v1::DTYPE_BOOL);
   for (std::size_t i = 0; i < kMaxSteps; ++i) request.add_steps()->mutable_permute();
-  EXPECT_TRUE(DecodeRequest(Method::kDescribe, Rope(request.SerializeAsString())).ok());
+  EXPECT_TRUE(Decode(Method::kDescribe, Rope(request.SerializeAsString())).ok());
 
   v1::TransformRequest more = request;
   more.add_inputs();

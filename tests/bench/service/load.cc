@@ -24,7 +24,7 @@ using testing::Server;
 constexpr Index kMix[] = {4 * kKiB, 256 * kKiB, kMiB,      2 * kMiB,
                           4 * kMiB, 8 * kMiB,   16 * kMiB, 32 * kMiB};
 // From here on a matrix is streamed, so its caller can keep the server waiting.
-constexpr int kFirstStreamed = 4;
+constexpr int kFirstStreamed = 3;
 constexpr int kCrowd = 256;
 constexpr int kRude = 13;  // Of each kind.
 constexpr auto kStallTimeout = 2s;
@@ -68,7 +68,7 @@ void KeepCalling(const Server& server, std::span<const Matrix> mix, int number, 
                  Clock::time_point end, Tally& tally) {
   const auto client = Connect(server);
   std::mt19937 random(number);
-  if (manner != Manner::kPolite) mix = mix.subspan(kFirstStreamed);
+  if (manner == Manner::kStalls) mix = mix.subspan(kFirstStreamed);
   for (int turn = number; Clock::now() < end; ++turn) {
     const Matrix& matrix = mix[turn % mix.size()];
     // A stall must come in the upload, or early enough in a download for the window to fill.
