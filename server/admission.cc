@@ -10,7 +10,7 @@ namespace {
 
 // However large the share, a few callers who stall should not be able to fill it.
 constexpr Index kLargestSmallCall = Index{4} << 20;
-constexpr std::chrono::milliseconds kInterruptInterval{50};
+constexpr std::chrono::milliseconds kInterruptInterval{100};
 
 Resources operator+(const Resources& a, const Resources& b) {
   return {a.memory + b.memory, a.chunks + b.chunks, a.spill + b.spill};

@@ -4,6 +4,7 @@
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/security/credentials.h>
 
+#include <thread>
 #include <utility>
 
 #include "core/base/status.h"
@@ -13,8 +14,6 @@
 
 namespace reaxis::client {
 namespace {
-
-constexpr std::chrono::milliseconds kInterruptInterval{20};
 
 // Uses gRPC's asynchronous calls one operation at a time, since a blocking one cannot be
 // interrupted.
@@ -74,8 +73,7 @@ class GrpcCall final : public Call {
       if (!interruption_.ok()) continue;
       interruption_ = patience_.Check();
       if (!interruption_.ok()) context_.TryCancel();
-    } while (queue_.AsyncNext(&tag, &ok, Clock::now() + kInterruptInterval) ==
-             grpc::CompletionQueue::TIMEOUT);
+    } while (queue_.AsyncNext(&tag, &ok, patience_.NextCheck()) == grpc::CompletionQueue::TIMEOUT);
     return ok && interruption_.ok();
   }
 
@@ -173,7 +171,10 @@ class GrpcConnection final : public Connection {
   }
 
   void Pause(Clock::time_point until) override {
-    while (Clock::now() < until && channel_->WaitForStateChange(channel_->GetState(true), until)) {
+    while (Clock::now() < until) {
+      const grpc_connectivity_state state = channel_->GetState(/*try_to_connect=*/true);
+      if (state == GRPC_CHANNEL_READY) return std::this_thread::sleep_until(until);
+      channel_->WaitForStateChange(state, until);
     }
   }
 

@@ -20,6 +20,11 @@ using Clock = std::chrono::system_clock;
 struct Patience {
   absl::Status Check() const { return interrupt ? interrupt() : absl::OkStatus(); }
 
+  // When to check again. Waking costs, so a call that cannot be interrupted sleeps on.
+  Clock::time_point NextCheck() const {
+    return interrupt ? Clock::now() + std::chrono::milliseconds(25) : Clock::time_point::max();
+  }
+
   Clock::time_point deadline = Clock::time_point::max();
   std::function<absl::Status()> interrupt;
 };

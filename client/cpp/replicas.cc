@@ -53,9 +53,9 @@ milliseconds Backoff(int retry) {
 }
 
 absl::Status Pause(Connection& connection, Clock::time_point until, const Patience& patience) {
-  for (auto now = Clock::now(); now < until; now = Clock::now()) {
+  while (Clock::now() < until) {
     REAXIS_RETURN_IF_ERROR(patience.Check());
-    connection.Pause(std::min(until, now + milliseconds(50)));
+    connection.Pause(std::min(until, patience.NextCheck()));
   }
   return absl::OkStatus();
 }

@@ -77,17 +77,16 @@ void KeepCalling(const Server& server, std::span<const Matrix> mix, int number, 
                                             : &matrix == &mix.back()   ? 0.7
                                                                        : 0.45)(random);
     bool acted = false;
-    const RunOptions options{
-        .interrupt =
-            [&] {
-              const bool leaves = Clock::now() >= end || (acted && manner == Manner::kCancels);
-              return leaves ? absl::AbortedError("") : absl::OkStatus();
-            },
-        .progress =
-            [&](double done) {
-              if (manner == Manner::kPolite || done < moment || std::exchange(acted, true)) return;
-              if (manner == Manner::kStalls) std::this_thread::sleep_for(kStallTimeout + 500ms);
-            }};
+    RunOptions options;
+    if (manner == Manner::kCancels) {
+      options.progress = [&](double done) { acted = done >= moment; };
+      options.interrupt = [&] { return acted ? absl::AbortedError("") : absl::OkStatus(); };
+    } else if (manner == Manner::kStalls) {
+      options.progress = [&](double done) {
+        if (done < moment || std::exchange(acted, true)) return;
+        std::this_thread::sleep_for(kStallTimeout + 500ms);
+      };
+    }
     const Input input = matrix.input();
     CheckingSink sink(matrix, tally);
     const absl::Status status = client->Run("permute(1,0)", {&input, 1}, sink, options);
