@@ -13,6 +13,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <future>
+#include <thread>
 
 #include "absl/synchronization/mutex.h"
 #include "core/base/machine.h"
@@ -98,6 +99,8 @@ void Drain(const Config& config, const sigset_t& stop, Service& service, Transpo
   service.set_phase(Service::Phase::kDraining);
   const int calls = service.open_calls();
   LogInfo(Cat("draining ", calls, " calls"));
+  // gRPC cancels a call that arrives as it shuts down, so let clients hear of the health first.
+  std::this_thread::sleep_for(50ms);
   // A second signal cuts the wait short.
   constexpr timespec kPause{.tv_nsec = 10'000'000};
   const Clock::time_point deadline = Clock::now() + config.drain_timeout;

@@ -57,7 +57,10 @@ class GrpcCall final : public Call {
     if (!status_) {
       grpc::ByteBuffer message;
       stream_->Read(&message, this);
-      if (Await()) return wire::FromGrpc(message);
+      if (Await()) {
+        answered_ = true;
+        return wire::FromGrpc(message);
+      }
       Finish();
     }
     REAXIS_RETURN_IF_ERROR(*status_);
@@ -104,6 +107,8 @@ class GrpcCall final : public Call {
       case absl::StatusCode::kDeadlineExceeded:
         return absl::DeadlineExceededError(Cat("the call to ", address_, " passed its timeout"));
       case absl::StatusCode::kCancelled:
+        // gRPC cancels a call that arrives just as its server shuts down.
+        if (!answered_) return absl::UnavailableError(Cat(address_, " did not take the call"));
         return absl::CancelledError(
             Cat(address_, " cancelled the call, as it does when data stalls (--stall-timeout)"));
       default:
@@ -116,6 +121,7 @@ class GrpcCall final : public Call {
   grpc::CompletionQueue queue_;
   grpc::ClientContext context_;
   std::unique_ptr<grpc::GenericClientAsyncReaderWriter> stream_;
+  bool answered_ = false;
   absl::Status interruption_;
   std::optional<absl::Status> status_;
 };
