@@ -81,6 +81,9 @@ absl::StatusOr<int> InputIndex::Find(std::string_view name) const {
   const auto found = std::ranges::lower_bound(by_name_, std::pair(name, 0));
   if (found != by_name_.end() && found->first == name) return found->second;
   if (name == kSelfName) return Invalid("@self does not serve here; name an input");
+  if (inputs_.size() == 1 && Suggestion(name, {&kSelfName, 1}).empty()) {
+    return Invalid("unknown input ", Quoted(name), "; no input was given beside the first");
+  }
   std::vector<std::string_view> names = {kSelfName};
   for (const auto& named : by_name_) names.push_back(named.first);
   return Invalid(UnknownName("input", name, names));

@@ -213,6 +213,7 @@ TEST(Resolve, ChecksTheInputs) {
   const TensorSpec byte{kUint8, {}};
   EXPECT_THAT(Outcome("", {}), HasSubstr("there are 0 inputs"));
   EXPECT_THAT(Outcome("", std::vector<InputSpec>(kMaxInputs + 1)), HasSubstr("takes 1 to 1024"));
+  EXPECT_THAT(Outcome("stack(@b)", {{"", byte}}), HasSubstr("no input was given beside the first"));
   EXPECT_THAT(Outcome("", {{"", byte}, {"", byte}}), HasSubstr("needs a name"));
   EXPECT_THAT(Outcome("", {{"", byte}, {"self", byte}}), HasSubstr("other than 'self'"));
   EXPECT_THAT(Outcome("", {{"a", byte}, {"a", byte}}), HasSubstr("0 and 1 are both named 'a'"));
