@@ -12,8 +12,9 @@ first_screen() {
   cd "$ROOT"
   # The network is the host's, where the usual port may be taken.
   start_server env REAXIS_LISTEN=127.0.0.1:0 ./dev serve
-  call=$(grep -m1 -o '\./dev run [^#]*' README.md | sed -E "s/[a-z0-9.]+:50051/$ADDRESS/")
-  bash -xc "$call"
+  { read -r call && read -r answer; } < <(grep -m1 -A1 '^\$ \./dev run' README.md | sed 's/^\$ //')
+  printed=$(bash -xc "${call/localhost:50051/$ADDRESS}")
+  [[ $printed == "$answer" ]] || fail "the README's call printed: $printed"
   stop_server
   ./dev test
 }
