@@ -8,6 +8,12 @@ reaxis_library(kernels
 # Without traps or errno, loops that select between floats or round them can be vectorised.
 target_compile_options(reaxis_kernels PRIVATE
   $<$<NOT:$<CONFIG:Debug>>:-O3> -fno-trapping-math -fno-math-errno)
+if(REAXIS_SANITIZE MATCHES undefined)
+  # These take the address of every vector, which keeps it out of registers and makes the kernels
+  # take many minutes to compile. AddressSanitizer still checks each load and store.
+  target_compile_options(reaxis_kernels PRIVATE
+    -fno-sanitize=alignment,null,object-size,pointer-overflow)
+endif()
 
 # Each target is one more copy of every kernel, so only those that differ much are built.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
