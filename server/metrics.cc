@@ -102,7 +102,14 @@ Metrics::Metrics(const Config& config, const Budget& budget, const Lobby& lobby,
     : registry_(config.metrics_listen ? std::make_shared<Registry>(config, budget, lobby, admission)
                                       : nullptr) {}
 
-Metrics::~Metrics() = default;
+Metrics::~Metrics() {
+  if (endpoint_ == nullptr) return;
+  // Its HTTP server takes up to 2 s to stop, so it is left, with nothing to serve, to end with the
+  // process.
+  endpoint_->RemoveCollectable(registry_);
+  [[maybe_unused]] static Endpoint* volatile left = nullptr;
+  left = endpoint_.release();
+}
 
 absl::StatusOr<int> Metrics::Listen(const wire::Address& address) {
   REAXIS_RETURN_IF_ERROR(CheckFree(address));
