@@ -58,7 +58,7 @@ absl::StatusOr<TensorFile> ReadShard(const fs::path& path, SpoolSpace& space) {
   if (std::error_code unknown; fs::is_other(path, unknown)) {
     return Invalid("shard ", SourceName(path.string()), " is not a regular file");
   }
-  REAXIS_ASSIGN_OR_RETURN(Source source, Source::Open(path.string(), space));
+  REAXIS_ASSIGN_OR_RETURN(ByteSource source, ByteSource::Open(path.string(), space));
   auto shard = ReadSafetensors(source);
   if (shard.ok()) return shard;
   return WithContext(Cat("shard ", Printable(path.filename().string())), shard.status());
@@ -87,7 +87,7 @@ absl::StatusOr<std::string> IndexIfFolder(const std::string& path) {
                  " *.safetensors.index.json; name a file");
 }
 
-absl::StatusOr<TensorFile> ReadCheckpoint(Source& source) {
+absl::StatusOr<TensorFile> ReadCheckpoint(ByteSource& source) {
   TensorFile file;
   REAXIS_ASSIGN_OR_RETURN(const auto index, source.Whole());
   REAXIS_ASSIGN_OR_RETURN(const WeightMap weights, ParseIndex(*index, file.index_text));

@@ -13,7 +13,7 @@ bool IsCheckpointIndex(std::string_view head);
 absl::StatusOr<std::string> IndexIfFolder(const std::string& path);
 
 // `source` is the index. The members are those of all the shards.
-absl::StatusOr<TensorFile> ReadCheckpoint(Source& source);
+absl::StatusOr<TensorFile> ReadCheckpoint(ByteSource& source);
 
 // Each result goes to the shard that its member came from. The origin must be a checkpoint.
 absl::Status WriteCheckpoint(const Contents& contents, OutputFolder& folder);

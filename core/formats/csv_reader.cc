@@ -213,7 +213,7 @@ class TableReader {
 
 }  // namespace
 
-absl::StatusOr<TensorFile> ReadCsv(Source& source, const ReadOptions& options) {
+absl::StatusOr<TensorFile> ReadCsv(ByteSource& source, const ReadOptions& options) {
   REAXIS_ASSIGN_OR_RETURN(const auto text, source.Whole());
   auto layout = FindCsvLayout(text, options);
   auto file = layout.ok() ? TableReader(*text, *std::move(layout), options, source.space()).Read()

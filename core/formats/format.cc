@@ -20,7 +20,8 @@ bool IsSafetensorsOrIndex(std::string_view head) {
   return IsSafetensors(head) || IsCheckpointIndex(head);
 }
 
-absl::StatusOr<TensorFile> ReadSafetensorsOrIndex(Source& source, const ReadOptions& /*options*/) {
+absl::StatusOr<TensorFile> ReadSafetensorsOrIndex(ByteSource& source,
+                                                  const ReadOptions& /*options*/) {
   return IsCheckpointIndex(source.head()) ? ReadCheckpoint(source) : ReadSafetensors(source);
 }
 
@@ -128,7 +129,7 @@ const Format* FormatOfExtension(std::string_view path) {
 absl::StatusOr<TensorFile> ReadTensorFile(const std::string& path, const ReadOptions& options,
                                           SpoolSpace& space) {
   REAXIS_ASSIGN_OR_RETURN(const std::string file_path, IndexIfFolder(path));
-  REAXIS_ASSIGN_OR_RETURN(Source source, Source::Open(file_path, space));
+  REAXIS_ASSIGN_OR_RETURN(ByteSource source, ByteSource::Open(file_path, space));
   const auto format = ChooseFormat(file_path, source.head(), options);
   auto file = format.ok() ? (*format)->read(source, options) : format.status();
   // Raw bytes can happen to be printable.

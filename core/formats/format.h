@@ -1,6 +1,6 @@
-// File formats. A reader turns a Source into Inputs and a writer gives runs their Sinks; the data
-// itself is moved by the engine. To add a format, write those two functions and add a row to the
-// table in format.cc.
+// File formats. A reader turns a ByteSource into Inputs and a writer gives runs their Sinks; the
+// data itself is moved by the engine. To add a format, write those two functions and add a row to
+// the table in format.cc.
 #pragma once
 
 #include <cstdint>
@@ -110,7 +110,7 @@ struct Format {
   // Whether it carries the members that a command did not pick.
   bool container;
   bool (*recognises)(std::string_view head);  // Null if content cannot tell.
-  absl::StatusOr<TensorFile> (*read)(Source& source, const ReadOptions& options);
+  absl::StatusOr<TensorFile> (*read)(ByteSource& source, const ReadOptions& options);
   absl::Status (*write)(const Contents& contents, Output& output);
 };
 

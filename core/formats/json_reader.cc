@@ -255,7 +255,7 @@ bool IsJson(std::string_view head) {
          std::ranges::any_of(kWords, [&](const char* word) { return rest.starts_with(word); });
 }
 
-absl::StatusOr<TensorFile> ReadJson(Source& source, const ReadOptions& options) {
+absl::StatusOr<TensorFile> ReadJson(ByteSource& source, const ReadOptions& options) {
   REAXIS_ASSIGN_OR_RETURN(const auto store, source.Whole());
   Declarations declarations;
   while (true) {

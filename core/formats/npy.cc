@@ -208,7 +208,7 @@ absl::StatusOr<Input> AttachData(Header header, std::shared_ptr<Store> file) {
 
 bool IsNpy(std::string_view head) { return head.starts_with(kMagic); }
 
-absl::StatusOr<TensorFile> ReadNpy(Source& source, const ReadOptions& options) {
+absl::StatusOr<TensorFile> ReadNpy(ByteSource& source, const ReadOptions& options) {
   REAXIS_ASSIGN_OR_RETURN(Header header, ParseHeader(source.head(), options.dtype));
   REAXIS_ASSIGN_OR_RETURN(
       auto file, source.Stream(SaturatingAdd(header.data_offset, DataBytes(header.tensor.spec))));

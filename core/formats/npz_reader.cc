@@ -199,7 +199,7 @@ bool IsZip(std::string_view head) {
   return head.starts_with("PK\x03\x04") || head.starts_with("PK\x05\x06");
 }
 
-absl::StatusOr<TensorFile> ReadNpz(Source& source, const ReadOptions& options) {
+absl::StatusOr<TensorFile> ReadNpz(ByteSource& source, const ReadOptions& options) {
   REAXIS_ASSIGN_OR_RETURN(const auto bytes, source.Whole());
   REAXIS_RETURN_IF_ERROR(CheckDeclaredEntries(*bytes));
   const auto archive = std::make_shared<Archive>(bytes);

@@ -60,7 +60,7 @@ zip_stat_t FactsOfStored(const StoredMember& member) {
 
 class ArchiveWriter {
  public:
-  explicit ArchiveWriter(Target& target) { sources_.emplace_back(target); }
+  explicit ArchiveWriter(ByteTarget& target) { sources_.emplace_back(target); }
 
   absl::Status Write(const Contents& contents) {
     REAXIS_ASSIGN_OR_RETURN(archive_, sources_[0].OpenArchive(ZIP_CREATE | ZIP_TRUNCATE));

@@ -9,7 +9,7 @@
 
 namespace reaxis {
 
-absl::StatusOr<TensorFile> ReadRaw(Source& source, const ReadOptions& options) {
+absl::StatusOr<TensorFile> ReadRaw(ByteSource& source, const ReadOptions& options) {
   if (!options.dtype) return Invalid("raw data needs --dtype, as in --dtype int16 --shape -1,64");
   const TensorSpec asked = {*options.dtype, options.shape.value_or(Shape{-1})};
   const Index offset = options.offset.value_or(0);

@@ -236,7 +236,7 @@ bool IsSafetensors(std::string_view head) {
          head[kLengthBytes - 1] == '\0';
 }
 
-absl::StatusOr<TensorFile> ReadSafetensors(Source& source) {
+absl::StatusOr<TensorFile> ReadSafetensors(ByteSource& source) {
   std::uint64_t claimed = 0;
   if (source.head().copy(reinterpret_cast<char*>(&claimed), kLengthBytes) < kLengthBytes) {
     return Invalid("it is cut short within the length of its safetensors header");

@@ -12,7 +12,7 @@ inline constexpr Index kMaxSafetensorsString = Index{16} << 20;
 inline constexpr std::size_t kMaxSafetensorsNames = 300'000;
 
 bool IsSafetensors(std::string_view head);
-absl::StatusOr<TensorFile> ReadSafetensors(Source& source);
+absl::StatusOr<TensorFile> ReadSafetensors(ByteSource& source);
 
 // That of all its shards together. Where they disagree, the first wins.
 std::optional<Metadata> MetadataOf(const TensorFile& file);

@@ -23,7 +23,7 @@ ZipSource::ZipSource(Opener open, const zip_stat_t& facts, ProgressFunction prog
       size_(static_cast<Index>((facts.valid & ZIP_STAT_COMP_SIZE) != 0 ? facts.comp_size
                                                                        : facts.size)) {}
 
-ZipSource::ZipSource(Target& target) : target_(&target), facts_(ZipFactsOfSize(0)) {}
+ZipSource::ZipSource(ByteTarget& target) : target_(&target), facts_(ZipFactsOfSize(0)) {}
 
 absl::StatusOr<ZipArchive> ZipSource::OpenArchive(int flags) {
   zip_error_t error;

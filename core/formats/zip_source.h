@@ -28,7 +28,7 @@ class ZipSource {
 
   // `facts` must give the size of what `open` returns: comp_size if that is set, or else size.
   ZipSource(Opener open, const zip_stat_t& facts, ProgressFunction progress = {});
-  explicit ZipSource(Target& target);
+  explicit ZipSource(ByteTarget& target);
   ZipSource(const ZipSource&) = delete;
   ZipSource& operator=(const ZipSource&) = delete;
 
@@ -50,7 +50,7 @@ class ZipSource {
 
   Opener open_;
   std::shared_ptr<Store> store_;
-  Target* target_ = nullptr;
+  ByteTarget* target_ = nullptr;
   zip_stat_t facts_ = {};
   ProgressFunction progress_;
   Index size_ = 0;

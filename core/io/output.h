@@ -15,7 +15,7 @@
 namespace reaxis {
 
 // Dropping one that is not committed leaves nothing behind, and an older file as it was.
-class Output final : public Target {
+class Output final : public ByteTarget {
  public:
   // "-" is standard output. That, a pipe and a device are written directly.
   static absl::StatusOr<std::unique_ptr<Output>> Create(const std::string& path);

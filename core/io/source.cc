@@ -22,18 +22,18 @@ bool IsWholeRegularFile(const File& file) {
 
 }  // namespace
 
-absl::StatusOr<Source> Source::Open(const std::string& path, SpoolSpace& space) {
+absl::StatusOr<ByteSource> ByteSource::Open(const std::string& path, SpoolSpace& space) {
   const bool standard = path == "-";
   REAXIS_ASSIGN_OR_RETURN(File file, standard ? DuplicateStream(STDIN_FILENO, SourceName(path))
                                               : File::Open(path, O_RDONLY));
   if (IsWholeRegularFile(file)) {
     const std::string name = standard ? "" : path;
     REAXIS_ASSIGN_OR_RETURN(auto store, MakeFileStore(std::move(file), name));
-    REAXIS_ASSIGN_OR_RETURN(Source source, FromStore(std::move(store), space));
+    REAXIS_ASSIGN_OR_RETURN(ByteSource source, FromStore(std::move(store), space));
     source.path_ = name;
     return source;
   }
-  Source source(space);
+  ByteSource source(space);
   source.head_.resize(kHeadBytes);
   REAXIS_ASSIGN_OR_RETURN(const Index count, ReadPipe(file, AsWritableBytes(source.head_)));
   source.head_.resize(count);
@@ -41,14 +41,14 @@ absl::StatusOr<Source> Source::Open(const std::string& path, SpoolSpace& space) 
   return source;
 }
 
-absl::StatusOr<Source> Source::FromStore(std::shared_ptr<Store> store, SpoolSpace& space) {
-  Source source(space);
+absl::StatusOr<ByteSource> ByteSource::FromStore(std::shared_ptr<Store> store, SpoolSpace& space) {
+  ByteSource source(space);
   REAXIS_ASSIGN_OR_RETURN(source.head_, ReadHead(*store, kHeadBytes));
   source.store_ = std::move(store);
   return source;
 }
 
-absl::StatusOr<std::shared_ptr<Store>> Source::Whole() {
+absl::StatusOr<std::shared_ptr<Store>> ByteSource::Whole() {
   if (store_) return store_;
   auto spool = std::make_shared<Spool>(*space_);
   REAXIS_RETURN_IF_ERROR(spool->Append(AsBytes(head_)));
@@ -63,7 +63,7 @@ absl::StatusOr<std::shared_ptr<Store>> Source::Whole() {
   return store_;
 }
 
-absl::StatusOr<std::shared_ptr<Store>> Source::Stream(Index size) {
+absl::StatusOr<std::shared_ptr<Store>> ByteSource::Stream(Index size) {
   if (store_ || std::ssize(head_) < kHeadBytes) return Whole();
   return MakePipeStore(*std::exchange(pipe_, std::nullopt), head_, size);
 }

@@ -11,14 +11,14 @@
 namespace reaxis {
 
 // Something to read whose format is not yet known: a file, a pipe or bytes in memory.
-class Source {
+class ByteSource {
  public:
   // Enough for the longest npy header.
   static constexpr Index kHeadBytes = Index{68} << 10;
 
   // "-" is standard input.
-  static absl::StatusOr<Source> Open(const std::string& path, SpoolSpace& space);
-  static absl::StatusOr<Source> FromStore(std::shared_ptr<Store> store, SpoolSpace& space);
+  static absl::StatusOr<ByteSource> Open(const std::string& path, SpoolSpace& space);
+  static absl::StatusOr<ByteSource> FromStore(std::shared_ptr<Store> store, SpoolSpace& space);
 
   // Empty unless it is a regular file with a name.
   const std::string& path() const { return path_; }
@@ -35,7 +35,7 @@ class Source {
   absl::StatusOr<std::shared_ptr<Store>> Stream(Index size);
 
  private:
-  explicit Source(SpoolSpace& space) : space_(&space) {}
+  explicit ByteSource(SpoolSpace& space) : space_(&space) {}
 
   SpoolSpace* space_;
   std::string path_;

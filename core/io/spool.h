@@ -32,7 +32,7 @@ class SpoolSpace {
 };
 
 // Grows as it is written. Only written bytes may be read.
-class Spool final : public Store, public Target {
+class Spool final : public Store, public ByteTarget {
  public:
   explicit Spool(SpoolSpace& space) : space_(space) {}
   Spool(const Spool&) = delete;

@@ -28,7 +28,8 @@ absl::Status CheckRoom(const File& file, Index bytes) {
                                           " is free"));
 }
 
-absl::Status CopyStore(Store& from, Target& to, Index offset, const ProgressFunction& progress) {
+absl::Status CopyStore(Store& from, ByteTarget& to, Index offset,
+                       const ProgressFunction& progress) {
   constexpr Index kBlockBytes = 1 << 20;  // Stays in the cache between the read and the write.
   std::string block;
   for (Index done = 0; done < from.size();) {

@@ -10,9 +10,9 @@
 
 namespace reaxis {
 
-class Target {
+class ByteTarget {
  public:
-  virtual ~Target() = default;
+  virtual ~ByteTarget() = default;
 
   // If not, each write must start where the last one ended.
   virtual bool seekable() const = 0;
@@ -23,7 +23,7 @@ class Target {
 // `expected`, for which a header may already have been written.
 class TargetSink final : public Sink {
  public:
-  TargetSink(Target& target, std::span<const OutputSpec> expected, std::vector<Index> starts)
+  TargetSink(ByteTarget& target, std::span<const OutputSpec> expected, std::vector<Index> starts)
       : target_(target), expected_(expected), starts_(std::move(starts)) {}
 
   Access access() const override {
@@ -35,7 +35,7 @@ class TargetSink final : public Sink {
   }
 
  private:
-  Target& target_;
+  ByteTarget& target_;
   std::span<const OutputSpec> expected_;
   std::vector<Index> starts_;
 };
@@ -44,6 +44,6 @@ class TargetSink final : public Sink {
 absl::Status CheckRoom(const File& file, Index bytes);
 
 // Writes all of `from` at `offset`, and finishes it.
-absl::Status CopyStore(Store& from, Target& to, Index offset, const ProgressFunction& progress);
+absl::Status CopyStore(Store& from, ByteTarget& to, Index offset, const ProgressFunction& progress);
 
 }  // namespace reaxis

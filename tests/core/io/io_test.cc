@@ -112,7 +112,7 @@ TEST_P(Files, FolderAppearsWhole) {
 TEST_P(Files, ChangedInputFailsAtTheEnd) {
   Put("in", "abcdef");
   SpoolSpace space;
-  const auto store = Source::Open(Path("in"), space).value().Whole().value();
+  const auto store = ByteSource::Open(Path("in"), space).value().Whole().value();
   EXPECT_TRUE(store->Finish().ok());
   fs::last_write_time(Path("in"), fs::last_write_time(Path("in")) + std::chrono::seconds(1));
   EXPECT_THAT(store->Finish().ToString(), HasSubstr("changed while it was being read"));
