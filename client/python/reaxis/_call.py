@@ -45,6 +45,7 @@ class Call:
                     return attempt(replica)
                 except grpc.RpcError as status:
                     error = from_status(cast("grpc.Call", status), replica.address)
+                self._check_cancelled()
                 if not (error.retryable and self.repeatable):
                     raise error
                 replica.failed_at = time.monotonic()

@@ -52,6 +52,9 @@ _BY_CODE = {kind.code: kind for kind in Error.__subclasses__()}
 
 def from_status(status: grpc.Call, address: str) -> Error:
     code = status.code().name
+    # gRPC cancels a call that arrives just as its server shuts down, before the server names it.
+    if code == "CANCELLED" and "x-request-id" not in dict(status.initial_metadata() or ()):
+        return UnavailableError(f"{address} did not take the call")
     kind = _BY_CODE.get(code, Error)
     text = status.details() or code
     # Only the server's own refusals make sense without the address.

@@ -106,6 +106,22 @@ def test_what_is_retried(quick_retries, code, retryable, error, attempts):
     assert (len(calls), caught.value.code) == (attempts, code)
 
 
+@pytest.mark.parametrize(("taken", "attempts"), [(False, 4), (True, 1)])
+def test_a_cancellation_is_retried_only_if_the_call_was_never_taken(quick_retries, taken, attempts):
+    calls = []
+
+    def reply(context):
+        calls.append(context)
+        if taken:
+            context.send_initial_metadata([("x-request-id", "1")])
+        context.abort(grpc.StatusCode.CANCELLED, "")
+
+    with scripted(reply) as client, pytest.raises(reaxis.Error) as raised:
+        client.permute([0])
+    assert len(calls) == attempts
+    assert raised.value.code == ("CANCELLED" if taken else "UNAVAILABLE")
+
+
 def test_an_absent_server_is_named(quick_retries, refusing_address):
     with (
         reaxis.Client(refusing_address) as client,
