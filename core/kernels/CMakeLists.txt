@@ -25,3 +25,9 @@ else()
   target_compile_definitions(reaxis_kernels PRIVATE
     "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 endif()
+
+# Highway 1.0 compiles NEON with this extension, and GCC inlines its vectors' constructors into our
+# implicit ones only if those have it too. The compiler never uses its instructions unasked.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  target_compile_options(reaxis_kernels PRIVATE -march=armv8-a+crypto)
+endif()
