@@ -119,6 +119,14 @@ void Finish(State state, Index lanes, Index count, const FinishOptions& given, s
 // of two, and fewer would spend the time on loading and storing state.
 inline constexpr Index kBandRows = 8;
 
+// Batches that are read side by side. A batch of narrow rows is a single stream, and memory serves
+// several streams a fifth faster than one, if they lie on different pages.
+HWY_INLINE Index BatchesTogether(const Panel& panel) {
+  constexpr Index kPage = 4096;
+  const bool is_one_stream = panel.x.row_stride * kBandRows < kPage;
+  return is_one_stream && panel.rows * panel.x.row_stride >= kPage / 2 ? 4 : 1;
+}
+
 // Reads one operand of a panel.
 template <typename Loader>
 class OperandReader {
@@ -133,6 +141,11 @@ class OperandReader {
     const bool has_bands = panel.rows > kBandRows || panel.batches == 1;
     const Index step = has_bands ? kBandRows * operand.row_stride : operand.batch_stride;
     ahead_ = step * (1 + kAhead / (row_bytes * (has_bands ? kBandRows : panel.rows)));
+    // Batches that soon end look to the ones that will take their places.
+    const Index together = std::min(BatchesTogether(panel), panel.batches);
+    if (together > 1 && panel.rows * operand.row_stride <= 4 * kAhead) {
+      ahead_ = together * operand.batch_stride;
+    }
     // A single band has nothing after it but its own rows' continuations.
     if (panel.rows <= kBandRows && panel.batches == 1 && row_bytes >= kAhead / 4)
       ahead_ = row_bytes;
@@ -179,18 +192,24 @@ class PanelLoop {
       std::clamp<Index>(kLine / Loader::kSize / kLanes, 1, kFields<Accumulator> <= 2 ? 4 : 2);
 
   HWY_INLINE void Update(State state) const {
-    for (Index batch = 0; batch < panel_.batches; ++batch) {
-      const State lanes = state.From(batch * panel_.batch_lanes);
+    const Index together = BatchesTogether(panel_);
+    for (Index first = 0; first < panel_.batches; first += together) {
+      const Index end = std::min(first + together, panel_.batches);
       for (Index row = 0; row < panel_.rows; row += kBandRows) {
-        const Index end = std::min(row + kBandRows, panel_.rows);
-        Index lane = 0;
-        for (; lane + kTogether * kLanes <= panel_.width; lane += kTogether * kLanes) {
-          UpdateVectors<kTogether, false>(lanes, batch, row, end, lane);
-        }
-        for (; lane < panel_.width; lane += kLanes)
-          UpdateVectors<1, true>(lanes, batch, row, end, lane);
+        for (Index batch = first; batch < end; ++batch) UpdateBand(state, batch, row);
       }
     }
+  }
+
+  HWY_INLINE void UpdateBand(State state, Index batch, Index row) const {
+    const State lanes = state.From(batch * panel_.batch_lanes);
+    const Index end = std::min(row + kBandRows, panel_.rows);
+    Index lane = 0;
+    for (; lane + kTogether * kLanes <= panel_.width; lane += kTogether * kLanes) {
+      UpdateVectors<kTogether, false>(lanes, batch, row, end, lane);
+    }
+    for (; lane < panel_.width; lane += kLanes)
+      UpdateVectors<1, true>(lanes, batch, row, end, lane);
   }
 
   template <Index kVectors, bool kAtEdge>
