@@ -15,7 +15,7 @@ services:
       REAXIS_MEMORY_LIMIT: 2GiB
       REAXIS_METRICS_LISTEN: 0.0.0.0:9090
       REAXIS_SPILL_LIMIT: 16GiB
-    # The memory limit, 128 MiB, and room for gRPC's buffers when every call is a waiting upload.
+    # The server stays within its memory limit plus 128 MiB. The rest is page cache for spilling.
     mem_limit: 2560m
     # There is no TLS and no token here, so the port is for this host alone.
     ports: ["127.0.0.1:50051:50051"]

@@ -1,5 +1,7 @@
 #include "server/budget.h"
 
+#include <grpcpp/version_info.h>
+
 #include <algorithm>
 
 #include "core/base/status.h"
@@ -11,6 +13,9 @@ namespace {
 constexpr Index kMiB = Index{1} << 20;
 // A thread's touched stack, gRPC's state for a stream, and a small request with its plan.
 constexpr Index kCallOverhead = 256 << 10;
+// Receive windows that an unread upload fills: one on gRPC 1.51, and up to two on 1.83. Releases in
+// between were not measured, and get the larger.
+constexpr Index kWindowsHeld = GRPC_CPP_VERSION_MAJOR == 1 && GRPC_CPP_VERSION_MINOR <= 51 ? 1 : 2;
 // Each call has a thread, so more than this gains nothing.
 constexpr Index kMostCallsByDefault = 1024;
 
@@ -25,7 +30,7 @@ absl::StatusOr<Budget> Budget::Make(const Config& config) {
   budget.readers = static_cast<int>(4 + extra_readers);
   budget.chunks = 16 * kMiB + messages / 4;
   budget.lobby = 48 * kMiB + messages - messages / 4 - extra_readers * wire::kMaxMessageBytes;
-  budget.seat = config.receive_window + kCallOverhead;
+  budget.seat = kWindowsHeld * config.receive_window + kCallOverhead;
 
   const Index seats = budget.lobby / budget.seat;
   if (seats < 4) {

@@ -53,11 +53,12 @@ def test_uploads_that_are_not_yet_read_hold_little(serve):
     before = remote.server.memory
     data = list(chunks(LARGE.tobytes()))
     with contextlib.ExitStack() as stack:
-        others = [stack.enter_context(Remote(remote.server)) for _ in range(32)]
+        others = [stack.enter_context(Remote(remote.server)) for _ in range(16)]
         calls = [other.stream(TRANSPOSE, *data) for other in others]
         wait_for_queue(remote, len(calls))
         time.sleep(0.3)
-        assert SANITIZED or remote.server.memory - before < 64 * MIB
+        # The most that the server budgets for one: two receive windows and a thread.
+        assert SANITIZED or remote.server.memory - before < len(calls) * 2.25 * MIB
     finish(first)
 
 

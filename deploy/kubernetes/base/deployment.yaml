@@ -61,8 +61,8 @@ spec:
               port: 50051
             periodSeconds: 10
             timeoutSeconds: 5
-          # The CPU limit sets the number of threads. The memory is the server's limit, 128 MiB, and
-          # room for gRPC's buffers when every call is a waiting upload.
+          # The CPU limit sets the number of threads. The server stays within its memory limit plus
+          # 128 MiB, and the rest is page cache for spilling.
           resources:
             requests:
               cpu: "2"
