@@ -33,7 +33,7 @@ struct Flag {
 };
 
 absl::Status NotA(const std::string& text, const std::string& what) {
-  return Invalid("'", Printable(text), "' is not ", what);
+  return Invalid(Quoted(text), " is not ", what);
 }
 
 Value Path(std::string& field) {

@@ -11,7 +11,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "core/base/status.h"
-#include "proto/wire/secrets.h"
+#include "core/io/pipe.h"
+#include "proto/wire/token.h"
 
 namespace reaxis::server {
 namespace {
@@ -23,13 +24,13 @@ absl::Status TlsError(const char* flag, const std::string& path, const char* wan
   const std::string cause = ERR_GET_LIB(error) == ERR_LIB_SYS
                                 ? std::generic_category().message(ERR_GET_REASON(error))
                                 : std::string(reason != nullptr ? reason : "unknown error");
-  return Invalid(flag, ": cannot use ", Printable(path, 200), " as ", wanted, ": ", cause);
+  return Invalid(flag, ": cannot use ", PrintablePath(path), " as ", wanted, ": ", cause);
 }
 
 }  // namespace
 
 absl::StatusOr<Token> Token::Read(const std::string& path) {
-  REAXIS_ASSIGN_OR_RETURN(const std::string text, wire::ReadSecretFile(path));
+  REAXIS_ASSIGN_OR_RETURN(const std::string text, ReadSmallFile(path));
   REAXIS_ASSIGN_OR_RETURN(const std::string token, wire::CleanToken(text));
   return Token(Hash(token));
 }

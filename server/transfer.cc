@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/ops/resolve.h"
 #include "core/tensor/dtype.h"
 #include "proto/wire/place.h"
 #include "proto/wire/reply.h"
@@ -83,8 +84,8 @@ absl::Status Upload::Refill() {
       open_ = false;
       if (current_ == count) return absl::OkStatus();
       const TensorSpec& spec = inputs_[current_].spec;
-      return Invalid(wire::InputLabel(inputs_, current_), ": ", spec, " needs ", DataBytes(spec),
-                     " bytes of data, but the stream ended after ",
+      return Invalid(InputLabel(current_, inputs_[current_].name), ": ", spec, " needs ",
+                     DataBytes(spec), " bytes of data, but the stream ended after ",
                      DataBytes(spec) - missing_[current_]);
     }
     REAXIS_ASSIGN_OR_RETURN(wire::InputChunk chunk, wire::DecodeInputChunk(*std::move(message)));
@@ -104,11 +105,11 @@ absl::Status Upload::Refill() {
 absl::Status Upload::Misplaced(int input, Index bytes) const {
   const TensorSpec& spec = inputs_[input].spec;
   if (bytes > missing_[input]) {
-    return Invalid(wire::InputLabel(inputs_, input), ": ", spec, " needs ", DataBytes(spec),
+    return Invalid(InputLabel(input, inputs_[input].name), ": ", spec, " needs ", DataBytes(spec),
                    " bytes of data, but has at least ", bytes - missing_[input], " more");
   }
-  return Invalid("a chunk for ", wire::InputLabel(inputs_, input), " came while ",
-                 wire::InputLabel(inputs_, current_), " lacks ", missing_[current_],
+  return Invalid("a chunk for ", InputLabel(input, inputs_[input].name), " came while ",
+                 InputLabel(current_, inputs_[current_].name), " lacks ", missing_[current_],
                  " bytes; send the inputs in order");
 }
 

@@ -16,10 +16,10 @@ BUILDS_ON = {
     "core/io": ["core/tensor"],
     "core/formats": ["core/io"],
     "core/exec": ["core/plan", "core/kernels", "core/io"],
-    "proto/wire": ["core/exec"],
-    "server": ["proto/wire"],
+    "proto/wire": ["core/ops", "core/kernels", "core/io"],
+    "server": ["core/exec", "proto/wire"],
     "client/cpp/include": ["core/include"],
-    "client/cpp": ["client/cpp/include", "proto/wire"],
+    "client/cpp": ["client/cpp/include", "core/exec", "proto/wire"],
     "client/cli": ["client/cpp/include", "core/exec", "core/formats"],
 }
 

@@ -56,12 +56,10 @@ absl::StatusOr<const CommandSyntax*> FindCommand(std::string_view name) {
     names.push_back(each.name);
   }
   if (name.starts_with('-')) {
-    return Invalid("options such as '", Printable(name),
-                   "' go after the command; see reaxis --help");
+    return Invalid("options such as ", Quoted(name), " go after the command; see reaxis --help");
   }
   const std::string hint = Suggestion(name, names);
-  return Invalid("unknown command '", Printable(name), "'",
-                 hint.empty() ? "; see reaxis --help" : hint);
+  return Invalid("unknown command ", Quoted(name), hint.empty() ? "; see reaxis --help" : hint);
 }
 
 absl::Status UnknownOption(const CommandSyntax& command, std::string_view word) {
@@ -94,8 +92,8 @@ absl::Status SetOperands(const CommandSyntax& command, const std::vector<std::st
       operands == Operands::kNone ? 0 : (operands == Operands::kFileAndText ? 2 : 1);
   if (request.paths.size() < wanted) return Invalid("too few arguments; usage: ", Usage(command));
   if (request.paths.size() > wanted && operands != Operands::kFiles) {
-    return Invalid("unexpected argument '", Printable(request.paths[wanted]),
-                   "'; usage: ", Usage(command));
+    return Invalid("unexpected argument ", Quoted(request.paths[wanted]),
+                   "; usage: ", Usage(command));
   }
   if (operands == Operands::kFileAndText || operands == Operands::kText) {
     request.text = std::move(request.paths.back());

@@ -2,17 +2,12 @@
 
 #include <set>
 
-#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "client/cli/syntax.h"
 #include "core/base/status.h"
 
 namespace reaxis::cli {
 namespace {
-
-std::string Spaced(const std::vector<std::string_view>& words) {
-  return absl::StrJoin(words, " ", [](std::string* out, auto word) { out->append(word); });
-}
 
 bool TakesPath(const OptionSyntax& option) {
   return option.value == "FILE" || option.value == "DIR" || option.value.ends_with("=FILE...");
@@ -28,20 +23,20 @@ std::string BashScript() {
     std::string names = "--help";
     for (const OptionGroup* group : OptionsOf(command.command)) {
       for (const OptionSyntax& option : group->options) {
-        names += Cat(" ", absl::StrJoin(option.Names(), " "));
+        names += Cat(" ", Joined(option.Names(), " "));
         if (option.Choices().empty()) continue;
         value_cases.insert(Cat("    *:", option.Names().back(), ":*) offer='",
-                               Spaced(option.Choices()), "' ;;\n"));
+                               Joined(option.Choices(), " "), "' ;;\n"));
       }
     }
     option_cases += Cat("    ", command.name, ":*:-*) offer='", names, "' ;;\n");
   }
   return Cat("_reaxis() {\n", "  local offer='' word=${COMP_WORDS[COMP_CWORD]}\n",
              "  case ${COMP_WORDS[1]}:${COMP_WORDS[COMP_CWORD - 1]}:$word in\n",
-             absl::StrJoin(value_cases, ""), option_cases,
+             Joined(value_cases, ""), option_cases,
              "    completion:*) offer='bash zsh' ;;\n  esac\n",
-             "  if ((COMP_CWORD == 1)); then offer='", Spaced(commands), " --help --version'; fi\n",
-             "  COMPREPLY=($(compgen -W \"$offer\" -- \"$word\"))\n}\n",
+             "  if ((COMP_CWORD == 1)); then offer='", Joined(commands, " "),
+             " --help --version'; fi\n", "  COMPREPLY=($(compgen -W \"$offer\" -- \"$word\"))\n}\n",
              "complete -o default -F _reaxis reaxis\n");
 }
 
@@ -52,9 +47,10 @@ std::string ZshEscaped(std::string_view text) {
 }
 
 std::string ZshSpecs(const OptionSyntax& option) {
-  const std::string action = !option.Choices().empty() ? Cat("(", Spaced(option.Choices()), ")")
-                             : TakesPath(option)       ? "_files"
-                                                       : " ";
+  const std::string action = !option.Choices().empty()
+                                 ? Cat("(", Joined(option.Choices(), " "), ")")
+                             : TakesPath(option) ? "_files"
+                                                 : " ";
   std::string specs;
   for (const std::string& name : option.Names()) {
     specs += Cat(" \\\n      '", option.repeats() ? "*" : "", name, "[", ZshEscaped(option.help),
@@ -89,7 +85,7 @@ std::string ZshScript() {
 absl::StatusOr<std::string> CompletionScript(std::string_view shell) {
   if (shell == "bash") return BashScript();
   if (shell == "zsh") return ZshScript();
-  return Invalid("there is completion for bash and zsh, not for '", Printable(shell), "'");
+  return Invalid("there is completion for bash and zsh, not for ", Quoted(shell));
 }
 
 }  // namespace reaxis::cli

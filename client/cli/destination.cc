@@ -20,7 +20,7 @@ absl::Status CheckFits(const Contents& contents, const Format& format) {
   for (const Job& job : contents.jobs) {
     for (const OutputSpec& output : job.outputs) {
       if (names.insert(output.name).second) continue;
-      return Invalid("two tensors would be named '", Printable(output.name), "'");
+      return Invalid("two tensors would be named ", Quoted(output.name));
     }
   }
   if (format.named || names.size() == 1) return absl::OkStatus();

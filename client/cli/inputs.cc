@@ -18,10 +18,9 @@ namespace fs = std::filesystem;
 
 std::string ListNames(const std::vector<Member>& members) {
   constexpr std::size_t kMostNames = 50;
-  std::string names;
-  for (std::size_t i = 0; i < std::min(members.size(), kMostNames); ++i) {
-    names += Cat(i == 0 ? "" : ", ", Printable(members[i].name, 200));
-  }
+  const std::string names =
+      Joined(std::span(members).first(std::min(members.size(), kMostNames)), ", ",
+             [](const Member& member) { return Printable(member.name, 200); });
   if (members.size() <= kMostNames) return names.empty() ? "none" : names;
   return Cat(names, " and ", members.size() - kMostNames, " more, which reaxis info lists");
 }
@@ -34,8 +33,8 @@ bool HasNames(const TensorFile& file) {
 absl::Status Pick(const std::string& glob, InputFile& file) {
   const std::vector<Member>& members = file.contents.members;
   if (!HasNames(file.contents)) {
-    return Invalid(SourceName(file.path), " holds one tensor, without a name, so '",
-                   Printable(glob), "' picks nothing");
+    return Invalid(SourceName(file.path), " holds one tensor, without a name, so ", Quoted(glob),
+                   " picks nothing");
   }
   const bool exact = std::ranges::count(members, glob, &Member::name) > 0;
   bool any = false;
@@ -46,7 +45,7 @@ absl::Status Pick(const std::string& glob, InputFile& file) {
     }
   }
   if (any) return absl::OkStatus();
-  return Invalid(SourceName(file.path), ": no tensor matches '", Printable(glob), "'; it holds ",
+  return Invalid(SourceName(file.path), ": no tensor matches ", Quoted(glob), "; it holds ",
                  ListNames(members));
 }
 
@@ -139,9 +138,8 @@ absl::Status Rewindable(Input& input, SpoolSpace& space) {
 }  // namespace
 
 std::string InputFile::Label(const Member& member) const {
-  return member.name.empty()
-             ? SourceName(path)
-             : Cat(SourceName(path), ": tensor '", Printable(member.name, 200), "'");
+  return member.name.empty() ? SourceName(path)
+                             : Cat(SourceName(path), ": tensor ", Quoted(member.name, 200));
 }
 
 absl::StatusOr<Input> InputFile::Open(const Member& member) const {

@@ -1,7 +1,5 @@
 #include "client/cli/values.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <filesystem>
 
@@ -16,7 +14,7 @@ namespace reaxis::cli {
 namespace {
 
 absl::Status IsNot(std::string_view text, std::string_view what) {
-  return Invalid("'", Printable(text), "' is not ", what);
+  return Invalid(Quoted(text), " is not ", what);
 }
 
 }  // namespace
@@ -55,16 +53,12 @@ absl::StatusOr<Indices> ParseIntegers(std::string_view text) {
 
 absl::StatusOr<std::vector<ReduceOp>> ParseOps(std::string_view text) {
   std::vector<std::string_view> names;
-  std::string listed;
-  for (const ReduceOp op : AllReduceOps()) {
-    names.push_back(OpName(op));
-    listed += Cat(listed.empty() ? "" : ", ", OpName(op));
-  }
+  for (const ReduceOp op : AllReduceOps()) names.push_back(OpName(op));
   std::vector<ReduceOp> ops;
   for (const std::string& item : SplitList(text)) {
     const auto found = std::ranges::find(names, absl::AsciiStrToLower(item));
     if (found == names.end()) {
-      return Invalid("'", Printable(item), "' is not one of ", listed, Suggestion(item, names));
+      return Invalid(Quoted(item), " is not one of ", Joined(names, ", "), Suggestion(item, names));
     }
     ops.push_back(AllReduceOps()[found - names.begin()]);
   }
@@ -143,14 +137,9 @@ absl::StatusOr<std::chrono::milliseconds> ParseTimeout(std::string_view text) {
 }
 
 absl::StatusOr<std::string> ReadToken(const std::string& path) {
-  constexpr Index kLongestToken = 8 << 10;  // gRPC's default limit on a call's metadata.
-  REAXIS_ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
-  std::string token(kLongestToken + 1, '\0');
-  REAXIS_ASSIGN_OR_RETURN(const Index count, ReadPipe(file, AsWritableBytes(token)));
-  if (count > kLongestToken) return Invalid(file.name(), " is longer than a token can be, 8 KiB");
-  token.resize(count);
-  absl::StripAsciiWhitespace(&token);
-  if (token.empty()) return Invalid(file.name(), " is empty");
+  REAXIS_ASSIGN_OR_RETURN(std::string token, ReadSmallFile(path));
+  // The client checks a token, but would take an empty one for none.
+  if (token.empty()) return Invalid(PrintablePath(path), " is empty");
   return token;
 }
 

@@ -6,6 +6,8 @@
 #include "client/cpp/replicas.h"
 #include "client/cpp/transform.h"
 #include "core/base/status.h"
+#include "core/exec/inputs.h"
+#include "core/ops/chain_text.h"
 #include "proto/wire/fields.h"
 #include "proto/wire/request.h"
 #include "reaxis/v1/tensor_service.pb.h"
@@ -40,14 +42,12 @@ Client::~Client() = default;
 
 absl::StatusOr<Description> Client::Describe(std::string_view chain, std::span<const Input> inputs,
                                              Access /*sink*/) {
-  REAXIS_ASSIGN_OR_RETURN(const std::vector<bool> gives_axes,
-                          client::FindAxesInputs(chain, inputs));
+  REAXIS_ASSIGN_OR_RETURN(const Chain steps, ParseChain(chain));
+  REAXIS_RETURN_IF_ERROR(CheckSizes(inputs));
   client::Loan loan;
   std::vector<wire::Rope> inline_data(inputs.size());
   for (int i = 0; i < std::ssize(inputs); ++i) {
-    if (!gives_axes[i] || inputs[i].store == nullptr) continue;
-    REAXIS_RETURN_IF_ERROR(
-        WithContext(wire::InputLabel(inputs, i), client::Packer::Check(inputs[i])));
+    if (inputs[i].store == nullptr || !GivesAxes(steps, inputs[i])) continue;
     REAXIS_ASSIGN_OR_RETURN(inline_data[i], state_->packer.PackWhole(inputs[i], loan));
   }
   constexpr wire::Method kMethod = wire::Method::kDescribe;

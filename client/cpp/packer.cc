@@ -44,13 +44,6 @@ SharedBytes Loan::Lend(SharedBytes bytes) {
   return {bytes.bytes, token_};
 }
 
-absl::Status Packer::Check(const Input& input) {
-  REAXIS_ASSIGN_OR_RETURN(const Index size, ByteSize(input.spec));
-  if (input.store == nullptr) return Invalid("there is no data for ", input.spec);
-  if (input.store->size() == size) return absl::OkStatus();
-  return Invalid(input.spec, " needs ", size, " bytes of data, but has ", input.store->size());
-}
-
 absl::Status Packer::Pack(const Input& input, Loan& loan, const RunOptions& options,
                           absl::FunctionRef<absl::Status(const SharedBytes&)> take) {
   if (input.store->access() == Access::kMemory && !input.column_major && !input.big_endian) {

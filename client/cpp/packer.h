@@ -31,11 +31,8 @@ class Loan {
 // Safe across threads.
 class Packer {
  public:
-  // Fails unless the input has a store of the right size.
-  static absl::Status Check(const Input& input);
-
-  // Passes the bytes of a checked input to `take`, front to back, and finishes its store. Bytes
-  // without an owner last only for that call.
+  // Passes the bytes of an input that CheckData accepts to `take`, front to back, and finishes its
+  // store. Bytes without an owner last only for that call.
   absl::Status Pack(const Input& input, Loan& loan, const RunOptions& options,
                     absl::FunctionRef<absl::Status(const SharedBytes&)> take);
 

@@ -9,8 +9,9 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "core/base/status.h"
+#include "core/io/pipe.h"
 #include "proto/wire/retryable.h"
-#include "proto/wire/secrets.h"
+#include "proto/wire/token.h"
 
 namespace reaxis::client {
 namespace {
@@ -19,10 +20,10 @@ using std::chrono::milliseconds;
 
 absl::StatusOr<std::string> ReadPem(const char* what, const std::string& path) {
   if (path.empty()) return "";
-  absl::StatusOr<std::string> text = wire::ReadSecretFile(path);
+  absl::StatusOr<std::string> text = ReadSmallFile(path);
   if (!text.ok()) return WithContext(what, text.status());
   if (text->find("-----BEGIN ") == std::string::npos) {
-    return Invalid(what, ": ", Printable(path, 200), " is not a PEM file");
+    return Invalid(what, ": ", PrintablePath(path), " is not a PEM file");
   }
   return text;
 }

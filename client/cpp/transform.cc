@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/exec/inputs.h"
 #include "core/ops/chain_text.h"
 #include "proto/wire/place.h"
 #include "proto/wire/request.h"
@@ -30,33 +31,12 @@ absl::StatusOr<std::optional<wire::Reply>> ReadReply(Call& call) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<bool>> FindAxesInputs(std::string_view chain,
-                                                 std::span<const Input> inputs) {
-  REAXIS_ASSIGN_OR_RETURN(const Chain parsed, ParseChain(chain));
-  std::vector<bool> found(inputs.size());
-  for (const Step& step : parsed.steps) {
-    const auto* permute = std::get_if<PermuteStep>(&step);
-    if (permute == nullptr || permute->axes_from.empty()) continue;
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      // One too long to be axes is left for the server to refuse.
-      const Shape& shape = inputs[i].spec.shape;
-      if (inputs[i].name == permute->axes_from && shape.size() == 1 && shape[0] <= kMaxRank) {
-        found[i] = true;
-      }
-    }
-  }
-  return found;
-}
-
 absl::Status Transform::Prepare(std::string_view chain) {
-  REAXIS_ASSIGN_OR_RETURN(const std::vector<bool> gives_axes, FindAxesInputs(chain, inputs_));
+  // A mistake in the text is then found without a call.
+  REAXIS_ASSIGN_OR_RETURN(const Chain steps, ParseChain(chain));
+  REAXIS_RETURN_IF_ERROR(CheckData(inputs_));
   Index total = 0;
-  for (int i = 0; i < std::ssize(inputs_); ++i) {
-    if (const absl::Status status = Packer::Check(inputs_[i]); !status.ok()) {
-      return WithContext(wire::InputLabel(inputs_, i), status);
-    }
-    total = SaturatingAdd(total, inputs_[i].store->size());
-  }
+  for (const Input& input : inputs_) total = SaturatingAdd(total, input.store->size());
   method_ = total <= kInlineBytes ? wire::Method::kTransform : wire::Method::kTransformStream;
 
   std::vector<wire::Rope> inline_data(inputs_.size());
@@ -65,7 +45,7 @@ absl::Status Transform::Prepare(std::string_view chain) {
     const Store& store = *inputs_[i].store;
     // A sequential store must wait for its turn.
     const bool small = store.size() <= room && store.access() != Access::kSequential;
-    if (method_ == wire::Method::kTransform || gives_axes[i] || small) {
+    if (method_ == wire::Method::kTransform || small || GivesAxes(steps, inputs_[i])) {
       REAXIS_ASSIGN_OR_RETURN(inline_data[i], packer_.PackWhole(inputs_[i], loan_));
       room -= store.size();
     } else {

@@ -12,10 +12,6 @@
 
 namespace reaxis::client {
 
-// Which inputs give the axes of a permute(@p). Their data must go inline, to Describe too.
-absl::StatusOr<std::vector<bool>> FindAxesInputs(std::string_view chain,
-                                                 std::span<const Input> inputs);
-
 // The arguments must outlive it.
 class Transform {
  public:

@@ -40,8 +40,9 @@ Words CgroupFolders(const std::string& root, const std::string& controller) {
     if (!unified && (type != "cgroup" || !Lists(mount.back(), controller))) continue;
     // "ID:CONTROLLERS:PATH", where version 2 lists no controllers.
     for (const Words& group : groups) {
-      if (group.size() != 3 || (unified ? !group[1].empty() : !Lists(group[1], controller)))
+      if (group.size() != 3 || (unified ? !group[1].empty() : !Lists(group[1], controller))) {
         continue;
+      }
       // A container often has only its own subtree mounted.
       const std::string subtree = mount[3] == "/" ? "" : mount[3];
       std::string below =

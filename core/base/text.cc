@@ -9,7 +9,6 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_join.h"
 
 namespace reaxis {
 namespace {
@@ -54,7 +53,7 @@ std::size_t EditDistance(std::string_view from, std::string_view to) {
 }  // namespace
 
 std::string FormatList(std::span<const std::int64_t> values) {
-  return Cat("[", absl::StrJoin(values.begin(), values.end(), ","), "]");
+  return Cat("[", Joined(values, ","), "]");
 }
 
 std::string Printable(std::string_view text, std::size_t limit) {
@@ -70,6 +69,12 @@ std::string Printable(std::string_view text, std::size_t limit) {
   }
   return result;
 }
+
+std::string Quoted(std::string_view text, std::size_t limit) {
+  return Cat("'", Printable(text, limit), "'");
+}
+
+std::string PrintablePath(std::string_view path) { return Printable(path, 256); }
 
 std::string Suggestion(std::string_view misspelt, std::span<const std::string_view> names) {
   constexpr std::size_t kLongestName = 128;  // Bounds the quadratic comparison.

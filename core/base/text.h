@@ -3,10 +3,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
@@ -41,9 +43,26 @@ std::string Cat(const Parts&... parts) {
   return absl::StrCat(TextPart(parts)...);
 }
 
+// What `text_of` gives for each item, as Cat writes it, with `separator` in between.
+template <typename Items, typename TextOf = std::identity>
+std::string Joined(const Items& items, std::string_view separator, TextOf text_of = {}) {
+  std::string text;
+  std::string_view before;
+  for (const auto& item : items) {
+    text += Cat(std::exchange(before, separator), std::invoke(text_of, item));
+  }
+  return text;
+}
+
 // Someone else's text, made safe for a terminal or a log: control characters and bytes that are
 // not UTF-8 are escaped, and what passes `limit` bytes becomes "...".
 std::string Printable(std::string_view text, std::size_t limit = 80);
+
+// The same in single quotes.
+std::string Quoted(std::string_view text, std::size_t limit = 80);
+
+// The same with room for a long path.
+std::string PrintablePath(std::string_view path);
 
 // "; did you mean 'NAME'?" for the closest of `names`, or nothing when none is close.
 std::string Suggestion(std::string_view misspelt, std::span<const std::string_view> names);

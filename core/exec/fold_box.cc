@@ -6,6 +6,9 @@
 namespace reaxis {
 namespace {
 
+// The planner sees no kernel, so it has its own name for where these may be cut.
+static_assert(FoldOrder::kPairRun == PairPanel::kRun);
+
 // The lanes of a tile. Their state stays in L1, and a row of float32 is a page long.
 constexpr Index kTileLanes = 1024;
 // A tile that is read where it lies needs no buffer. This much hides the cost of starting one, and

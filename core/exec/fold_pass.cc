@@ -117,17 +117,13 @@ class FoldPassRunner {
       : pass_(pass),
         fold_(*pass.fold),
         context_(context),
-        group_size_(ElementCount(Pick(pass.extents(), fold_.folded_axes))),
-        reducers_(FindReducers(fold_, group_size_)),
+        reducers_(FindReducers(fold_, ElementCount(Pick(pass.extents(), fold_.folded_axes)))),
         kept_extents_(Pick(pass.extents(), fold_.kept_axes)) {}
 
   absl::Status Run() {
     const BoxGrid parts(Box::Whole(pass_.extents()), fold_.groups);
-    if (CarriesState(pass_)) {
-      const Index states = fold_.order.lanes + (group_size_ > fold_.order.block ? 1 : 0);
-      const Index groups = ElementCount(Pick(fold_.groups, fold_.kept_axes));
-      REAXIS_ASSIGN_OR_RETURN(carried_,
-                              context_.stores.Allocate(groups * states * FoldStateBytes(fold_)));
+    if (const Index states = CarriedStates(pass_); states > 0) {
+      REAXIS_ASSIGN_OR_RETURN(carried_, context_.stores.Allocate(states * FoldStateBytes(fold_)));
     }
     for (Index part = 0; part < parts.size(); ++part) {
       REAXIS_RETURN_IF_ERROR(RunPart(parts[part]));
@@ -187,7 +183,7 @@ class FoldPassRunner {
   const Pass& pass_;
   const FoldPlan& fold_;
   const PassContext& context_;
-  const Index group_size_;
+
   const Reducers reducers_;
   const Shape kept_extents_;
   Buffer carried_;

@@ -78,8 +78,9 @@ std::byte* RunStores::Room(StoreId id) {
 
 absl::Status RunStores::Read(StoreId id, Index offset, std::span<std::byte> into) {
   const StorePlan& store = plan_.stores[id];
-  if (store.access == Access::kSequential)
+  if (store.access == Access::kSequential) {
     REAXIS_RETURN_IF_ERROR(FinishStreamsBefore(store.number));
+  }
   for (Index done = 0; done < std::ssize(into); done += kLargestTransfer) {
     REAXIS_RETURN_IF_ERROR(crew_.Check());
     const auto part = into.subspan(done, std::min(kLargestTransfer, std::ssize(into) - done));
@@ -128,8 +129,9 @@ absl::StatusOr<Strided> RunStores::LoadWindow(const Window& window, Index width,
 
 absl::StatusOr<Source> RunStores::Load(const Piece& piece, const Box& box) {
   Indices start = box.origin;
-  for (DimensionIndex axis = 0; axis < Rank(start); ++axis)
+  for (DimensionIndex axis = 0; axis < Rank(start); ++axis) {
     start[axis] -= piece.region.origin[axis];
+  }
   Source source{.stored = piece.stored, .maps = piece.maps};
   REAXIS_ASSIGN_OR_RETURN(source.elements,
                           LoadWindow(piece.source, ElementSize(piece.stored), start, box.extents));

@@ -4,7 +4,7 @@
 #include <memory>
 #include <new>
 
-#include "reaxis/tensor.h"
+#include "core/tensor/buffer.h"
 
 namespace reaxis {
 
@@ -24,7 +24,7 @@ class Scratch {
   }
 
  private:
-  static constexpr std::align_val_t kAlignment{64};
+  static constexpr std::align_val_t kAlignment{kCacheLine};
 
   struct Delete {
     void operator()(void* data) const { ::operator delete(data, kAlignment); }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "core/tensor/dtype.h"
 #include "core/tensor/odometer.h"
 
 namespace reaxis {
@@ -12,7 +13,6 @@ namespace {
 constexpr Index kChunkElements = 512;
 // A chain can have thousands of affine maps, and only so many keep their expanded operands.
 constexpr std::size_t kMostKeptOperands = 4;
-constexpr Index kWidestElement = 16;
 
 bool IsUniform(const Shape& extents, const Strided& operand) {
   for (DimensionIndex axis = 0; axis < Rank(extents); ++axis) {
@@ -115,7 +115,7 @@ void TileReader::MapChunk(const Box& tile, Index first, Index count, std::byte* 
   for (std::size_t number = 0; number < stages_.size(); ++number) {
     Stage& stage = stages_[number];
     std::byte* output =
-        number + 1 < stages_.size() ? chunk_memory_[number % 2].Room(count * kWidestElement) : to;
+        number + 1 < stages_.size() ? chunk_memory_[number % 2].Room(count * kLargestElement) : to;
     if (stage.converter) {
       (*stage.converter)(from, output, count);
     } else if (stage.kind == Map::Kind::kSwapBytes) {

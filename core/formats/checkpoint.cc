@@ -25,22 +25,23 @@ bool IsPlainFileName(std::string_view name) {
 }
 
 absl::StatusOr<WeightMap> ParseIndex(Store& index, std::string& text) {
-  if (index.size() > kMaxSafetensorsHeader)
+  if (index.size() > kMaxSafetensorsHeader) {
     return Invalid("the index is above the limit of 100 MB");
+  }
   WeightMap weights;
   bool in_map = false;
   const auto handle = [&](const JsonEvent& event) {
     if (event.depth == 1) in_map = event.key == "weight_map" && event.kind == JsonEvent::kObject;
     if (!in_map || event.depth != 2) return absl::OkStatus();
     if (event.kind != JsonEvent::kString || !IsPlainFileName(event.text)) {
-      return Invalid("the shard '", Printable(event.text),
-                     "' is not a plain file name in the index's folder");
+      return Invalid("the shard ", Quoted(event.text),
+                     " is not a plain file name in the index's folder");
     }
     if (weights.size() == kMaxSafetensorsNames) {
       return Invalid("it passes the limit of ", kMaxSafetensorsNames, " tensors");
     }
     if (weights.emplace(event.key, event.text).second) return absl::OkStatus();
-    return Invalid("duplicate name '", Printable(event.key), "'");
+    return Invalid("duplicate name ", Quoted(event.key));
   };
   TextStream events(index);
   REAXIS_RETURN_IF_ERROR(ParseJson(events, kMaxSafetensorsString, handle));
@@ -102,7 +103,7 @@ absl::StatusOr<TensorFile> ReadCheckpoint(ByteSource& source) {
     REAXIS_ASSIGN_OR_RETURN(TensorFile shard, ReadShard(path.parent_path() / name, source.space()));
     for (Member& member : shard.members) {
       if (const auto [other, fresh] = found.emplace(member.name, name); !fresh) {
-        return Invalid("duplicate name '", Printable(member.name), "', in shards ",
+        return Invalid("duplicate name ", Quoted(member.name), ", in shards ",
                        Printable(other->second), " and ", Printable(name));
       }
       member.stored.shard = file.shards.size();
@@ -112,7 +113,7 @@ absl::StatusOr<TensorFile> ReadCheckpoint(ByteSource& source) {
   }
   for (const auto& [tensor, shard] : weights) {
     if (const auto place = found.find(tensor); place == found.end() || place->second != shard) {
-      return Invalid("the index puts '", Printable(tensor), "' in ", Printable(shard),
+      return Invalid("the index puts ", Quoted(tensor), " in ", Printable(shard),
                      ", which does not hold it");
     }
   }

@@ -1,5 +1,6 @@
-// Delimited text. Reading has three parts: csv_cells cuts the text into cells, csv_layout works
-// out from the first rows what is table and what is not, and csv_reader converts it in one pass.
+// Delimited text. Reading has three parts: csv_cells cuts the text into cells; csv_layout works out
+// from a sample of the first rows what is table and what is not; and csv_reader converts it in one
+// pass.
 #pragma once
 
 #include "core/formats/format.h"

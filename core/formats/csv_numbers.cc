@@ -118,8 +118,8 @@ absl::StatusOr<char> DecimalEvidence::Decide(char delimiter) const {
   if (first_doubtful_.find('.') != std::string::npos) return '.';
   // Semicolons are what locales with a decimal comma use.
   if (delimiter == ';') return ',';
-  return Invalid("the comma in '", Printable(first_doubtful_),
-                 "' could mark decimals or thousands; pass --decimal , or --decimal .");
+  return Invalid("the comma in ", Quoted(first_doubtful_),
+                 " could mark decimals or thousands; pass --decimal , or --decimal .");
 }
 
 }  // namespace reaxis

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 
-#include "absl/strings/str_join.h"
 #include "core/base/status.h"
 #include "core/formats/csv.h"
 #include "core/formats/csv_cells.h"
@@ -149,7 +148,7 @@ class TableReader {
       saw_grouping_ |= grouping == Grouping::kCertain || options_.decimal.has_value() ||
                        layout_.decimal.saw_certain_grouping();
       if (!saw_grouping_) {
-        return Invalid("'", Printable(cell), "' has another mark than the numbers before it; if ",
+        return Invalid(Quoted(cell), " has another mark than the numbers before it; if ",
                        "that marks thousands, pass --decimal ", std::string(1, decimal_));
       }
     }
@@ -157,7 +156,7 @@ class TableReader {
   }
 
   absl::Status NotANumber(Index column, std::string_view cell) {
-    const std::string shown = Cat("'", Printable(cell, 40), "' is not a number");
+    const std::string shown = Cat(Quoted(cell, 40), " is not a number");
     if (Classify(cell) == CellKind::kNumber) {
       if (cell.find_last_of("ij)") + 1 == cell.size()) return elements_.Misfit(cell);
       return Invalid(shown, " where '", decimal_ == ',' ? "," : ".",
@@ -191,7 +190,7 @@ class TableReader {
     add(missing_ > 0, "read ", Counted(missing_, "empty or NA cell"), " as NaN");
     add(saw_boolean_ && elements_.dtype() != DType::kBool, "read true and false as 1 and 0");
     add(!elements_.Note().empty(), elements_.Note());
-    return absl::StrJoin(notes, "; ");
+    return Joined(notes, "; ");
   }
 
   CsvLayout layout_;

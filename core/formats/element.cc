@@ -1,61 +1,17 @@
 #include "core/formats/element.h"
 
-#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
 #include <cstring>
 #include <limits>
-#include <optional>
 
 #include "absl/strings/charconv.h"
 #include "core/tensor/dtype.h"
+#include "core/tensor/numbers.h"
 
 namespace reaxis {
 namespace {
-
-// A float of 8 or 16 bits.
-struct NarrowFloat {
-  int fraction_bits;
-  int bias;
-  unsigned sign;
-  unsigned past_largest;  // Infinity, or NaN where there is none.
-  unsigned nan;
-};
-
-NarrowFloat LayoutOf(DType dtype) {
-  if (dtype == DType::kFloat16) return {10, 15, 0x8000, 0x7c00, 0x7e00};
-  if (dtype == DType::kBfloat16) return {7, 127, 0x8000, 0x7f80, 0x7fc0};
-  if (dtype == DType::kFloat8E5m2) return {2, 15, 0x80, 0x7c, 0x7e};
-  return {3, 7, 0x80, 0x7f, 0x7f};
-}
-
-double Widen(const NarrowFloat& layout, unsigned bits) {
-  const unsigned magnitude = bits & (layout.sign - 1);
-  double value = magnitude == layout.past_largest && magnitude != layout.nan ? INFINITY : NAN;
-  if (magnitude < layout.past_largest) {
-    const int exponent = std::max<int>(magnitude >> layout.fraction_bits, 1);
-    value = std::ldexp(magnitude - ((exponent - 1) << layout.fraction_bits),
-                       exponent - layout.bias - layout.fraction_bits);
-  }
-  return std::copysign(value, (bits & layout.sign) != 0 ? -1.0 : 1.0);
-}
-
-// Nothing if the value is too large.
-std::optional<unsigned> Narrow(const NarrowFloat& layout, double value) {
-  const unsigned sign = std::signbit(value) ? layout.sign : 0;
-  if (std::isnan(value)) return sign | layout.nan;
-  if (std::isinf(value)) {
-    if (layout.past_largest == layout.nan) return std::nullopt;
-    return sign | layout.past_largest;
-  }
-  const int exponent = value == 0 ? 1 - layout.bias : std::max(std::ilogb(value), 1 - layout.bias);
-  const double steps = std::nearbyint(std::ldexp(std::abs(value), layout.fraction_bits - exponent));
-  const unsigned magnitude =
-      ((exponent + layout.bias - 1) << layout.fraction_bits) + static_cast<unsigned>(steps);
-  if (magnitude >= layout.past_largest) return std::nullopt;
-  return sign | magnitude;
-}
 
 // The first `size` bytes of a little-endian T.
 template <typename T>
@@ -84,8 +40,9 @@ void AppendShortest(T value, std::string& text) {
 template <typename T>
 Parsed ParseFloat(std::string_view text, T& value) {
   const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error == std::errc::invalid_argument || rest != text.data() + text.size())
+  if (error == std::errc::invalid_argument || rest != text.data() + text.size()) {
     return Parsed::kNotANumber;
+  }
   if (error == std::errc()) return Parsed::kOk;
   // The standard function does not tell too small from too large.
   double bound = 0;
@@ -104,14 +61,12 @@ Parsed ParseReal(std::string_view text, DType dtype, std::byte* element) {
   }
   double value = 0;
   if (const Parsed parsed = ParseFloat(text, value); parsed != Parsed::kOk) return parsed;
-  if (dtype == DType::kFloat64) {
-    std::memcpy(element, &value, sizeof(value));
-    return Parsed::kOk;
-  }
-  const std::optional<unsigned> bits = Narrow(LayoutOf(dtype), value);
-  if (!bits) return Parsed::kDoesNotFit;
-  std::memcpy(element, &*bits, ElementSize(dtype));
-  return Parsed::kOk;
+  WithNumber(dtype,
+             [&]<typename Number>(Number) { WriteNumber(element, 0, Number::Narrow(value)); });
+  // A cast would give infinity for a number that is too large, or NaN where the dtype has none.
+  const double stored = LoadFloat(dtype, element);
+  const bool fits = std::isfinite(stored) || stored == value || std::isnan(value);
+  return fits ? Parsed::kOk : Parsed::kDoesNotFit;
 }
 
 Parsed ParseInteger(std::string_view text, DType dtype, std::byte* element) {
@@ -159,9 +114,9 @@ Parsed ParseComplex(std::string_view text, DType part, std::byte* element) {
 }  // namespace
 
 double LoadFloat(DType dtype, const std::byte* element) {
-  if (dtype == DType::kFloat64) return Load<double>(element);
-  if (dtype == DType::kFloat32) return Load<float>(element);
-  return Widen(LayoutOf(dtype), Load<unsigned>(element, ElementSize(dtype)));
+  return WithNumber(dtype, [&]<typename Number>(Number) {
+    return static_cast<double>(Number::Widen(ReadNumber<typename Number::Bits>(element, 0)));
+  });
 }
 
 void AppendFloat(double value, std::string& text) { AppendShortest(value, text); }

@@ -5,11 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "reaxis/tensor.h"
+#include "core/tensor/dtype.h"
 
 namespace reaxis {
-
-inline constexpr std::size_t kLargestElement = 16;
 
 // The value of an element of a float dtype.
 double LoadFloat(DType dtype, const std::byte* element);

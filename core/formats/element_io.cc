@@ -37,7 +37,7 @@ Parsed ElementCollector::Parse(std::string_view text, std::byte* element) {
 absl::Status ElementCollector::Misfit(std::string_view text) const {
   const bool complex = !IsComplex(dtype_) && text.find_last_of("ij)") + 1 == text.size();
   return Invalid(
-      "'", Printable(text), "' is not a value of ", dtype_,
+      Quoted(text), " is not a value of ", dtype_,
       complex ? "; for complex numbers pass --dtype complex128" : "; pass a --dtype that holds it");
 }
 

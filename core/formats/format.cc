@@ -108,12 +108,11 @@ std::span<const Format> AllFormats() {
 
 absl::StatusOr<const Format*> FindFormat(std::string_view name) {
   const std::string lower = absl::AsciiStrToLower(ToAbsl(name));
-  std::string names;
   for (const Format& format : AllFormats()) {
     if (format.name == lower) return &format;
-    names += Cat(names.empty() ? "" : ", ", format.name);
   }
-  return Invalid("unknown format '", Printable(name), "'; the formats are ", names);
+  return Invalid("unknown format ", Quoted(name), "; the formats are ",
+                 Joined(AllFormats(), ", ", &Format::name));
 }
 
 const Format* FormatOfExtension(std::string_view path) {

@@ -35,8 +35,9 @@ class NestReader {
     const std::size_t depth = counts_.size();
     if (depth > 0) ++counts_.back();
     if (event.kind == JsonEvent::kArray) {
-      if (rank_ && depth >= *rank_)
+      if (rank_ && depth >= *rank_) {
         return Invalid("ragged arrays: expected a number, not an array");
+      }
       if (depth == kMaxRank + (complex_ ? 1 : 0)) {
         return Invalid("arrays are nested too deep: the highest rank is ", kMaxRank);
       }
@@ -98,7 +99,7 @@ class NestReader {
     }
     std::array<std::byte, kLargestElement> element;
     const Parsed parsed = elements_.Parse(text, element.data());
-    if (parsed == Parsed::kNotANumber) return Invalid("'", Printable(text), "' is not a number");
+    if (parsed == Parsed::kNotANumber) return Invalid(Quoted(text), " is not a number");
     if (parsed == Parsed::kDoesNotFit) return elements_.Misfit(event.text);
     return elements_.Append(element.data());
   }
@@ -134,8 +135,9 @@ class DocumentReader {
     if (nest_) return Continue(event);
     if (shape_) return ContinueShape(event);
     if (event.depth == 0) {
-      if (event.kind == JsonEvent::kObject || event.kind == JsonEvent::kEnd)
+      if (event.kind == JsonEvent::kObject || event.kind == JsonEvent::kEnd) {
         return absl::OkStatus();
+      }
       return StartNest(std::nullopt, event);
     }
     if (event.kind == JsonEvent::kEnd) {
@@ -144,16 +146,17 @@ class DocumentReader {
       return absl::OkStatus();
     }
     const std::string key(event.key);
-    if (!keys_.emplace(owner_, key).second) return Invalid("duplicate name '", Printable(key), "'");
+    if (!keys_.emplace(owner_, key).second) return Invalid("duplicate name ", Quoted(key));
     if (event.kind == JsonEvent::kObject && !owner_) {
       owner_ = key;
       return absl::OkStatus();
     }
     if (key == "dtype" || key == "shape") return Declare(event);
-    if (key == "data" && (owner_ || declarations_.contains(owner_)))
+    if (key == "data" && (owner_ || declarations_.contains(owner_))) {
       return StartNest(owner_, event);
+    }
     if (owner_ || event.kind == JsonEvent::kString) {
-      return Invalid("unknown key '", Printable(key), "'; a tensor has dtype, shape and data");
+      return Invalid("unknown key ", Quoted(key), "; a tensor has dtype, shape and data");
     }
     return StartNest(key, event);
   }

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_join.h"
 #include "core/base/status.h"
 #include "core/formats/raw.h"
 #include "core/tensor/dtype.h"
@@ -34,7 +33,7 @@ std::string TypeCode(DType dtype) {
 absl::StatusOr<DType> RecordType(std::string_view descr, std::string_view code,
                                  std::optional<DType> given) {
   if (given && code == Cat("V", ElementSize(*given))) return *given;
-  const std::string holds = Cat("it holds anonymous records ('", Printable(descr), "')");
+  const std::string holds = Cat("it holds anonymous records (", Quoted(descr), ")");
   if (given) return Invalid(holds, ", which are not of the size of --dtype ", *given);
   return Invalid(holds, "; name their type",
                  code == "V2"   ? ", as in --dtype bfloat16"
@@ -71,7 +70,7 @@ absl::Status ParseDescr(std::string_view descr, std::optional<DType> given, Inpu
                        : code == "f16" || code == "f12" || code == "c32" || code == "c24"
                            ? "long doubles; save them as float64 or complex128"
                            : "an unknown dtype";
-    return Invalid("it holds ", what, " (descr '", Printable(descr), "')");
+    return Invalid("it holds ", what, " (descr ", Quoted(descr), ")");
   }
   tensor.big_endian = descr.find_first_of(">!") == 0 && ElementSize(dtype) > 1;
   return absl::OkStatus();
@@ -104,7 +103,7 @@ class DictParser {
       } else if (key == "shape") {
         REAXIS_ASSIGN_OR_RETURN(tensor.spec.shape, Tuple());
       } else {
-        return Invalid("its header has the unknown key '", Printable(key), "'");
+        return Invalid("its header has the unknown key ", Quoted(key));
       }
       if (!Take(",") && !rest_.starts_with('}')) return Expected("',' or '}'");
     }
@@ -131,8 +130,7 @@ class DictParser {
   }
 
   absl::Status Expected(std::string_view what) const {
-    return Invalid("its npy header is damaged: expected ", what, " at '", Printable(rest_, 20),
-                   "'");
+    return Invalid("its npy header is damaged: expected ", what, " at ", Quoted(rest_, 20));
   }
 
   absl::StatusOr<std::string_view> String() {
@@ -229,10 +227,9 @@ std::string MakeNpyHeader(const TensorSpec& spec) {
   constexpr Index kAlignment = 64;
   constexpr Index kPrefix = 10;
   const std::string code = TypeCode(spec.dtype);
-  std::string text =
-      Cat("{'descr': '", ElementSize(spec.dtype) == 1 && code[0] != 'V' ? "|" : "<", code,
-          "', 'fortran_order': False, 'shape': (", absl::StrJoin(spec.shape, ", "),
-          spec.shape.size() == 1 ? ",), }" : "), }");
+  std::string text = Cat("{'descr': '", ElementSize(spec.dtype) == 1 && code[0] != 'V' ? "|" : "<",
+                         code, "', 'fortran_order': False, 'shape': (", Joined(spec.shape, ", "),
+                         spec.shape.size() == 1 ? ",), }" : "), }");
   text.resize(RoundUp(kPrefix + std::ssize(text) + 1, kAlignment) - kPrefix, ' ');
   text.back() = '\n';
   const std::string prefix = {1, 0, static_cast<char>(text.size()),

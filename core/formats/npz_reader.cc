@@ -25,7 +25,7 @@ struct Archive {
 
   absl::Status Failure(std::string_view member, const char* reason) const {
     if (!source.status().ok()) return source.status();
-    return Invalid("zip member '", Printable(member), "' cannot be read: ", reason);
+    return Invalid("zip member ", Quoted(member), " cannot be read: ", reason);
   }
 
   std::shared_ptr<Store> file;
@@ -59,7 +59,7 @@ class StoredBytes final : public Store {
     }
     REAXIS_RETURN_IF_ERROR(bytes_->Finish());
     if (crc_ == expected_crc_) return absl::OkStatus();
-    return Invalid("zip member '", Printable(name_), "' cannot be read: CRC error");
+    return Invalid("zip member ", Quoted(name_), " cannot be read: CRC error");
   }
 
  private:
@@ -220,7 +220,7 @@ absl::StatusOr<TensorFile> ReadNpz(ByteSource& source, const ReadOptions& option
     REAXIS_RETURN_IF_ERROR(RefuseForeign(file_name));
     std::string name =
         file_name.substr(0, file_name.size() - (file_name.ends_with(".npy") ? 4 : 0));
-    if (!names.insert(name).second) return Invalid("duplicate name '", Printable(name), "'");
+    if (!names.insert(name).second) return Invalid("duplicate name ", Quoted(name));
     if (facts.size > static_cast<zip_uint64_t>(kMaxIndex)) {
       return archive->Failure(file_name, "its size overflows");
     }
@@ -240,8 +240,8 @@ absl::StatusOr<TensorFile> ReadNpz(ByteSource& source, const ReadOptions& option
   for (std::size_t i = 1; i < starts.size(); ++i) {
     const Member& before = file.members[starts[i - 1].second];
     if (starts[i - 1].first + before.stored.bytes->size() > starts[i].first) {
-      return Invalid("zip members '", Printable(before.name), "' and '",
-                     Printable(file.members[starts[i].second].name), "' overlap");
+      return Invalid("zip members ", Quoted(before.name), " and ",
+                     Quoted(file.members[starts[i].second].name), " overlap");
     }
   }
   return file;

@@ -92,7 +92,7 @@ class ArchiveWriter {
   absl::Status AddStored(const Job& job) {
     const StoredMember& member = job.member->stored;
     if (member.encryption != ZIP_EM_NONE) {
-      return Invalid("'", Printable(member.file_name), "' is encrypted, and cannot be passed on");
+      return Invalid(Quoted(member.file_name), " is encrypted, and cannot be passed on");
     }
     sources_.emplace_back([&member] { return member.bytes; }, FactsOfStored(member), job.progress);
     return AddLastSource(member.file_name, member.compression);
@@ -101,12 +101,13 @@ class ArchiveWriter {
   absl::Status AddLastSource(const std::string& name, std::uint16_t compression) {
     constexpr std::size_t kLongestName = 0xffff;
     if (name.size() > kLongestName || name.find('\0') != name.npos) {
-      return Invalid("an npz file cannot hold the name '", Printable(name), "'");
+      return Invalid("an npz file cannot hold the name ", Quoted(name));
     }
     REAXIS_ASSIGN_OR_RETURN(const Index index, sources_.back().AddTo(archive_.get(), name));
     // By default libzip keeps what is compressed, and compresses the rest.
-    if (compression == ZIP_CM_STORE)
+    if (compression == ZIP_CM_STORE) {
       zip_set_file_compression(archive_.get(), index, compression, 0);
+    }
     // The first day that zip can name, as NumPy writes it: equal tensors make equal files.
     constexpr std::uint16_t kFirstDay = 1 << 5 | 1;
     zip_file_set_dostime(archive_.get(), index, 0, kFirstDay, 0);

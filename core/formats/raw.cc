@@ -22,8 +22,9 @@ absl::StatusOr<TensorFile> ReadRaw(ByteSource& source, const ReadOptions& option
   if (open) *open_extent = 1;
   // All of the data, or one step along the open extent.
   REAXIS_ASSIGN_OR_RETURN(const Index unit, ByteSize(spec));
-  if (open && unit == 0)
+  if (open && unit == 0) {
     return Invalid("--shape ", asked.shape, " has a 0, so -1 could be anything");
+  }
   if (unit > kMaxIndex - offset) return Invalid("--offset ", offset, " and ", asked, " overflow");
 
   REAXIS_ASSIGN_OR_RETURN(auto store, open ? source.Whole() : source.Stream(offset + unit));

@@ -47,7 +47,7 @@ absl::StatusOr<Index> ZipSource::AddTo(zip_t* archive, const std::string& name) 
       source == nullptr ? -1 : zip_file_add(archive, name.c_str(), source, ZIP_FL_ENC_GUESS);
   if (index >= 0) return index;
   zip_source_free(source);
-  return Invalid("cannot add '", Printable(name), "' to an npz file: ", zip_strerror(archive));
+  return Invalid("cannot add ", Quoted(name), " to an npz file: ", zip_strerror(archive));
 }
 
 zip_int64_t ZipSource::Dispatch(void* self, void* data, zip_uint64_t length,

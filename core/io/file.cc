@@ -10,14 +10,9 @@
 #include "core/base/status.h"
 
 namespace reaxis {
-namespace {
-
-constexpr std::size_t kLongestShownPath = 256;
-
-}  // namespace
 
 absl::StatusOr<File> File::Open(const std::string& path, int flags) {
-  const std::string name = Printable(path, kLongestShownPath);
+  const std::string name = PrintablePath(path);
   const int descriptor = ::open(path.c_str(), flags | O_CLOEXEC, 0666);
   if (descriptor < 0) {
     const int error = errno;
@@ -27,7 +22,7 @@ absl::StatusOr<File> File::Open(const std::string& path, int flags) {
 }
 
 absl::StatusOr<File> File::CreateSpill(const std::string& folder) {
-  const std::string name = Cat("a spill file in ", Printable(folder, kLongestShownPath));
+  const std::string name = Cat("a spill file in ", PrintablePath(folder));
   int descriptor = ::open(folder.c_str(), O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600);
   if (descriptor < 0) {
     // Some file systems lack O_TMPFILE.

@@ -31,8 +31,6 @@ Names& AllNames() {
   return *names;
 }
 
-std::string Shown(const std::string& path) { return Printable(path, 256); }
-
 std::string FolderOf(const std::string& path) {
   const fs::path folder = fs::path(path).parent_path();
   return folder.empty() ? "." : folder.string();
@@ -83,14 +81,14 @@ absl::StatusOr<std::unique_ptr<Output>> Output::Create(const std::string& path) 
     return std::unique_ptr<Output>(new Output(std::move(file)));
   }
   const std::string real_path = FollowLinks(path);
-  const std::string failure = Cat("cannot write ", Shown(path));
+  const std::string failure = Cat("cannot write ", PrintablePath(path));
   struct stat old = {};
   const bool replaces = ::stat(real_path.c_str(), &old) == 0;
   if (!replaces && errno != ENOENT) return SystemError(failure, errno);
   if (path.ends_with('/') || S_ISDIR(old.st_mode)) return SystemError(failure, EISDIR);
   // A rename would go through where a write would not.
   if (replaces && ::access(real_path.c_str(), W_OK) != 0) return SystemError(failure, errno);
-  REAXIS_ASSIGN_OR_RETURN(auto output, CreateBeside(real_path, Shown(path)));
+  REAXIS_ASSIGN_OR_RETURN(auto output, CreateBeside(real_path, PrintablePath(path)));
   if (replaces) {
     // Best effort: only root may give a file away, and some file systems have no modes.
     std::ignore = ::fchown(output->file_.descriptor(), old.st_uid, old.st_gid);
@@ -188,14 +186,15 @@ absl::StatusOr<OutputFolder> OutputFolder::Create(const std::string& path) {
   folder.path_ = FollowLinks(path.substr(0, path.find_last_not_of('/') + 1));
   std::error_code error;
   if (fs::exists(path, error) && !(fs::is_directory(path, error) && fs::is_empty(path, error))) {
-    return Invalid(Shown(path), " already exists; name a new folder");
+    return Invalid(PrintablePath(path), " already exists; name a new folder");
   }
   return folder;
 }
 
 absl::StatusOr<Output*> OutputFolder::Add(const std::string& name) {
   REAXIS_CHECK(name.find('/') == std::string::npos);
-  REAXIS_ASSIGN_OR_RETURN(auto output, Output::CreateBeside(path_, Shown(Cat(path_, "/", name))));
+  REAXIS_ASSIGN_OR_RETURN(auto output,
+                          Output::CreateBeside(path_, PrintablePath(Cat(path_, "/", name))));
   return files_.emplace_back(name, std::move(output)).second.get();
 }
 
@@ -206,7 +205,7 @@ absl::Status OutputFolder::Commit() {
   Names& names = AllNames();
   const std::scoped_lock lock(names.mutex);
   const std::string hidden = HiddenPathBeside(path_);
-  const std::string failure = Cat("cannot create ", Shown(path_));
+  const std::string failure = Cat("cannot create ", PrintablePath(path_));
   if (::mkdir(hidden.c_str(), 0777) != 0) return SystemError(failure, errno);
   absl::Status status;
   for (const auto& [name, output] : files_) status.Update(output->MoveTo(Cat(hidden, "/", name)));

@@ -6,6 +6,7 @@
 
 #include <cerrno>
 #include <cstdint>
+#include <vector>
 
 #include "core/base/status.h"
 
@@ -56,6 +57,18 @@ absl::Status WritePipe(const File& pipe, std::span<const std::byte> bytes) {
     }
   }
   return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> ReadSmallFile(const std::string& path) {
+  // A system's whole bundle of roots takes about a quarter of this.
+  constexpr Index kLargest = Index{1} << 20;
+  std::vector<char> room(kLargest + 1);
+  const absl::StatusOr<File> file = File::Open(path, O_RDONLY);
+  const absl::StatusOr<Index> count =
+      file.ok() ? ReadPipe(*file, std::as_writable_bytes(std::span(room))) : file.status();
+  if (!count.ok()) return Invalid(count.status().message());
+  if (*count > kLargest) return Invalid(file->name(), " is larger than ", FormatBytes(kLargest));
+  return std::string(room.data(), *count);
 }
 
 }  // namespace reaxis

@@ -15,4 +15,8 @@ absl::StatusOr<Index> ReadPipe(const File& pipe, std::span<std::byte> into);
 
 absl::Status WritePipe(const File& pipe, std::span<const std::byte> bytes);
 
+// The whole of a token, a key or a certificate, which a shell may hand over as a pipe. Any failure
+// is INVALID_ARGUMENT.
+absl::StatusOr<std::string> ReadSmallFile(const std::string& path);
+
 }  // namespace reaxis

@@ -69,7 +69,7 @@ absl::StatusOr<std::shared_ptr<Store>> ByteSource::Stream(Index size) {
 }
 
 std::string SourceName(std::string_view path) {
-  return path == "-" ? "standard input" : Printable(path, 256);
+  return path == "-" ? "standard input" : PrintablePath(path);
 }
 
 }  // namespace reaxis

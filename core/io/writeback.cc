@@ -37,8 +37,9 @@ void Writeback::Wrote(Index offset, Index size) {
   }
   stretches_.erase(stretch);
 
-  if (sending_.valid() && sending_.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
+  if (sending_.valid() && sending_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
     return;
+  }
   sending_ = std::async(std::launch::async, [this, ranges = std::exchange(ripe_, {})] {
     for (const auto& [start, length] : ranges) {
       if (stopping_) return;

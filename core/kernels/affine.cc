@@ -2,7 +2,7 @@
 
 #include <type_traits>
 
-#include "core/kernels/numbers.h"
+#include "core/tensor/numbers.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/kernels/affine.cc"

@@ -54,7 +54,7 @@ class Prefetcher {
       StartRow();
     }
     Fetch<2>(line_);
-    line_ += kLine;
+    line_ += kCacheLine;
   }
 
   HWY_INLINE void FinishBand() {
@@ -64,7 +64,7 @@ class Prefetcher {
  private:
   HWY_INLINE void StartRow() {
     row_end_ = start_ + *offset_ + row_bytes_;
-    line_ = (start_ + *offset_) / kLine * kLine;
+    line_ = (start_ + *offset_) / kCacheLine * kCacheLine;
   }
 
   const Index* offset_;

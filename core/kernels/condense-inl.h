@@ -14,8 +14,8 @@
 #include <type_traits>
 
 #include "core/kernels/fold_loops-inl.h"
-#include "core/kernels/numbers.h"
 #include "core/kernels/sums-inl.h"
+#include "core/tensor/numbers.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace reaxis::HWY_NAMESPACE {
@@ -75,13 +75,13 @@ template <template <typename> class Operation, typename T>
 void Condense(const std::byte* HWY_RESTRICT x, Index row_stride, Index rows, Index width,
               std::int64_t* HWY_RESTRICT row) {
   using Op = Operation<T>;
-  alignas(kLine) typename Op::Partial partials[kCondensedWidth];
+  alignas(kCacheLine) typename Op::Partial partials[kCondensedWidth];
   std::fill_n(partials, width, Op::kStart);
   const Index row_bytes = width * Index{sizeof(T)};
   const Index ahead = row_stride * (1 + 4096 / row_bytes);
   for (Index done = 0; done < rows; ++done) {
     const std::byte* from = x + done * row_stride;
-    for (Index line = 0; line < row_bytes; line += kLine) Prefetch(from, ahead + line);
+    for (Index line = 0; line < row_bytes; line += kCacheLine) Prefetch(from, ahead + line);
     for (Index i = 0; i < width; ++i) partials[i] = Op::Add(partials[i], ReadNumber<T>(from, i));
   }
   std::copy_n(partials, width, row);
@@ -90,7 +90,7 @@ void Condense(const std::byte* HWY_RESTRICT x, Index row_stride, Index rows, Ind
 // Runs `update`, which takes int64, on the condensed rows of a panel of elements of `size` bytes.
 inline void UpdateCondensed(CondenseFunction condense, Index size,
                             void (*update)(State, const Panel&), State state, const Panel& panel) {
-  alignas(kLine) std::int64_t condensed[kCondensedWidth];
+  alignas(kCacheLine) std::int64_t condensed[kCondensedWidth];
   Panel few{.x = {reinterpret_cast<const std::byte*>(condensed)}, .batch_lanes = panel.batch_lanes};
   const Panel::Operand& x = panel.x;
   for (Index first = 0; first < panel.width; first += kCondensedWidth) {

@@ -7,8 +7,8 @@
 #include <type_traits>
 
 #include "absl/functional/function_ref.h"
-#include "core/kernels/numbers.h"
 #include "core/tensor/dtype.h"
+#include "core/tensor/numbers.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/kernels/convert.cc"
@@ -30,8 +30,9 @@ void Widen(const std::byte* HWY_RESTRICT from, std::byte* HWY_RESTRICT to, Index
 
 template <typename Carrier, typename Number>
 void Narrow(const std::byte* HWY_RESTRICT from, std::byte* HWY_RESTRICT to, Index count) {
-  for (Index i = 0; i < count; ++i)
+  for (Index i = 0; i < count; ++i) {
     WriteNumber(to, i, Number::Narrow(ReadNumber<Carrier>(from, i)));
+  }
 }
 
 // Both stages in one, for the common casts to float32 and float64.

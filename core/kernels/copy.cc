@@ -170,8 +170,9 @@ struct CopyByTable {
           const Index shuffled = count == band_rows * block ? shuffles.covered() : 0;
           if (shuffled > 0) shuffles.Run(from, to);
 #pragma GCC unroll 8
-          for (Index i = shuffled; i < count; ++i)
+          for (Index i = shuffled; i < count; ++i) {
             Mover::Move(from + sources[i], to + i * width, width);
+          }
         } else {
           for (Index i = 0; i < count; ++i) Mover::Move(from + sources[i], to + targets[i], width);
         }
@@ -190,7 +191,7 @@ HWY_NOINLINE void CopyMatrix(const CopyPlan& plan, Index first, Index end) {
 void StreamBytes(const std::byte* from, std::byte* to, Index size) { StreamRun(from, to, size); }
 
 void PrefetchBytes(const std::byte* start, Index offset, Index size) {
-  for (Index done = 0; done < size; done += kLine) Prefetch(start, offset + done);
+  for (Index done = 0; done < size; done += kCacheLine) Prefetch(start, offset + done);
 }
 
 void RunCopy(const CopyPlan& plan, Index first, Index end) {

@@ -13,11 +13,10 @@
 
 #include <cstddef>
 
+#include "core/tensor/buffer.h"
 #include "core/tensor/loops.h"
 
 namespace reaxis {
-
-inline constexpr Index kCacheLine = 64;
 
 enum class WriteMode {
   kCached,     // For a target that is small, or about to be read.

@@ -166,8 +166,9 @@ bool PlanMatrix(CopyPlan& plan) {
   };
   while (rows_first() ? extend_rows() || extend_columns() : extend_columns() || extend_rows()) {
   }
-  if (Count(matrix.rows) * Count(matrix.columns) < kSmallestMatrix && width < kCacheLine)
+  if (Count(matrix.rows) * Count(matrix.columns) < kSmallestMatrix && width < kCacheLine) {
     return false;
+  }
 
   matrix.kind = MatrixKind(matrix);
   if (matrix.kind == Kind::kDeinterleave) KeepInnermost(matrix.rows, matrix.outer);

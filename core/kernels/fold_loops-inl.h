@@ -147,8 +147,9 @@ class OperandReader {
       ahead_ = together * operand.batch_stride;
     }
     // A single band has nothing after it but its own rows' continuations.
-    if (panel.rows <= kBandRows && panel.batches == 1 && row_bytes >= kAhead / 4)
+    if (panel.rows <= kBandRows && panel.batches == 1 && row_bytes >= kAhead / 4) {
       ahead_ = row_bytes;
+    }
     if (operand.upcoming != nullptr) ahead_ = Address(operand.upcoming) - Address(operand.data);
   }
 
@@ -189,7 +190,7 @@ class PanelLoop {
   // Vectors that go down the rows together: up to a line's worth, which shares one prefetch, while
   // their state fits in registers.
   static constexpr Index kTogether =
-      std::clamp<Index>(kLine / Loader::kSize / kLanes, 1, kFields<Accumulator> <= 2 ? 4 : 2);
+      std::clamp<Index>(kCacheLine / Loader::kSize / kLanes, 1, kFields<Accumulator> <= 2 ? 4 : 2);
 
   HWY_INLINE void Update(State state) const {
     const Index together = BatchesTogether(panel_);
@@ -208,8 +209,9 @@ class PanelLoop {
     for (; lane + kTogether * kLanes <= panel_.width; lane += kTogether * kLanes) {
       UpdateVectors<kTogether, false>(lanes, batch, row, end, lane);
     }
-    for (; lane < panel_.width; lane += kLanes)
+    for (; lane < panel_.width; lane += kLanes) {
       UpdateVectors<1, true>(lanes, batch, row, end, lane);
+    }
   }
 
   template <Index kVectors, bool kAtEdge>

@@ -64,7 +64,7 @@ class MatrixCopier {
       const CopyTask task = tasks_.Next();
       strip.source = task.source;
       strip.target = task.target;
-      for (Index done = 0; done < bytes; done += kLine) {
+      for (Index done = 0; done < bytes; done += kCacheLine) {
         Prefetch(task.source, kAhead + done);
         Prefetch(task.target, kAhead + done);
       }
@@ -103,7 +103,7 @@ class MatrixCopier {
   CopyPlan::Cut CutIntoStrips(const Band& band) const {
     constexpr Index kFewestStripBytes = 2048;
     if (plan_.kind == Kind::kDeinterleave) return {band.task.columns, band.task.columns};
-    const Index line = CeilDiv(kLine, plan_.width);
+    const Index line = CeilDiv(kCacheLine, plan_.width);
     const Index lines = std::max<Index>(kFewestStripBytes / (line * band.rows * plan_.width), 1);
     return {band.task.columns, plan_.kind == Kind::kTranspose ? line : line * lines};
   }
@@ -124,7 +124,7 @@ class MatrixCopier {
     const Index strips = cut.pieces();
     const Index lines = &next == &band || plan_.kind == Kind::kDeinterleave
                             ? 0
-                            : CeilDiv(band.rows * cut.step * plan_.width, kLine);
+                            : CeilDiv(band.rows * cut.step * plan_.width, kCacheLine);
     Strip strip = FirstStrip(band);
     for (Index number = 0; number < strips; ++number) {
       strip.columns = number + 1 < strips ? cut.step : cut.count - number * cut.step;
@@ -139,11 +139,11 @@ class MatrixCopier {
   // Asks for the target of the next strip, of which `left` columns exist.
   static HWY_INLINE void PrefetchColumns(const Strip& strip, Index left) {
     const Index run = strip.rows * strip.width;
-    if (run < kLine) return;
+    if (run < kCacheLine) return;
     for (Index column = 0; column < std::min(strip.columns, left); ++column) {
       const std::uintptr_t start =
           Address(strip.target) + strip.column_offsets[strip.columns + column];
-      for (Index done = 0; done < run; done += kLine) Fetch<3>(start + done);
+      for (Index done = 0; done < run; done += kCacheLine) Fetch<3>(start + done);
     }
   }
 
@@ -152,7 +152,7 @@ class MatrixCopier {
     const Index run = band.rows * plan_.width;
     const bool packed = plan_.columns.back().target_stride == run;
     // Before each column is a line for what the band before left over.
-    const Index pitch = packed ? run : kLine + RoundUp(run, kLine);
+    const Index pitch = packed ? run : kCacheLine + RoundUp(run, kCacheLine);
     const CopyPlan::Cut cut = CutIntoStrips(band);
     const Index strips = cut.pieces();
     const Index widest =
@@ -164,7 +164,7 @@ class MatrixCopier {
       pitched_ = widest;
     }
     Strip strip = FirstStrip(band);
-    std::byte* const target = std::exchange(strip.target, buffer_ + kLine);
+    std::byte* const target = std::exchange(strip.target, buffer_ + kCacheLine);
     strip.column_offsets = buffer_offsets_;
     packed_columns_ = cut.count;
     for (Index number = 0; number < strips; ++number) {
@@ -173,7 +173,7 @@ class MatrixCopier {
       move_(strip);
       strip.source += strip.columns * plan_.width;
       if (shuffles_ == nullptr && number + 1 < strips) {
-        prefetcher.AimAtStrip(strip.source + kLine - 1, band.row_offsets, band.rows);
+        prefetcher.AimAtStrip(strip.source + kCacheLine - 1, band.row_offsets, band.rows);
       }
       if (packed) {
         FlushPacked(target, first, first + strip.columns, run, prefetcher);
@@ -191,20 +191,20 @@ class MatrixCopier {
                                bool continues, bool goes_on, Prefetcher& prefetcher) {
     Index done = 0;
     if (const Index lead = LineOffset(to); lead != 0 && continues) {
-      MoveLine(rest, from - kLine);
+      MoveLine(rest, from - kCacheLine);
       done = -lead;
     } else if (lead != 0) {
-      done = std::min(kLine - lead, size);
+      done = std::min(kCacheLine - lead, size);
       std::memcpy(to, from, done);
     }
-    for (; done + kLine <= size; done += kLine) {
+    for (; done + kCacheLine <= size; done += kCacheLine) {
       prefetcher.Step();
       StreamLine(from + done, to + done);
     }
     if (done == size) return;
     prefetcher.Step();
     if (goes_on) {
-      MoveLine(from + size - kLine, rest);
+      MoveLine(from + size - kCacheLine, rest);
     } else {
       std::memcpy(to + done, from + done, size - done);
     }
@@ -215,12 +215,12 @@ class MatrixCopier {
     const Index run = band.rows * plan_.width;
     const bool has_ends = band.starts_task || band.ends_task;
     const Index ahead = end - first;
-    std::byte* from = buffer_ + kLine;
+    std::byte* from = buffer_ + kCacheLine;
     const Index pitch = pitch_;
-    if (plan_.columns_start_on_lines && run % kLine == 0) {
+    if (plan_.columns_start_on_lines && run % kCacheLine == 0) {
       for (Index column = first; column < end; ++column, from += pitch) {
         std::byte* to = target + column_offsets_[column];
-        for (Index done = 0; done < run; done += kLine) {
+        for (Index done = 0; done < run; done += kCacheLine) {
           prefetcher.Step();
           StreamLine(from + done, to + done);
         }
@@ -246,9 +246,9 @@ class MatrixCopier {
       while (stop < end && column_offsets_[stop] == column_offsets_[stop - 1] + run) ++stop;
       const Index size = (stop - column) * run;
       const bool continues = std::exchange(packed_goes_on_, false);
-      packed_goes_on_ = stop == end && size >= kLine && stop < packed_columns_ &&
+      packed_goes_on_ = stop == end && size >= kCacheLine && stop < packed_columns_ &&
                         column_offsets_[stop] == column_offsets_[stop - 1] + run;
-      Flush(buffer_ + kLine + (column - first) * run, target + column_offsets_[column], size,
+      Flush(buffer_ + kCacheLine + (column - first) * run, target + column_offsets_[column], size,
             rests_[0], continues, packed_goes_on_, prefetcher);
       column = stop;
     }
@@ -278,8 +278,8 @@ class MatrixCopier {
   Index packed_columns_ = 0;
   bool packed_goes_on_ = false;
   Index buffer_offsets_[kMostColumns];
-  alignas(kLine) std::byte buffer_[kLine + CopyPlan::kStripBytes];
-  alignas(kLine) std::byte rests_[kMostColumns][kLine];
+  alignas(kCacheLine) std::byte buffer_[kCacheLine + CopyPlan::kStripBytes];
+  alignas(kCacheLine) std::byte rests_[kMostColumns][kCacheLine];
 };
 
 }  // namespace reaxis::HWY_NAMESPACE

@@ -20,8 +20,6 @@ namespace reaxis::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-inline constexpr Index kLine = kCacheLine;
-
 HWY_INLINE const std::uint8_t* Bytes(const std::byte* at) {
   return reinterpret_cast<const std::uint8_t*>(at);
 }
@@ -32,7 +30,9 @@ HWY_INLINE std::uintptr_t Address(const std::byte* at) {
 }
 
 // How far into its cache line the address is.
-HWY_INLINE Index LineOffset(const std::byte* at) { return static_cast<Index>(Address(at) % kLine); }
+HWY_INLINE Index LineOffset(const std::byte* at) {
+  return static_cast<Index>(Address(at) % kCacheLine);
+}
 
 // Locality 3 fetches into L1, and 2 into L2, which can wait for several times as many lines.
 template <int kLocality>
@@ -45,7 +45,7 @@ HWY_INLINE void Prefetch(const std::byte* at, Index offset) { Fetch<2>(Address(a
 
 HWY_INLINE void MoveLine(const std::byte* from, std::byte* to) {
   const hn::ScalableTag<std::uint8_t> d;
-  for (std::size_t i = 0; i < kLine; i += hn::Lanes(d)) {
+  for (std::size_t i = 0; i < kCacheLine; i += hn::Lanes(d)) {
     hn::StoreU(hn::LoadU(d, Bytes(from) + i), d, Bytes(to) + i);
   }
 }
@@ -53,7 +53,7 @@ HWY_INLINE void MoveLine(const std::byte* from, std::byte* to) {
 // `to` is the start of a line.
 HWY_INLINE void StreamLine(const std::byte* from, std::byte* to) {
   const hn::ScalableTag<std::uint8_t> d;
-  for (std::size_t i = 0; i < kLine; i += hn::Lanes(d)) {
+  for (std::size_t i = 0; i < kCacheLine; i += hn::Lanes(d)) {
     hn::Stream(hn::LoadU(d, Bytes(from) + i), d, Bytes(to) + i);
   }
 }
@@ -86,8 +86,10 @@ struct OverlapMover {
 struct LineMover {
   static constexpr Index Width(Index width) { return width; }
   static HWY_INLINE void Move(const std::byte* from, std::byte* to, Index width) {
-    for (Index done = 0; done < width - kLine; done += kLine) MoveLine(from + done, to + done);
-    MoveLine(from + width - kLine, to + width - kLine);
+    for (Index done = 0; done < width - kCacheLine; done += kCacheLine) {
+      MoveLine(from + done, to + done);
+    }
+    MoveLine(from + width - kCacheLine, to + width - kCacheLine);
   }
   static constexpr auto MoveLoosely = Move;
 };
@@ -104,16 +106,16 @@ auto ForWidth(Index width) {
   if (width < 8) return &Kernel<OverlapMover<4>>::Run;
   if (width < 16) return &Kernel<OverlapMover<8>>::Run;
   if (width <= 32) return &Kernel<OverlapMover<16>>::Run;
-  if (width < kLine) return &Kernel<OverlapMover<32>>::Run;
+  if (width < kCacheLine) return &Kernel<OverlapMover<32>>::Run;
   return &Kernel<LineMover>::Run;
 }
 
 // Streams the whole lines of a run, and stores the rest as usual: a partial line that is streamed
 // costs as much as dozens of whole ones. `ahead` is where the source will be read a little later.
 HWY_INLINE void StreamRun(const std::byte* from, std::byte* to, Index size, Index ahead = 0) {
-  Index done = std::min((kLine - LineOffset(to)) % kLine, size);
+  Index done = std::min((kCacheLine - LineOffset(to)) % kCacheLine, size);
   if (done > 0) std::memcpy(to, from, done);
-  for (; done + kLine <= size; done += kLine) {
+  for (; done + kCacheLine <= size; done += kCacheLine) {
     if (ahead != 0) Prefetch(from, done + ahead);
     StreamLine(from + done, to + done);
   }

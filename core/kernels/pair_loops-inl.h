@@ -22,10 +22,6 @@ inline constexpr Index kPairRows = kHas32Registers ? 8 : 6;
 inline constexpr Index kPairVectors = kHas32Registers ? 3 : 2;
 inline constexpr Index kPairColumns = kPairVectors * kLanes;
 
-// Compensating every product would take seven times as long as a plain one. Runs of this length
-// are summed plainly instead, which errs no more than the leaves of pairwise summation do.
-inline constexpr Index kPairRun = 16;
-
 template <typename Accumulator>
 inline constexpr bool kSumsInRuns = false;
 template <V Sample::* kFirst, V Sample::* kSecond>
@@ -76,11 +72,11 @@ struct RegisterBlock {
       }
     }
     if constexpr (kSumsInRuns<Accumulator>) {
-      for (Index first = 0; first < block.depth; first += kPairRun) {
+      for (Index first = 0; first < block.depth; first += PairPanel::kRun) {
         typename Accumulator::Run runs[kSize];
 #pragma GCC unroll 32
         for (Index i = 0; i < kSize; ++i) runs[i] = Accumulator::Run::Start();
-        Update(runs, block, first, std::min(first + kPairRun, block.depth));
+        Update(runs, block, first, std::min(first + PairPanel::kRun, block.depth));
 #pragma GCC unroll 32
         for (Index i = 0; i < kSize; ++i) {
           auto sum = LoadState<Accumulator>(block.state, Lane(block, i));
@@ -91,8 +87,9 @@ struct RegisterBlock {
     } else {
       Accumulator sums[kSize];
 #pragma GCC unroll 32
-      for (Index i = 0; i < kSize; ++i)
+      for (Index i = 0; i < kSize; ++i) {
         sums[i] = LoadState<Accumulator>(block.state, Lane(block, i));
+      }
       Update(sums, block, 0, block.depth);
 #pragma GCC unroll 32
       for (Index i = 0; i < kSize; ++i) StoreState(sums[i], block.state, Lane(block, i));

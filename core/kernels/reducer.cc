@@ -9,8 +9,8 @@
 #include <type_traits>
 
 #include "core/base/status.h"
-#include "core/kernels/numbers.h"
 #include "core/tensor/dtype.h"
+#include "core/tensor/numbers.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/kernels/reducer.cc"
@@ -59,8 +59,9 @@ struct Reading {
     if (direct) reducer.input = request.dtype;
     // Wider elements are slow enough to read that the usual three steps keep up.
     if constexpr (!kCompares && Main::kSize < 8) {
-      if (reducer.input == Main::kDType)
+      if (reducer.input == Main::kDType) {
         reducer.fold_whole = &FoldWhole<Accumulator, Finisher, Main>;
+      }
     }
     return reducer;
   }
@@ -128,8 +129,9 @@ std::optional<Reducer> FloatReducer(const Request& request) {
 
   using Paired = typename F::PairedCosine;
   if (op == "dot") return F::template Compare<Products<Total>, TheSum>(request);
-  if (op == "cosine_similarity")
+  if (op == "cosine_similarity") {
     return F::template Compare<Paired, TheCosine, Cosine<Total>>(request);
+  }
   if (op == "cosine_distance") {
     return F::template Compare<Paired, TheCosineDistance, Cosine<Total>>(request);
   }
@@ -137,8 +139,9 @@ std::optional<Reducer> FloatReducer(const Request& request) {
     return F::template Compare<SumOf<typename F::Squares, Difference>, TheRoot>(request);
   }
   if (op == "manhattan") return F::template Compare<SumOf<Total, Distance>, TheSum>(request);
-  if (op == "hamming")
+  if (op == "hamming") {
     return F::template Compare<SumOf<PlainTotal, FloatsDiffer>, TheMean>(request);
+  }
   if (op == "jaccard") return F::template Compare<Overlap<Total>, TheJaccardDistance>(request);
   return std::nullopt;
 }
@@ -187,8 +190,9 @@ std::optional<Reducer> SmallIntegerReducer(std::string_view op, DType input) {
   if (op == "sum") return Condensing<Sum, TheTotal<DType::kInt64>>(input, kSum);
   if (op == "mean") return Condensing<ExactSum, TheMean>(input, kSum);
   if (op == "min") return Condensing<Least, TheBest>(input, &UpdateSmall<CondenseMin, T, Least>);
-  if (op == "max")
+  if (op == "max") {
     return Condensing<Greatest, TheBest>(input, &UpdateSmall<CondenseMax, T, Greatest>);
+  }
   if (op == "var") return Condensing<ExactMoments, TheVariance>(input, &UpdateSmallMoments<T>);
   if (op == "std") return Condensing<ExactMoments, TheDeviation>(input, &UpdateSmallMoments<T>);
   if (op == "l1") return Condensing<ExactSum, TheTotal<DType::kFloat64>>(input, kMagnitudes);

@@ -49,6 +49,9 @@ struct Panel {
 // Row r of x meets column c of y in lane r * columns + c. Both are dense, with 64-bit elements.
 struct PairPanel {
   static constexpr Index kMostDepth = 128;
+  // Compensating every float64 product would take seven times as long as a plain one. Runs of this
+  // length are summed plainly instead, which errs no more than the leaves of pairwise summation do.
+  static constexpr Index kRun = 16;
 
   const std::byte* x;  // [rows][depth]
   const std::byte* y;  // [depth][columns]
@@ -78,7 +81,7 @@ struct Reducer {
   void (*start)(State state, Index lanes);
   void (*update)(State state, const Panel& panel);
   // Takes the place of `update` for all pairs. The bits are the same however the depth is cut at
-  // multiples of 16.
+  // multiples of PairPanel::kRun.
   void (*update_pairs)(State state, const PairPanel& panel);
   // `index_shift` is added to the indices that `later` holds. The lanes of `later` may follow
   // those of `state` directly, and are then spoilt.

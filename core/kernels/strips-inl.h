@@ -132,8 +132,9 @@ template <Index kWidth, Index kBytes = hn::MaxLanes(hn::ScalableTag<std::uint8_t
 void TransposeStrip(const Strip& given) {
   constexpr Index kSide = kBytes / kWidth;
   if constexpr (kBytes > kBlockBytes) {
-    if (std::min(given.rows, given.columns) < kSide)
+    if (std::min(given.rows, given.columns) < kSide) {
       return TransposeStrip<kWidth, kBytes / 2>(given);
+    }
   }
   const Strip strip = given;  // Stores of bytes could change what a reference points to.
   for (Index next_row = 0; next_row < strip.rows; next_row += kSide) {

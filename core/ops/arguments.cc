@@ -230,10 +230,10 @@ void Arguments::Finish() {
       return mistake_.Note(argument.keyword,
                            UnknownName("argument", argument.keyword, parameters_));
     }
-    std::string names;
-    for (const std::string_view name : parameters_) names += Cat(names.empty() ? "" : ", ", name);
+
     return mistake_.Note(argument.value.text, "unexpected argument ",
-                         Printable(argument.value.text), "; the step takes ", names);
+                         Printable(argument.value.text), "; the step takes ",
+                         Joined(parameters_, ", "));
   }
   if (!missing_.empty()) mistake_.Note(closer_, "the argument ", missing_, " is missing");
 }

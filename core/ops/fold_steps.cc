@@ -17,7 +17,7 @@ constexpr Index kWidestElement = sizeof(double);
 absl::Status AppendFold(Fold fold, bool keepdims, Lowering& lowering) {
   Shape with_unit_axes = lowering.tensor().shape();
   TensorSpec result{fold.results[0].dtype,
-                    ExtentsOf(with_unit_axes, OtherAxes(fold.axes, Rank(with_unit_axes)))};
+                    Pick(with_unit_axes, OtherAxes(fold.axes, Rank(with_unit_axes)))};
   // A later reshape could hide an overflow here behind an extent of 0.
   for (const Fold::Result& each : fold.results) {
     REAXIS_RETURN_IF_ERROR(CheckSize(result.shape, ElementSize(each.dtype)));
@@ -128,20 +128,20 @@ Shape Concatenated(Shape first, const Shape& second) {
 absl::StatusOr<Indices> CrossAllPairs(const CompareStep& step, Draft& x, Draft& y) {
   if (step.keepdims) return Invalid("keepdims does not apply with all_pairs=true");
   const auto listed = [](const std::optional<Indices>& axes, const Draft& tensor) {
-    return CheckAxes(axes ? *axes : OtherAxes({}, tensor.rank()), tensor.shape());
+    return CheckAxes(axes ? *axes : AllAxes(tensor.rank()), tensor.shape());
   };
   REAXIS_ASSIGN_OR_RETURN(const Indices x_folded, listed(step.axes, x));
   REAXIS_ASSIGN_OR_RETURN(const Indices y_folded,
                           listed(step.other_axes ? step.other_axes : step.axes, y));
-  const Shape folded = ExtentsOf(x.shape(), x_folded);
-  if (const Shape other = ExtentsOf(y.shape(), y_folded); other != folded) {
+  const Shape folded = Pick(x.shape(), x_folded);
+  if (const Shape other = Pick(y.shape(), y_folded); other != folded) {
     return Invalid("axes ", x_folded, " of shape ", x.shape(), " have extents ", folded,
                    ", but axes ", y_folded, " of @", Printable(step.other), " with shape ",
                    y.shape(), " have ", other, "; they must be equal");
   }
   const Indices x_kept = OtherAxes(x_folded, x.rank());
   const Indices y_kept = OtherAxes(y_folded, y.rank());
-  const Shape y_extents = ExtentsOf(y.shape(), y_kept);
+  const Shape y_extents = Pick(y.shape(), y_kept);
   x.Add(Transpose{Concatenated(x_kept, x_folded)});
   y.Add(Transpose{Concatenated(y_folded, y_kept)});
   const Shape shape = Concatenated(x.shape(), y_extents);

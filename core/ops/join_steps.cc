@@ -87,7 +87,7 @@ absl::Status Lower(const PutStep& step, Lowering& lowering) {
   REAXIS_ASSIGN_OR_RETURN(const DimensionIndex axis, CheckAxis(step.axis, tensor.shape()));
   REAXIS_ASSIGN_OR_RETURN(const Index index, CheckIndex(step.index, axis, tensor.shape()));
   REAXIS_ASSIGN_OR_RETURN(Draft value, FindPart(step.value, lowering));
-  const Shape slice = ExtentsOf(tensor.shape(), OtherAxes({axis}, tensor.rank()));
+  const Shape slice = Pick(tensor.shape(), OtherAxes({axis}, tensor.rank()));
   const Shape layer = WithUnitAxis(slice, axis);
   if (value.shape() != slice && value.shape() != layer) {
     return Mismatch(step.value, value, tensor, "a slice along axis ", axis, " has shape ", slice);

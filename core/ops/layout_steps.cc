@@ -80,7 +80,7 @@ absl::Status Lower(const SwapAxesStep& step, Lowering& lowering) {
   Draft& tensor = lowering.tensor();
   REAXIS_ASSIGN_OR_RETURN(const DimensionIndex first, CheckAxis(step.axis1, tensor.shape()));
   REAXIS_ASSIGN_OR_RETURN(const DimensionIndex second, CheckAxis(step.axis2, tensor.shape()));
-  Indices axes = OtherAxes({}, tensor.rank());
+  Indices axes = AllAxes(tensor.rank());
   std::swap(axes[first], axes[second]);
   tensor.Add(Transpose{std::move(axes)});
   return absl::OkStatus();
@@ -167,7 +167,7 @@ absl::Status Lower(const SubtensorStep& step, Lowering& lowering) {
   const Shape whole = tensor.shape();
   REAXIS_ASSIGN_OR_RETURN(const Indices spanned, CheckAxisSet(step.axes, whole));
   const Indices counted = OtherAxes(spanned, Rank(whole));
-  const Index count = ElementCount(ExtentsOf(whole, counted));
+  const Index count = ElementCount(Pick(whole, counted));
   if (step.index < -count || step.index >= count) {
     return Invalid("index ", step.index, " is out of range: shape ", whole, " has ", count,
                    " sub-tensors along axes ", spanned,
@@ -182,7 +182,7 @@ absl::Status Lower(const SubtensorStep& step, Lowering& lowering) {
     start += position * strides[*axis];
     tensor.Add(Select{static_cast<DimensionIndex>(*axis), position, 1, 1});
   }
-  tensor.Add(Reshape{ExtentsOf(whole, spanned)});
+  tensor.Add(Reshape{Pick(whole, spanned)});
   lowering.set_note(Cat(count, " sub-tensors of ", ElementCount(tensor.shape()),
                         " elements, this one starting at element ", start));
   return absl::OkStatus();

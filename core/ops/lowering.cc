@@ -15,7 +15,7 @@ constexpr std::string_view kSelfName = "self";
 
 void Draft::Add(Transpose edit) {
   if (std::ranges::is_sorted(edit.axes)) return;
-  spec_.shape = ExtentsOf(spec_.shape, edit.axes);
+  spec_.shape = Pick(spec_.shape, edit.axes);
   operand_.edits.emplace_back(std::move(edit));
 }
 
@@ -57,8 +57,7 @@ absl::StatusOr<InputIndex> InputIndex::Make(std::span<const InputSpec> inputs) {
   for (int i = 0; i < std::ssize(inputs); ++i) {
     const std::string_view name = inputs[i].name;
     if (const absl::StatusOr<Index> size = ByteSize(inputs[i].spec); !size.ok()) {
-      return WithContext(Cat("input ", i, name.empty() ? "" : Cat(" (", Printable(name), ")")),
-                         size.status());
+      return WithContext(InputLabel(i, name), size.status());
     }
     if (!name.empty() && name != kSelfName) {
       index.by_name_.emplace_back(name, i);
@@ -136,7 +135,7 @@ absl::StatusOr<Indices> CheckAxes(const Indices& axes, const Shape& shape) {
 }
 
 absl::StatusOr<Indices> CheckAxisSet(const std::optional<Indices>& axes, const Shape& shape) {
-  if (!axes) return OtherAxes({}, Rank(shape));
+  if (!axes) return AllAxes(Rank(shape));
   REAXIS_ASSIGN_OR_RETURN(Indices checked, CheckAxes(*axes, shape));
   std::ranges::sort(checked);
   return checked;
@@ -151,28 +150,9 @@ absl::StatusOr<Index> CheckIndex(Index index, DimensionIndex axis, const Shape& 
 }
 
 absl::Status CheckSize(const Shape& shape, Index element_size) {
-  Index bytes = element_size;
-  for (const Index extent : shape) {
-    if (extent != 0 && __builtin_mul_overflow(bytes, extent, &bytes)) {
-      return Invalid("shape ", BriefList(shape),
-                     " overflows: its extents must multiply to less than 2^63 bytes");
-    }
-  }
-  return absl::OkStatus();
-}
-
-Indices OtherAxes(const Indices& axes, DimensionIndex rank) {
-  Indices others;
-  for (DimensionIndex axis = 0; axis < rank; ++axis) {
-    if (std::ranges::count(axes, axis) == 0) others.push_back(axis);
-  }
-  return others;
-}
-
-Shape ExtentsOf(const Shape& shape, const Indices& axes) {
-  Shape extents;
-  for (const Index axis : axes) extents.push_back(shape[axis]);
-  return extents;
+  if (SizeFits(shape, element_size)) return absl::OkStatus();
+  return Invalid("shape ", BriefList(shape),
+                 " overflows: its extents must multiply to less than 2^63 bytes");
 }
 
 }  // namespace reaxis

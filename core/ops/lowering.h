@@ -11,6 +11,7 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
 #include "core/ops/resolve.h"
+#include "core/tensor/box.h"
 
 namespace reaxis {
 
@@ -100,11 +101,6 @@ absl::StatusOr<Index> CheckIndex(Index index, DimensionIndex axis, const Shape& 
 
 // ByteSize's check for overflow, on a shape of any rank whose extents are not negative.
 absl::Status CheckSize(const Shape& shape, Index element_size);
-
-// The axes below `rank` that are not among `axes`, ascending.
-Indices OtherAxes(const Indices& axes, DimensionIndex rank);
-
-Shape ExtentsOf(const Shape& shape, const Indices& axes);
 
 // layout_steps.cc
 absl::Status Lower(const PermuteStep& step, Lowering& lowering);

@@ -167,8 +167,9 @@ absl::Status ApplySizes(std::span<const AxisSize> sizes, Side& left, Side& right
       return Invalid("a size is given for the ", UnknownName("axis", name, names));
     }
     if (axis->extent != kUnknown) return Invalid("the size of ", Quoted(name), " is given twice");
-    if (size < 0)
+    if (size < 0) {
       return Invalid("the size of ", Quoted(name), " is ", size, "; it must be 0 or more");
+    }
     axis->extent = size;
   }
   return absl::OkStatus();

@@ -15,24 +15,12 @@ namespace {
 // The arguments of one step, each as text.
 using Words = std::vector<std::string>;
 
-std::string Joined(const Words& words, std::string_view separator) {
-  std::string text;
-  for (const std::string& word : words) {
-    if (!text.empty()) text += separator;
-    text += word;
-  }
-  return text;
-}
-
 // One item alone, or any other number of them in brackets.
 std::string OneOrList(const Words& items) {
   return items.size() == 1 ? items[0] : Cat("[", Joined(items, ","), "]");
 }
 
-std::string Spread(const Indices& integers) {
-  const std::string list = FormatList(integers);
-  return list.substr(1, list.size() - 2);
-}
+std::string Spread(const Indices& integers) { return Joined(integers, ","); }
 
 // The shortest text that reads back as the same double.
 std::string RealText(double real) {
@@ -181,10 +169,6 @@ std::string ToText(const Step& step) {
   return Cat(StepName(step), "(", Joined(words, ", "), ")");
 }
 
-std::string ToText(const Chain& chain) {
-  Words steps;
-  for (const Step& step : chain.steps) steps.push_back(ToText(step));
-  return Joined(steps, " | ");
-}
+std::string ToText(const Chain& chain) { return Joined(chain.steps, " | "); }
 
 }  // namespace reaxis

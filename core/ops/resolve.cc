@@ -39,6 +39,10 @@ absl::Status ResolveStep(const Step& step, bool last, const InputIndex& inputs,
 
 }  // namespace
 
+std::string InputLabel(std::size_t number, std::string_view name) {
+  return Cat("input ", number, name.empty() ? "" : Cat(" (@", Printable(name), ")"));
+}
+
 absl::StatusOr<ResolvedChain> Resolve(const Chain& chain, std::span<const InputSpec> inputs) {
   const std::size_t count = chain.steps.size();
   if (count > kMaxSteps) return TooManySteps();

@@ -22,6 +22,9 @@ struct InputSpec {
   std::optional<Indices> values;
 };
 
+// What messages call an input: "input 0", or "input 2 (@mask)".
+std::string InputLabel(std::size_t number, std::string_view name);
+
 struct ResolvedStep {
   std::vector<Primitive> primitives;
   TensorSpec result;  // The first result, where there are several.

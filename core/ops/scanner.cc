@@ -44,8 +44,7 @@ bool Scanner::Accept(char symbol) {
 
 void Scanner::Expected(std::string_view what) {
   constexpr std::size_t kShownBytes = 20;
-  const std::string found =
-      AtEnd() ? "the end of the text" : Cat("'", Printable(rest_, kShownBytes), "'");
+  const std::string found = AtEnd() ? "the end of the text" : Cat(Quoted(rest_, kShownBytes));
   mistake_.Note(rest_, "expected ", what, " but found ", found);
 }
 

@@ -19,8 +19,6 @@ absl::Status TooManySteps() {
   return Invalid("the chain is too long: it may have at most ", kMaxSteps, " steps");
 }
 
-std::string Quoted(std::string_view text) { return Cat("'", Printable(text), "'"); }
-
 std::string BriefList(std::span<const Index> values) {
   constexpr std::size_t kLongestList = 160;
   return Printable(FormatList(values.first(std::min(values.size(), kLongestList))), kLongestList);
@@ -31,10 +29,10 @@ std::string UnknownName(std::string_view kind, std::string_view name,
   std::string hint = Suggestion(name, valid);
   if (hint.empty()) {
     constexpr std::size_t kLongestHint = 300;
-    for (const std::string_view each : valid) {
-      hint += Cat(hint.empty() ? "; choose from " : ", ", Printable(each));
+    const auto shown = [](std::string_view each) { return Printable(each); };
+    if (!valid.empty()) {
+      hint = Printable("; choose from " + Joined(valid, ", ", shown), kLongestHint);
     }
-    hint = Printable(hint, kLongestHint);
   }
   return Cat("unknown ", kind, " ", Quoted(name), hint);
 }

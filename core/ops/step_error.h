@@ -18,9 +18,6 @@ absl::Status StepError(std::size_t number, std::string_view name, std::string_vi
 
 absl::Status TooManySteps();
 
-// Someone else's text, cut and in quotes.
-std::string Quoted(std::string_view text);
-
 // A list that nothing has bounded yet, cut to a length that suits a message.
 std::string BriefList(std::span<const Index> values);
 

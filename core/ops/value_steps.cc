@@ -59,7 +59,7 @@ absl::Status Lower(const NormalizeStep& step, Lowering& lowering) {
   Draft& tensor = lowering.tensor();
   if (IsComplex(tensor.dtype())) return RefuseComplex(tensor.dtype());
   REAXIS_ASSIGN_OR_RETURN(Indices axes, CheckAxisSet(step.axes, tensor.shape()));
-  const Shape norms = ExtentsOf(tensor.shape(), OtherAxes(axes, tensor.rank()));
+  const Shape norms = Pick(tensor.shape(), OtherAxes(axes, tensor.rank()));
   REAXIS_RETURN_IF_ERROR(CheckSize(norms, sizeof(double)));
   if (!IsFloat(tensor.dtype())) tensor.Add(Convert{DType::kFloat64});
   lowering.Append(Normalize{std::move(axes)}, tensor.spec());

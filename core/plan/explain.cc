@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_join.h"
 #include "core/base/text.h"
 #include "core/ops/chain_text.h"
 #include "core/plan/plan.h"
@@ -23,9 +22,8 @@ std::string StepLines(const Chain& chain, const Plan& plan) {
     const std::string& note = plan.steps[step].note;
     std::string result = ToText(plan.steps[step].spec);
     if (step + 1 == plan.steps.size() && plan.outputs.size() > 1) {
-      result = absl::StrJoin(plan.outputs, ", ", [](std::string* out, const OutputSpec& output) {
-        out->append(Cat(output.name, ": ", output.spec));
-      });
+      result = Joined(plan.outputs, ", ",
+                      [](const OutputSpec& output) { return Cat(output.name, ": ", output.spec); });
     }
     absl::StrAppendFormat(&text, "  %-*s  %s%s\n", width, labels[step + 1], result,
                           note.empty() ? "" : Cat("  (", note, ")"));
@@ -86,27 +84,26 @@ class PassPrinter {
   }
 
   std::string Targets(const Pass& pass) const {
-    return absl::StrJoin(pass.targets, ", ",
-                         [&](std::string* out, StoreId id) { out->append(Name(id)); });
+    return Joined(pass.targets, ", ", [&](StoreId id) { return Name(id); });
   }
 
   static std::string MapLine(const Piece& piece) {
     if (piece.maps.empty()) return "";
-    const auto name = [](std::string* out, const Map& map) {
+    const auto name = [](const Map& map) -> std::string {
       switch (map.kind) {
         case Map::Kind::kSwapBytes:
-          return out->append("swap bytes");
+          return "swap bytes";
         case Map::Kind::kScale:
-          return out->append("scale and offset");
+          return "scale and offset";
         case Map::Kind::kStandardize:
-          return out->append("subtract and divide");
+          return "subtract and divide";
         case Map::Kind::kSpreadNan:
-          return out->append("mark NaN");
+          return "mark NaN";
         default:
-          return out->append(Cat("cast to ", map.result));
+          return Cat("cast to ", map.result);
       }
     };
-    return Cat("    on the way: ", absl::StrJoin(piece.maps, ", ", name), "\n");
+    return Cat("    on the way: ", Joined(piece.maps, ", ", name), "\n");
   }
 
   std::string CopyLines(const Pass& pass) const {
@@ -131,13 +128,13 @@ class PassPrinter {
 
   std::string FoldLines(const Pass& pass) const {
     const FoldPlan& fold = *pass.fold;
-    const auto op = [](std::string* out, const Fold::Result& result) {
-      out->append(result.op == kNormalizerOp ? "l2" : result.op);
+    const auto op = [](const Fold::Result& result) {
+      return result.op == kNormalizerOp ? "l2" : result.op;
     };
     const Piece& piece = pass.views[0].pieces[0];
     Indices strides = piece.source.strides;
     for (Index& stride : strides) stride /= ElementSize(piece.stored);
-    return Cat(absl::StrJoin(fold.results, ", ", op), " of ", Sources(pass.views[0]),
+    return Cat(Joined(fold.results, ", ", op), " of ", Sources(pass.views[0]),
                fold.compares ? Cat(" and ", Sources(pass.views[1])) : "",
                fold.masked ? Cat(", masked by ", Sources(pass.views.back()), ",") : "", " to ",
                Targets(pass), "\n    loops ", pass.extents(), " with source strides ", strides,

@@ -29,8 +29,9 @@ FoldOrder FoldOrder::For(Index batches, Index group_size, Index columns, bool al
     return {Kind::kPairs, 1, kBlockRows};
   }
   if (columns >= kFullRow) return {Kind::kColumns, 1, kBlockRows};
-  if (group_size <= (columns == 1 ? kLongestShortRow : kLongestShortGroup))
+  if (group_size <= (columns == 1 ? kLongestShortRow : kLongestShortGroup)) {
     return {Kind::kShort, 1, kBlockRows};
+  }
   const Index lanes = kFullRow / std::gcd(columns, kFullRow);
   return {Kind::kColumns, lanes, lanes * kBlockRows};
 }

@@ -58,8 +58,9 @@ Index OutputMemory(const Plan& plan, const Pass& pass, const Shape& box) {
     const View& view = pass.views[0];
     const StorePlan& target = plan.stores[pass.targets[0]];
     const Access source = plan.stores[view.pieces[0].source.store].access;
-    if (target.access == Access::kMemory || (source == Access::kMemory && IsVerbatim(view)))
+    if (target.access == Access::kMemory || (source == Access::kMemory && IsVerbatim(view))) {
       return 0;
+    }
     return SaturatingMultiply(Footprint(ElementCount(box), ElementSize(view.dtype)),
                               BufferCount(target));
   }
@@ -99,9 +100,13 @@ std::optional<Indices> InterleavingOrder(const View& view) {
   return order;
 }
 
-bool CarriesState(const Pass& pass) {
-  return std::ranges::any_of(pass.fold->folded_axes,
-                             [&](Index axis) { return pass.box[axis] < pass.extents()[axis]; });
+Index CarriedStates(const Pass& pass) {
+  const FoldPlan& fold = *pass.fold;
+  const Shape group = Pick(pass.extents(), fold.folded_axes);
+  if (Pick(pass.box, fold.folded_axes) == group) return 0;
+  // The lanes of the block in progress, and the total of the blocks before it.
+  const Index each = fold.order.lanes + (ElementCount(group) > fold.order.block ? 1 : 0);
+  return SaturatingMultiply(ElementCount(Pick(fold.groups, fold.kept_axes)), each);
 }
 
 bool FinishesInPlace(const Plan& plan, const Pass& pass, StoreId target) {
@@ -119,12 +124,8 @@ Index PassMemory(const Plan& plan, const Pass& pass, StateBytesFunction state_by
   const FoldPlan& fold = *pass.fold;
   const Index buffers =
       SaturatingAdd(InputMemory(plan, pass, pass.box), OutputMemory(plan, pass, fold.groups));
-  if (!CarriesState(pass)) return buffers;
-  // The lanes of the block in progress, and the total of the blocks before it.
-  const bool has_blocks = ElementCount(Pick(pass.extents(), fold.folded_axes)) > fold.order.block;
-  const Index states = fold.order.lanes + (has_blocks ? 1 : 0);
-  return SaturatingAdd(buffers, Footprint(ElementCount(Pick(fold.groups, fold.kept_axes)),
-                                          states * state_bytes(fold)));
+  const Index states = CarriedStates(pass);
+  return states == 0 ? buffers : SaturatingAdd(buffers, Footprint(states, state_bytes(fold)));
 }
 
 }  // namespace reaxis

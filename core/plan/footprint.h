@@ -11,9 +11,9 @@ namespace reaxis {
 // which to lay them side by side first, so that one transposition replaces a scatter from each.
 std::optional<Indices> InterleavingOrder(const View& view);
 
-// Whether a group's elements come in more than one box, so that its state must be kept between
-// them.
-bool CarriesState(const Pass& pass);
+// The states of one lane that a fold keeps from one box to the next, over all its groups in
+// progress. None where each group comes in one box.
+Index CarriedStates(const Pass& pass);
 
 // Whether a fold can finish its groups straight into that target.
 bool FinishesInPlace(const Plan& plan, const Pass& pass, StoreId target);

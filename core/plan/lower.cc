@@ -10,9 +10,9 @@
 namespace reaxis {
 namespace {
 
-class Lowering {
+class PassBuilder {
  public:
-  Lowering(const PlanRequest& request, Plan& plan) : request_(request), plan_(plan) {
+  PassBuilder(const PlanRequest& request, Plan& plan) : request_(request), plan_(plan) {
     plan.stores.reserve(request.inputs.size() + plan.outputs.size());
     for (const Input& input : request.inputs) {
       const Access access = input.store ? input.store->access() : Access::kSequential;
@@ -118,11 +118,11 @@ void DropUnusedPasses(Plan& plan) {
 
 }  // namespace
 
-void Lower(std::span<const ResolvedStep> steps, const PlanRequest& request, Plan& plan) {
-  Lowering lowering(request, plan);
-  for (const ResolvedStep& step : steps) lowering.AddStep(step);
+void LowerToPasses(std::span<const ResolvedStep> steps, const PlanRequest& request, Plan& plan) {
+  PassBuilder builder(request, plan);
+  for (const ResolvedStep& step : steps) builder.AddStep(step);
   const bool has_temporaries = !plan.passes.empty();
-  lowering.AddOutputs();
+  builder.AddOutputs();
   if (has_temporaries) DropUnusedPasses(plan);
 }
 

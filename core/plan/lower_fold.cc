@@ -131,10 +131,8 @@ Pass MakeFoldPass(Plan& plan, const Fold& fold, FoldOperands operands) {
 }  // namespace
 
 std::vector<Flow> LowerFold(Plan& plan, const Fold& fold, FoldOperands operands) {
-  Shape shape;
-  for (DimensionIndex axis = 0; axis < Rank(operands.tensor.shape); ++axis) {
-    if (!Contains(fold.axes, axis)) shape.push_back(operands.tensor.shape[axis]);
-  }
+  const Shape shape =
+      Pick(operands.tensor.shape, OtherAxes(fold.axes, Rank(operands.tensor.shape)));
   std::vector<Flow> results;
   results.reserve(fold.results.size());
   for (const Fold::Result& result : fold.results) results.push_back({shape, {result.dtype}});

@@ -79,8 +79,9 @@ struct Pass {
 template <typename PassType, typename Visit>
 void ForEachWindowOf(PassType& pass, Visit visit) {
   for (auto& view : pass.views) {
-    for (auto& piece : view.pieces)
+    for (auto& piece : view.pieces) {
       ForEachWindow(piece, [&](auto& window, Index) { visit(window); });
+    }
   }
 }
 

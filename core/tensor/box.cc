@@ -28,6 +28,14 @@ Indices AllAxes(DimensionIndex rank) {
   return axes;
 }
 
+Indices OtherAxes(const Indices& axes, DimensionIndex rank) {
+  Indices others;
+  for (DimensionIndex axis = 0; axis < rank; ++axis) {
+    if (std::ranges::count(axes, axis) == 0) others.push_back(axis);
+  }
+  return others;
+}
+
 Indices Pick(std::span<const Index> values, std::span<const Index> axes) {
   Indices picked(axes.size());
   std::ranges::transform(axes, picked.begin(), [&](Index axis) { return values[axis]; });

@@ -28,6 +28,9 @@ inline Index Dot(std::span<const Index> position, std::span<const Index> strides
 // 0, 1, ..., rank - 1.
 Indices AllAxes(DimensionIndex rank);
 
+// The axes below `rank` that are not among `axes`, ascending.
+Indices OtherAxes(const Indices& axes, DimensionIndex rank);
+
 // The values at these axes, in that order.
 Indices Pick(std::span<const Index> values, std::span<const Index> axes);
 

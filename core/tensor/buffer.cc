@@ -15,7 +15,6 @@
 namespace reaxis {
 namespace {
 
-constexpr Index kCacheLine = 64;
 constexpr Index kHugePage = Index{2} << 20;
 // Below this, malloc recycles well and keeps little; above it, we map and recycle pages ourselves.
 constexpr Index kSmallestMapping = Index{32} << 10;

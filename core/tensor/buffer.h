@@ -10,6 +10,8 @@
 
 namespace reaxis {
 
+inline constexpr Index kCacheLine = 64;
+
 // Writable bytes, aligned to a cache line, that last as long as a copy of `owner`.
 struct Buffer {
   std::span<std::byte> bytes;

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "core/base/status.h"
 
@@ -85,11 +84,8 @@ absl::StatusOr<DType> ParseDType(std::string_view name) {
     return Invalid("libraries disagree on the width of dtype '", name, "'; write ", choices);
   }
   std::string hint = Suggestion(bare, names);
-  if (hint.empty()) {
-    const auto append = [](std::string* out, std::string_view each) { out->append(each); };
-    hint = Cat("; the dtypes are ", absl::StrJoin(names, ", ", append));
-  }
-  return Invalid("unknown dtype '", Printable(name), "'", hint);
+  if (hint.empty()) hint = Cat("; the dtypes are ", Joined(names, ", "));
+  return Invalid("unknown dtype ", Quoted(name), hint);
 }
 
 DType PartType(DType dtype) {

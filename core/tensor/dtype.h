@@ -10,6 +10,9 @@ namespace reaxis {
 
 enum class DTypeKind { kBool, kSigned, kUnsigned, kFloat, kComplex };
 
+// In bytes.
+inline constexpr Index kLargestElement = 16;
+
 std::span<const DType> AllDTypes();
 
 DTypeKind KindOf(DType dtype);

@@ -9,17 +9,19 @@ absl::StatusOr<Index> ByteSize(const TensorSpec& spec) {
   if (spec.shape.size() > kMaxRank) {
     return Invalid("rank ", spec.shape.size(), " is above the most, ", kMaxRank);
   }
-  Index bytes = ElementSize(spec.dtype);
-  bool empty = false;
   for (const Index extent : spec.shape) {
     if (extent < 0) return Invalid("shape ", spec.shape, " has the negative extent ", extent);
-    if (extent == 0) {
-      empty = true;
-    } else if (__builtin_mul_overflow(bytes, extent, &bytes)) {
-      return Invalid(spec, " overflows: its extents must multiply to less than 2^63 bytes");
-    }
   }
-  return empty ? 0 : bytes;
+  if (SizeFits(spec.shape, ElementSize(spec.dtype))) return DataBytes(spec);
+  return Invalid(spec, " overflows: its extents must multiply to less than 2^63 bytes");
+}
+
+bool SizeFits(std::span<const Index> shape, Index element_size) {
+  Index bytes = element_size;
+  for (const Index extent : shape) {
+    if (extent != 0 && __builtin_mul_overflow(bytes, extent, &bytes)) return false;
+  }
+  return true;
 }
 
 Indices DenseStrides(std::span<const Index> shape, Index unit) {

@@ -20,6 +20,10 @@ inline DimensionIndex Rank(std::span<const Index> shape) {
   return static_cast<DimensionIndex>(shape.size());
 }
 
+// Whether the extents that are not 0 multiply, in bytes, to an Index. The rest of this file may
+// then be used on the shape.
+bool SizeFits(std::span<const Index> shape, Index element_size);
+
 inline Index ElementCount(std::span<const Index> shape) {
   Index count = 1;
   for (const Index extent : shape) count *= extent;

@@ -13,16 +13,16 @@ namespace reaxis::wire {
 
 absl::StatusOr<Address> Address::Parse(std::string_view text) {
   const auto refuse = [text] {
-    return Invalid("'", Printable(text),
-                   "' is not an address; write HOST:PORT, such as localhost:50051, or unix:PATH");
+    return Invalid(Quoted(text),
+                   " is not an address; write HOST:PORT, such as localhost:50051, or unix:PATH");
   };
   if (constexpr std::string_view kScheme = "unix:"; text.starts_with(kScheme)) {
     std::string_view path = text.substr(kScheme.size());
     if (path.starts_with("///")) path.remove_prefix(2);
     if (path.empty()) return refuse();
     if (constexpr std::size_t kRoom = sizeof(sockaddr_un::sun_path); path.size() >= kRoom) {
-      return Invalid("the path of a Unix socket has at most ", kRoom - 1, " bytes, but '",
-                     Printable(path), "' has ", path.size());
+      return Invalid("the path of a Unix socket has at most ", kRoom - 1, " bytes, but ",
+                     Quoted(path), " has ", path.size());
     }
     return Address{.path = std::string(path)};
   }

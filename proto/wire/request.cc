@@ -8,6 +8,7 @@
 #include "core/base/status.h"
 #include "core/io/memory.h"
 #include "core/ops/chain_text.h"
+#include "core/ops/resolve.h"
 #include "core/tensor/dtype.h"
 #include "proto/wire/fields.h"
 #include "proto/wire/steps.h"
@@ -215,7 +216,7 @@ absl::StatusOr<Request> DecodeRequest(Method method, Rope message, BufferPool& p
     request.footprint += BufferFootprint(split.data[i].size());
     const absl::Status status = GetInput(method, structure.inputs(i), std::move(split.data[i]),
                                          pool, request.inputs.emplace_back());
-    if (!status.ok()) return WithContext(InputLabel(request.inputs, i), status);
+    if (!status.ok()) return WithContext(InputLabel(i, request.inputs[i].name), status);
   }
   return request;
 }
@@ -246,11 +247,6 @@ absl::Status DecodeEmptyRequest(Rope message) {
   if (message.empty()) return absl::OkStatus();
   REAXIS_ASSIGN_OR_RETURN(const Field field, TakeField(message));
   return UnknownField("the request", field.number);
-}
-
-std::string InputLabel(std::span<const Input> inputs, int index) {
-  const std::string& name = inputs[index].name;
-  return Cat("input ", index, name.empty() ? "" : Cat(" (@", Printable(name), ")"));
 }
 
 }  // namespace reaxis::wire

@@ -44,7 +44,4 @@ absl::StatusOr<InputChunk> DecodeInputChunk(Rope message);
 // For a request type that has no fields.
 absl::Status DecodeEmptyRequest(Rope message);
 
-// "input 0", or "input 2 (@mask)", for messages.
-std::string InputLabel(std::span<const Input> inputs, int index);
-
 }  // namespace reaxis::wire

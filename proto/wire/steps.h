@@ -1,4 +1,4 @@
-// Steps as protobuf messages.
+// Steps from protobuf messages.
 #pragma once
 
 #include "absl/status/statusor.h"
@@ -6,8 +6,6 @@
 #include "reaxis/v1/tensor_service.pb.h"
 
 namespace reaxis::wire {
-
-v1::Step ToProto(const Step& step);
 
 // Fails only on what a Step cannot hold: a kind or an enum value that is unset or unknown.
 absl::StatusOr<Step> FromProto(const v1::Step& step);

@@ -10,6 +10,7 @@ import argparse
 import contextlib
 import os
 import shlex
+import shutil
 import statistics
 import sys
 import tempfile
@@ -60,14 +61,16 @@ def from_file_to_file(name: str, job: Job) -> list[str]:
         os.sync()
         return f"{duration(statistics.median(times))}, {size(max(peaks))}"
 
-    total = size(sum(path.stat().st_size for path in Path().iterdir()))
+    total = sum(path.stat().st_size for path in Path().iterdir())
     local = measure(job.command())
-    with Server("--memory-limit", "256MiB", "--spill-dir", Path.cwd()) as server:
-        remote = measure(job.command(), REAXIS_SERVER=server.address)
-        remote += f" + {size(server.peak_memory)}"
+    remote = "no room to spill"
+    if shutil.disk_usage(".").free > 2 * total:
+        with Server("--memory-limit", "256MiB", "--spill-dir", Path.cwd()) as server:
+            remote = measure(job.command(), REAXIS_SERVER=server.address)
+            remote += f" + {size(server.peak_memory)}"
     script = f"from bench.recipes import JOBS; JOBS[{name!r}].run_peer()"
     peer = measure(shlex.join([sys.executable, "-c", script]), PYTHONPATH=str(ROOT / "tests"))
-    return [name, total, local, remote, peer]
+    return [name, size(total), local, remote, peer]
 
 
 def from_array_to_array(name: str, job: Job) -> list[str]:

@@ -222,8 +222,9 @@ Answer Compare(CompareOp op, const Group& x, const Group& y, DType dtype) {
     case CompareOp::kDot: {
       if (IsFloat(dtype)) return dot();
       std::uint64_t total = 0;
-      for (Index i = 0; i < x.length; ++i)
+      for (Index i = 0; i < x.length; ++i) {
         total += Wrapped(pair(i).first) * Wrapped(pair(i).second);
+      }
       return Unwrapped(total, dtype);
     }
     case CompareOp::kCosineSimilarity:

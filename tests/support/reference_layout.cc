@@ -151,8 +151,9 @@ PatternAxes::PatternAxes(const std::string& pattern, const std::vector<AxisSize>
   right_ = ParseSide(pattern.substr(left_text.size() + 2), ellipsis_rank);
   for (std::size_t axis = 0; axis < left.size(); ++axis) {
     Index known = 1;
-    for (const std::string& name : left[axis])
+    for (const std::string& name : left[axis]) {
       known *= extents_.contains(name) ? extents_[name] : 1;
+    }
     for (const std::string& name : left[axis]) {
       if (!extents_.contains(name)) extents_[name] = shape[axis] / known;
       left_.push_back(name);
@@ -224,8 +225,9 @@ Tensor Evaluate(const MoveAxisStep& step, const Scope& scope) {
   std::map<Index, Index> source_at;
   for (std::size_t i = 0; i < sources.size(); ++i) source_at[destinations[i]] = sources[i];
   Indices axes = RemainingAxes(sources, shape);
-  for (const auto& [destination, source] : source_at)
+  for (const auto& [destination, source] : source_at) {
     axes.insert(axes.begin() + destination, source);
+  }
   return Transposed(scope.self, axes);
 }
 

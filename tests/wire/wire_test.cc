@@ -10,9 +10,9 @@
 #include "proto/wire/grpc_types.h"
 #include "proto/wire/reply.h"
 #include "proto/wire/request.h"
-#include "proto/wire/steps.h"
 #include "proto/wire/types.h"
 #include "tests/support/random_chain.h"
+#include "tests/wire/step_messages.h"
 
 namespace reaxis::wire {
 namespace {

@@ -66,8 +66,9 @@ void ServeBareSocket() {
                ::getsockname(listener.descriptor(), generic, &length) == 0);
   std::printf("%d\n", ntohs(name.sin_port));
   std::fflush(stdout);
-  while (true)
+  while (true) {
     std::thread(Answer, Adopt(::accept(listener.descriptor(), nullptr, nullptr))).detach();
+  }
 }
 
 BareSocket::BareSocket(int port) : socket_(OpenSocket()) {

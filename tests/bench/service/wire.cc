@@ -143,8 +143,9 @@ Samples MeasureFlight(const std::string& command, const Load& load) {
   const int calls = std::max(load.rounds * load.calls / 4, 1);
   Process peer({"sh", "-c", Cat("exec ", command, " ", load.size, " ", load.callers, " ", calls)});
   Samples samples;
-  while (const std::optional<std::string> line = peer.ReadLine())
+  while (const std::optional<std::string> line = peer.ReadLine()) {
     samples.push_back(std::stod(*line));
+  }
   REAXIS_CHECK(peer.Wait() == 0);
   return samples;
 }

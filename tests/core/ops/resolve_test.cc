@@ -218,7 +218,7 @@ TEST(Resolve, ChecksTheInputs) {
   EXPECT_THAT(Outcome("", {{"", byte}, {"self", byte}}), HasSubstr("other than 'self'"));
   EXPECT_THAT(Outcome("", {{"a", byte}, {"a", byte}}), HasSubstr("0 and 1 are both named 'a'"));
   EXPECT_THAT(Outcome("", {{"", byte}, {"b", {kUint8, {-1}}}}),
-              HasSubstr("input 1 (b): shape [-1] has the negative extent -1"));
+              HasSubstr("input 1 (@b): shape [-1] has the negative extent -1"));
 }
 
 }  // namespace

@@ -1,32 +1,15 @@
-#include "core/formats/safetensors.h"
-
 #include <algorithm>
-#include <numeric>
 #include <set>
 
 #include "absl/strings/numbers.h"
 #include "core/base/status.h"
 #include "core/formats/json_events.h"
-#include "core/io/output.h"
+#include "core/formats/safetensors.h"
 #include "core/tensor/dtype.h"
 #include "core/tensor/shape.h"
 
 namespace reaxis {
 namespace {
-
-constexpr Index kLengthBytes = 8;
-constexpr std::string_view kMetadataKey = "__metadata__";
-
-// Empty for complex128, which the format lacks.
-std::string CodeOf(DType dtype) {
-  if (dtype == DType::kBool) return "BOOL";
-  if (dtype == DType::kBfloat16) return "BF16";
-  if (dtype == DType::kFloat8E4m3fn) return "F8_E4M3";
-  if (dtype == DType::kFloat8E5m2) return "F8_E5M2";
-  if (dtype == DType::kComplex128) return "";
-  constexpr std::string_view kLetterOfKind = "BIUFC";
-  return Cat(kLetterOfKind.substr(static_cast<int>(KindOf(dtype)), 1), 8 * ElementSize(dtype));
-}
 
 // One tensor of a header.
 struct Entry {
@@ -54,8 +37,8 @@ class HeaderParser {
     Index value = 0;
     if (event.kind != JsonEvent::kNumber || !absl::SimpleAtoi(ToAbsl(event.text), &value) ||
         value < 0) {
-      return Invalid("'", Printable(entries.back().name), "' has '", Printable(event.text),
-                     "' in its shape or data_offsets, not an integer from 0 to 2^63 - 1");
+      return Invalid(Quoted(entries.back().name), " has ", Quoted(event.text),
+                     " in its shape or data_offsets, not an integer from 0 to 2^63 - 1");
     }
     list_->push_back(value);
     constexpr std::size_t kLongestList = 1024;
@@ -70,13 +53,13 @@ class HeaderParser {
     return condition ? absl::OkStatus() : Invalid("expected ", what);
   }
   static absl::Status Duplicate(std::string_view name) {
-    return Invalid("duplicate name '", Printable(name), "'");
+    return Invalid("duplicate name ", Quoted(name));
   }
 
   absl::Status Start(const JsonEvent& event) {
     if (!names_.emplace(event.key).second) return Duplicate(event.key);
     keys_.clear();
-    in_metadata_ = event.key == kMetadataKey;
+    in_metadata_ = event.key == kSafetensorsMetadataKey;
     if (in_metadata_ && event.kind == JsonEvent::kWord && event.text == "null") {
       return absl::OkStatus();
     }
@@ -114,7 +97,7 @@ class HeaderParser {
 absl::Status CheckOffsets(const std::vector<Entry>& entries, Index data_bytes) {
   std::vector<const Entry*> order;
   for (const Entry& entry : entries) {
-    const std::string name = Cat("tensor '", Printable(entry.name), "'");
+    const std::string name = Cat("tensor ", Quoted(entry.name));
     if (!entry.dtype || !entry.shape || !entry.offsets) {
       return Invalid(name, " lacks its ",
                      !entry.dtype ? "dtype" : (!entry.shape ? "shape" : "data_offsets"));
@@ -135,12 +118,12 @@ absl::Status CheckOffsets(const std::vector<Entry>& entries, Index data_bytes) {
   for (std::size_t i = 0; i < order.size(); ++i) {
     const Index start = order[i]->offsets->front();
     if (start < end) {
-      return Invalid("the offsets of tensors '", Printable(order[i - 1]->name), "' and '",
-                     Printable(order[i]->name), "' overlap");
+      return Invalid("the offsets of tensors ", Quoted(order[i - 1]->name), " and ",
+                     Quoted(order[i]->name), " overlap");
     }
     if (start > end) {
-      return Invalid("the offsets leave a gap of ", start - end, " bytes before tensor '",
-                     Printable(order[i]->name), "'");
+      return Invalid("the offsets leave a gap of ", start - end, " bytes before tensor ",
+                     Quoted(order[i]->name));
     }
     end = order[i]->offsets->back();
   }
@@ -155,7 +138,7 @@ absl::StatusOr<Member> MakeMember(Entry entry, const std::shared_ptr<Store>& dat
                               .dtype = *std::move(entry.dtype),
                               .shape = *std::move(entry.shape)}};
   const StoredMember& stored = member.stored;
-  const auto dtype = std::ranges::find(AllDTypes(), stored.dtype, CodeOf);
+  const auto dtype = std::ranges::find(AllDTypes(), stored.dtype, SafetensorsCode);
   if (dtype == AllDTypes().end() || stored.dtype.empty()) {
     member.tensor = Invalid("its dtype, ", Printable(stored.dtype), ", is not one that we know");
     return member;
@@ -165,93 +148,56 @@ absl::StatusOr<Member> MakeMember(Entry entry, const std::shared_ptr<Store>& dat
   if (!bytes.ok()) {
     member.tensor = bytes.status();
     if (Rank(spec.shape) > kMaxRank) return member;
-    return WithContext(Cat("tensor '", Printable(member.name), "'"), bytes.status());
+    return WithContext(Cat("tensor ", Quoted(member.name)), bytes.status());
   }
   if (*bytes != stored.bytes->size()) {
-    return Invalid("tensor '", Printable(member.name), "' is ", spec, ", which takes ", *bytes,
+    return Invalid("tensor ", Quoted(member.name), " is ", spec, ", which takes ", *bytes,
                    " bytes, but its offsets span ", stored.bytes->size());
   }
   member.tensor = Input{.spec = spec, .store = stored.bytes};
   return member;
 }
 
-// One tensor to write.
-struct Slot {
-  const Job* job;
-  std::string_view name;
-  std::string dtype;
-  std::span<const Index> shape;
-  Index bytes;
-  Index start = 0;
-};
-
-absl::StatusOr<std::vector<Slot>> MakeSlots(std::span<const Job* const> jobs) {
-  std::vector<Slot> slots;
-  for (const Job* job : jobs) {
-    if (const StoredMember& stored = job->member->stored; !job->run) {
-      slots.push_back({job, job->member->name, stored.dtype, stored.shape, stored.bytes->size()});
-    }
-    for (const auto& [name, spec] : job->outputs) {
-      slots.push_back({job, name, CodeOf(spec.dtype), spec.shape, DataBytes(spec)});
-      if (slots.back().dtype.empty()) {
-        return Invalid("safetensors has no ", spec.dtype, "; write '", Printable(name),
-                       "' to npz, or cast it to complex64");
-      }
-      if (name == kMetadataKey) return Invalid("safetensors reserves the name ", kMetadataKey);
-    }
-  }
-  return slots;
-}
-
-std::string MakeHeader(const std::vector<Slot>& slots, const std::optional<Metadata>& metadata) {
-  std::string text = "{";
-  const auto add = [&](std::string_view key, std::string_view value) {
-    text += Cat(text.back() == '{' ? "" : ",", QuoteJson(key), ":", value);
-  };
-  if (metadata) {
-    add(kMetadataKey, "{");
-    for (const auto& [key, value] : *metadata) add(key, QuoteJson(value));
-    text += '}';
-  }
-  for (const Slot& slot : slots) {
-    add(slot.name,
-        Cat(R"({"dtype":)", QuoteJson(slot.dtype), R"(,"shape":)", slot.shape,
-            R"(,"data_offsets":[)", slot.start, ",", SaturatingAdd(slot.start, slot.bytes), "]}"));
-  }
-  text += '}';
-  const Index length = RoundUp(std::ssize(text), kLengthBytes);
-  text.resize(length, ' ');
-  return std::string(reinterpret_cast<const char*>(&length), kLengthBytes) + text;
-}
-
 }  // namespace
 
+std::string SafetensorsCode(DType dtype) {
+  if (dtype == DType::kBool) return "BOOL";
+  if (dtype == DType::kBfloat16) return "BF16";
+  if (dtype == DType::kFloat8E4m3fn) return "F8_E4M3";
+  if (dtype == DType::kFloat8E5m2) return "F8_E5M2";
+  if (dtype == DType::kComplex128) return "";
+  constexpr std::string_view kLetterOfKind = "BIUFC";
+  return Cat(kLetterOfKind.substr(static_cast<int>(KindOf(dtype)), 1), 8 * ElementSize(dtype));
+}
+
 bool IsSafetensors(std::string_view head) {
-  if (std::ssize(head) < kLengthBytes + 2) return false;
-  const std::size_t brace = head.find_first_not_of(" \t\r\n", kLengthBytes);
+  if (std::ssize(head) < kSafetensorsLengthBytes + 2) return false;
+  const std::size_t brace = head.find_first_not_of(" \t\r\n", kSafetensorsLengthBytes);
   if (brace == head.npos || head[brace] != '{') return false;
   const std::size_t next = head.find_first_not_of(" \t\r\n", brace + 1);
   // No text has a zero byte, and no length within the limit lacks one.
   return next != head.npos && (head[next] == '"' || head[next] == '}') &&
-         head[kLengthBytes - 1] == '\0';
+         head[kSafetensorsLengthBytes - 1] == '\0';
 }
 
 absl::StatusOr<TensorFile> ReadSafetensors(ByteSource& source) {
   std::uint64_t claimed = 0;
-  if (source.head().copy(reinterpret_cast<char*>(&claimed), kLengthBytes) < kLengthBytes) {
+  if (source.head().copy(reinterpret_cast<char*>(&claimed), kSafetensorsLengthBytes) <
+      kSafetensorsLengthBytes) {
     return Invalid("it is cut short within the length of its safetensors header");
   }
   if (claimed > kMaxSafetensorsHeader) {
     return Invalid("its safetensors header claims ", claimed, " bytes, above the limit of 100 MB");
   }
   REAXIS_ASSIGN_OR_RETURN(const auto whole, source.Whole());
-  const Index data_start = kLengthBytes + static_cast<Index>(claimed);
+  const Index data_start = kSafetensorsLengthBytes + static_cast<Index>(claimed);
   if (data_start > whole->size()) {
     return Invalid("it is cut short (truncated): its safetensors header takes ", data_start,
                    " bytes, and it has ", whole->size());
   }
 
-  const auto header = MakeWindow(whole, kLengthBytes, data_start - kLengthBytes);
+  const auto header =
+      MakeWindow(whole, kSafetensorsLengthBytes, data_start - kSafetensorsLengthBytes);
   TextStream text(*header);
   HeaderParser parser;
   REAXIS_RETURN_IF_ERROR(WithContext(
@@ -280,53 +226,6 @@ std::optional<Metadata> MetadataOf(const TensorFile& file) {
     }
   }
   return merged;
-}
-
-absl::Status WriteSafetensors(const Contents& contents, Output& output) {
-  std::vector<const Job*> jobs;
-  jobs.reserve(contents.jobs.size());
-  for (const Job& job : contents.jobs) jobs.push_back(&job);
-  return WriteShard(jobs, MetadataOf(contents.origin), output);
-}
-
-absl::Status WriteShard(std::span<const Job* const> jobs, const std::optional<Metadata>& metadata,
-                        Output& output) {
-  REAXIS_ASSIGN_OR_RETURN(std::vector<Slot> slots, MakeSlots(jobs));
-  // Readers that map the file want each tensor aligned, and the format allows no padding, so the
-  // sizes that keep the alignment go first. A pipe takes the outputs of a run as they come.
-  std::vector<std::size_t> order(slots.size());
-  std::iota(order.begin(), order.end(), 0);
-  if (output.seekable() || slots.size() == jobs.size()) {
-    std::ranges::sort(order, {}, [&](std::size_t i) {
-      return std::pair(-std::gcd(slots[i].bytes, kLengthBytes), i);
-    });
-  }
-  Index data_bytes = 0;
-  for (const std::size_t i : order) {
-    slots[i].start = std::exchange(data_bytes, SaturatingAdd(data_bytes, slots[i].bytes));
-  }
-  const std::string header = MakeHeader(slots, metadata);
-  const Index data_start = std::ssize(header);
-  if (data_start - kLengthBytes > kMaxSafetensorsHeader) {
-    return Invalid("the safetensors header would pass the format's limit of 100 MB");
-  }
-  if (data_bytes > kMaxIndex - data_start) return Invalid("the results' total size overflows");
-  REAXIS_RETURN_IF_ERROR(output.Reserve(data_start + data_bytes));
-  REAXIS_RETURN_IF_ERROR(output.Append(header));
-
-  for (const std::size_t i : order) {
-    const Job& job = *slots[i].job;
-    if (!job.run) {
-      REAXIS_RETURN_IF_ERROR(
-          CopyStore(*job.member->stored.bytes, output, data_start + slots[i].start, job.progress));
-    } else if (i == 0 || slots[i - 1].job != &job) {
-      std::vector<Index> starts(job.outputs.size());
-      for (std::size_t j = 0; j < starts.size(); ++j) starts[j] = data_start + slots[i + j].start;
-      TargetSink sink(output, job.outputs, std::move(starts));
-      REAXIS_RETURN_IF_ERROR(job.run(sink));
-    }
-  }
-  return absl::OkStatus();
 }
 
 }  // namespace reaxis
