@@ -64,6 +64,13 @@ struct TheExtreme {
   }
 };
 
+// A normal power of two, at most the greatest magnitude unless that is subnormal.
+struct TheScale : GivesFloat {
+  static HWY_INLINE V Finish(const auto& extreme, V, const FinishOptions&) {
+    return hn::Max(Binade(extreme.best), Splat(std::numeric_limits<double>::min()));
+  }
+};
+
 // Of equal values the one with the lowest index wins.
 template <typename Order>
 struct ExtremePlace {

@@ -125,6 +125,7 @@ std::optional<Reducer> FloatReducer(const Request& request) {
   // These spend their time on arithmetic, so one accumulator serves every dtype.
   if (op == "prod") return Wide::Make<FloatProduct, TheFloatProduct>(request);
   if (op == "logsumexp") return Wide::Make<Exponentials, TheLogarithm>(request);
+  if (op == "scale") return Wide::Make<Extreme<Greatest, Magnitude>, TheScale>(request);
   if (op == "bias") return Wide::Make<SumOf<CompensatedTotal, Element>, TheBias>(request);
 
   using Paired = typename F::PairedCosine;

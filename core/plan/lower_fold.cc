@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "core/ops/reductions.h"
 #include "core/tensor/dtype.h"
 
 namespace reaxis {
@@ -88,6 +89,59 @@ FoldOrder OrderOf(const Pass& pass, bool all_pairs) {
                         all_pairs && !pass.fold->masked);
 }
 
+// `divisors` are float64, and given for the whole view.
+void Divide(Plan& plan, View& view, Window divisors) {
+  Window zero{AddConstant(plan, {0}), 0, Indices(view.extents.size(), 0)};
+  AddMap(view, {Map::Kind::kStandardize, view.dtype, {std::move(divisors), std::move(zero)}});
+}
+
+// The kernel for all pairs has no time to keep squares of float64 in range. Dividing each vector by
+// a power of two beforehand does, and changes no cosine.
+void ScaleVectors(Plan& plan, const Indices& folded_axes, View& view) {
+  Fold fold{.results = {{kScaleOp, DType::kFloat64}}};
+  Indices own_axes;
+  Shape scales(view.extents.size(), 1);
+  for (DimensionIndex axis = 0; axis < Rank(scales); ++axis) {
+    if (Contains(folded_axes, axis)) {
+      fold.axes.push_back(Rank(own_axes));
+    } else if (IsBroadcast(view, axis)) {
+      continue;
+    } else {
+      scales[axis] = view.extents[axis];
+    }
+    own_axes.push_back(axis);
+  }
+  Flow vectors{Pick(view.extents, own_axes), view};
+  PickAxes(vectors.view, own_axes);
+  Window divisors = LowerFold(plan, fold, {std::move(vectors)})[0].view.pieces[0].source;
+  divisors.strides = DenseStrides(scales, sizeof(double));
+  for (DimensionIndex axis = 0; axis < Rank(scales); ++axis) {
+    if (scales[axis] == 1) divisors.strides[axis] = 0;
+  }
+  Divide(plan, view, std::move(divisors));
+}
+
+// Readies the views for the kernel of all pairs.
+void PrepareForPairs(Plan& plan, const Shape& shape, const Indices& axes, Pass& pass) {
+  // With one folded axis, boxes can start at multiples of FoldOrder::kPairRun.
+  const Indices& folded = pass.fold->folded_axes;
+  if (folded.size() > 1) {
+    for (View& view : pass.views) {
+      const auto merges = [&](Index outer) { return CanMergeAxes(view, outer); };
+      if (std::all_of(folded.begin(), folded.end() - 1, merges)) continue;
+      plan.passes.push_back(MaterializeAxes(plan, view, folded));
+    }
+    SortAxes(plan, shape, axes, pass);
+  }
+  const std::string_view op = pass.fold->results[0].op;
+  if (op != OpName(CompareOp::kCosineSimilarity) && op != OpName(CompareOp::kCosineDistance)) {
+    return;
+  }
+  for (View& view : pass.views) {
+    if (view.dtype == DType::kFloat64) ScaleVectors(plan, folded, view);
+  }
+}
+
 Pass MakeFoldPass(Plan& plan, const Fold& fold, FoldOperands operands) {
   Pass pass{.fold = FoldPlan{.results = fold.results, .ddof = fold.ddof}};
   FoldPlan& details = *pass.fold;
@@ -115,15 +169,8 @@ Pass MakeFoldPass(Plan& plan, const Fold& fold, FoldOperands operands) {
 
   SortAxes(plan, operands.tensor.shape, fold.axes, pass);
   details.order = OrderOf(pass, fold.all_pairs);
-  // With one folded axis, boxes can start at multiples of FoldOrder::kPairRun.
-  if (details.order.kind == FoldOrder::Kind::kPairs && details.folded_axes.size() > 1) {
-    const Indices& folded = details.folded_axes;
-    for (View& view : pass.views) {
-      const auto merges = [&](Index outer) { return CanMergeAxes(view, outer); };
-      if (std::all_of(folded.begin(), folded.end() - 1, merges)) continue;
-      plan.passes.push_back(MaterializeAxes(plan, view, folded));
-    }
-    SortAxes(plan, operands.tensor.shape, fold.axes, pass);
+  if (details.order.kind == FoldOrder::Kind::kPairs) {
+    PrepareForPairs(plan, operands.tensor.shape, fold.axes, pass);
   }
   return pass;
 }
@@ -164,9 +211,7 @@ void LowerNormalize(Plan& plan, const Normalize& normalize, Flow& flow) {
   for (const Index axis : normalize.axes) norms.shape[axis] = 1;
   ApplyEdit(plan, Broadcast{flow.shape}, norms);
   Align(plan, std::array{&flow.view, &norms.view}, flow.shape);
-  const Window zero{AddConstant(plan, {0}), 0, Indices(flow.view.extents.size(), 0)};
-  AddMap(flow.view,
-         {Map::Kind::kStandardize, flow.view.dtype, {norms.view.pieces[0].source, zero}});
+  Divide(plan, flow.view, norms.view.pieces[0].source);
 }
 
 }  // namespace reaxis

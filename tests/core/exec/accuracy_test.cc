@@ -224,7 +224,8 @@ TEST(Accuracy, SquaresNeitherOverflowNorVanish) {
                                           RandomUniform(random, {dtype, shape}, 0, size, "y")};
       for (const char* chain :
            {"reduce(l2, 1)", "normalize(1)", "compare(euclidean, @y, 1)",
-            "compare(cosine_similarity, @y, 1)", "compare(euclidean, @y, 1, all_pairs=true)"}) {
+            "compare(cosine_similarity, @y, 1)", "compare(euclidean, @y, 1, all_pairs=true)",
+            "compare(cosine_similarity, @y, 1, all_pairs=true)"}) {
         EXPECT_LE(WorstUlps(chain, inputs), dtype == kFloat64 ? 8 : 1)
             << Cat(chain, " of ", inputs[0].spec, " near ", size);
       }
