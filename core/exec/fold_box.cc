@@ -88,6 +88,11 @@ void FoldBox::ArrangeAxes(const Pass& pass, const Box& box) {
   for (Source& source : sources) source.PickAxes(order);
 }
 
+bool FoldBox::MaskSpansRows() const {
+  return fold.masked && fold.order.lanes == 1 && columns < Rank(extents) &&
+         sources.back().elements.strides.back() == 0;
+}
+
 bool FoldBox::CanReadDirectly(std::size_t number) const {
   const Source& source = sources[number];
   const bool is_mask = fold.masked && number + 1 == sources.size();
@@ -97,7 +102,7 @@ bool FoldBox::CanReadDirectly(std::size_t number) const {
   if (folded > 0 && strides[folded - 1] < 0) return false;
   Index run = ElementSize(source.stored);
   if (columns < Rank(extents)) {
-    if (strides.back() != run) return false;
+    if (strides.back() != run && !(is_mask && MaskSpansRows())) return false;
     run *= extents.back();
   }
   if (folded == columns) return true;

@@ -37,6 +37,9 @@ struct FoldBox {
   // The blocks that lie wholly in this box.
   Index WholeBlocks() const;
 
+  // Whether a mask is the same all along each row of a panel, as one of tokens is over features.
+  bool MaskSpansRows() const;
+
   const FoldPlan& fold;
   std::span<const Reducer> reducers;
   const FoldGroups& groups;

@@ -156,7 +156,10 @@ void TileFolder::UpdateLanes(const Reducer& reducer, State state, const Operands
                 .first_index = begin + done - lane,
                 .index_step = lanes};
     if (box_.fold.compares) panel.y = from_here(operands[1]);
-    if (box_.fold.masked) panel.mask = from_here(operands.back());
+    if (box_.fold.masked) {
+      panel.mask = from_here(operands.back());
+      panel.mask_is_by_row = box_.direct.back() && box_.MaskSpansRows();
+    }
     reducer.update(state.From(lane * columns_), panel);
     done += panel.rows * taken;
   }

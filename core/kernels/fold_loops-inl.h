@@ -225,9 +225,11 @@ class PanelLoop {
     do {
       x_.PrefetchFor(batch, row, lane);
       if constexpr (kCompares) y_.PrefetchFor(batch, row, lane);
+      if (!IsMaskedOut(batch, row)) {
 #pragma GCC unroll 4
-      for (Index v = 0; v < kVectors; ++v) {
-        UpdateOne<kAtEdge>(accumulators[v], batch, row, lane + v * kLanes, index);
+        for (Index v = 0; v < kVectors; ++v) {
+          UpdateOne<kAtEdge>(accumulators[v], batch, row, lane + v * kLanes, index);
+        }
       }
       index = hn::Add(index, Splat(panel_.index_step));
     } while (++row < end);
@@ -239,6 +241,11 @@ class PanelLoop {
     for (Index v = 0; v < kVectors; ++v) StoreState(accumulators[v], lanes, lane + v * kLanes);
   }
 
+  HWY_INLINE bool IsMaskedOut(Index batch, Index row) const {
+    return kIsMasked<Accumulator> && panel_.mask_is_by_row &&
+           panel_.mask.data[mask_.Offset(batch, row, 0)] == std::byte{0};
+  }
+
   template <bool kAtEdge>
   HWY_INLINE void UpdateOne(Accumulator& accumulator, Index batch, Index row, Index lane,
                             V index) const {
@@ -247,7 +254,7 @@ class PanelLoop {
     if constexpr (kCompares) sample.y = y_.template Load<kAtEdge>(batch, row, lane);
     if constexpr (kIsMasked<Accumulator>) {
       M keep = panel_.skip_nan ? IsNumber(x) : IsZero(Splat(0));
-      if (panel_.mask.data != nullptr) {
+      if (panel_.mask.data != nullptr && !panel_.mask_is_by_row) {
         keep = hn::AndNot(IsZero(mask_.template Load<kAtEdge>(batch, row, lane)), keep);
       }
       Accumulator updated = accumulator;

@@ -34,8 +34,9 @@ struct Panel {
   };
 
   Operand x;
-  Operand y;     // Of a comparison.
-  Operand mask;  // Of bool, if there is one.
+  Operand y;                    // Of a comparison.
+  Operand mask;                 // Of bool, if there is one.
+  bool mask_is_by_row = false;  // It has one byte for each row, which decides for all of it.
   bool skip_nan = false;
   Index batches = 1;
   Index rows = 1;
@@ -97,7 +98,7 @@ struct Reducer {
 };
 
 struct ReducerRequest {
-  std::string_view op;  // A name from the table of reductions and comparisons, or "normalizer".
+  std::string_view op;  // From the table of reductions and comparisons, or "normalizer" or "scale".
   DType dtype;          // Of the elements; real.
   DType result;         // What the output will be cast to.
   Index group_size;

@@ -131,8 +131,11 @@ TEST(Sweep, EveryReductionOfEveryDType) {
         if (!ResultType(op, dtype).ok() || (Rounds(2) == 1 && random.OneIn(2))) continue;
         const Tensor x = RandomValues(random, {dtype, shape});
         ASSERT_EQ(ReduceFault(op, x, {1}, random.OneIn(2) ? ", skip_nan=true" : ""), "");
-        const Tensor mask = RandomBits(random, {kBool, shape}, "m");
-        ASSERT_EQ(Fault(Cat("reduce(", OpName(op), ", axes=[1], mask=@m)"), {x, mask}), "");
+        // A mask of the leading axes keeps or drops whole rows.
+        for (const Shape& masked : {shape, Shape{shape[0], shape[1]}}) {
+          const Tensor mask = RandomBits(random, {kBool, masked}, "m");
+          ASSERT_EQ(Fault(Cat("reduce(", OpName(op), ", axes=[1], mask=@m)"), {x, mask}), "");
+        }
       }
     }
   }
