@@ -6,6 +6,7 @@
 #define REAXIS_KERNELS_LANES_INL_H_
 #endif
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -40,6 +41,20 @@ HWY_INLINE V OneUnless(M mask) { return hn::IfThenZeroElse(mask, Splat(1)); }
 
 // The greatest power of two that is at most |v|: 0 for a subnormal, and infinity for NaN.
 HWY_INLINE V Binade(V v) { return hn::And(v, Splat(kInfinity)); }
+
+// c - a * b with one rounding. Highway's own rounds twice on a target without the instruction.
+HWY_INLINE V FusedNegMulAdd(V a, V b, V c) {
+#if HWY_NATIVE_FMA
+  return hn::NegMulAdd(a, b, c);
+#else
+  double lanes[3][kLanes];
+  hn::StoreU(a, Floats(), lanes[0]);
+  hn::StoreU(b, Floats(), lanes[1]);
+  hn::StoreU(c, Floats(), lanes[2]);
+  for (Index i = 0; i < kLanes; ++i) lanes[2][i] = std::fma(-lanes[0][i], lanes[1][i], lanes[2][i]);
+  return hn::LoadU(Floats(), lanes[2]);
+#endif
+}
 
 // For whole numbers below 2^51 in size, which fill the low bits once this is added.
 HWY_INLINE V WholeToInteger(V v) {

@@ -78,7 +78,7 @@ struct TheBias : GivesFloat {
       mean = hn::Sub(hn::Add(mean, magic), magic);
     }
     return hn::IfThenZeroElse(IsZero(count),
-                              hn::Add(hn::NegMulAdd(count, mean, total.sum), total.lost));
+                              hn::Add(FusedNegMulAdd(count, mean, total.sum), total.lost));
   }
 };
 

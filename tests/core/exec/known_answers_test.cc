@@ -229,6 +229,13 @@ TEST(Reduce, InfinityIsNanOnlyWhereTheFormulaSaysSo) {
   }
 }
 
+TEST(Reduce, TheBiasOfFloat64IsExact) {
+  EXPECT_EQ(Fault("reduce(bias)", {List(kFloat64, {0, 0, 1})}, {kFloat64, {}}, {0x1p-54}), "");
+  EXPECT_EQ(
+      Fault("reduce(bias)", {List(kFloat64, {1e16 + 2, 1e16 + 4, 1e16 + 8})}, {kFloat64, {}}, {-4}),
+      "");
+}
+
 TEST(Reduce, WideIntegersStayExactAndThenWrap) {
   constexpr Real kMost = 0x1p63L - 1;
   EXPECT_EQ(ScalarFault("reduce(sum)", kInt64, {kMost, 1}, kInt64, -kMost - 1), "");
