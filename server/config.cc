@@ -116,7 +116,7 @@ std::vector<Flag> Flags(Config& config) {
       {"max-calls", Count(config.max_calls, 1 << 16), "",
        "Calls at once, queued ones included; as memory allows"},
       {"receive-window", Size(config.receive_window, 64 * kKiB, kKiB * kKiB * kKiB), "1MiB",
-       "Unread upload for each call; raise it on long links"},
+       "Unread upload for each call; see docs/operations.md"},
       {"queue-timeout", Time(config.queue_timeout), "10s", "Wait for memory and spill"},
       {"request-timeout", Time(config.request_timeout), "10s", "Wait for a call's first message"},
       {"stall-timeout", Time(config.stall_timeout), "30s", "Wait for a caller to move 1 MiB"},

@@ -1,4 +1,4 @@
-// The files by which the server and its callers prove who they are.
+// The token by which callers prove who they are.
 #pragma once
 
 #include <array>
@@ -6,7 +6,6 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "server/config.h"
 
 namespace reaxis::server {
 
@@ -27,8 +26,5 @@ class Token {
 
   Digest digest_;
 };
-
-// gRPC starts with unusable TLS files, and then fails every handshake. This names the flag instead.
-absl::Status CheckTlsFiles(const Config& config);
 
 }  // namespace reaxis::server

@@ -124,7 +124,10 @@ absl::Status Main(int argc, const char* const* argv) {
   const sigset_t stop = PrepareProcess(config);
   StartLogging(config.log_format, config.log_level);
   REAXIS_RETURN_IF_ERROR(CheckSpillFolder(config));
-  REAXIS_RETURN_IF_ERROR(CheckTlsFiles(config));
+  std::unique_ptr<TlsFiles> tls;
+  if (!config.tls_cert.empty()) {
+    REAXIS_ASSIGN_OR_RETURN(tls, TlsFiles::Open(config));
+  }
   std::optional<Token> token;
   if (!config.token_file.empty()) {
     const absl::StatusOr<Token> read = Token::Read(config.token_file);
@@ -134,6 +137,10 @@ absl::Status Main(int argc, const char* const* argv) {
   WarnOfRisks(config);
 
   Service service(config, budget, token);
+  if (service.threads() < config.threads) {
+    LogWarning(Cat("the system's limit on tasks leaves no room for ", config.threads,
+                   " threads, and each open call needs one more"));
+  }
   std::string metrics_line;
   if (std::optional<wire::Address> address = config.metrics_listen) {
     const absl::StatusOr<int> port = service.metrics().Listen(*address);
@@ -141,9 +148,9 @@ absl::Status Main(int argc, const char* const* argv) {
     address->port = *port;
     metrics_line = Cat("metrics on ", *address, "\n");
   }
-  const auto transport = Transport::Start(config, budget, service);
+  const auto transport = Transport::Start(config, budget, tls.get(), service);
   REAXIS_RETURN_IF_ERROR(WithContext("--listen", transport.status()));
-  LogInfo(Cat("reaxis ", Version(), " serving with ", config.threads, " threads (",
+  LogInfo(Cat("reaxis ", Version(), " serving with ", service.threads(), " threads (",
               Executor::InstructionSet(), "), ", FormatBytes(config.memory_limit),
               " of memory and room for ", budget.calls, " calls"));
   std::fputs(Cat("listening on ", (*transport)->address(), "\n", metrics_line).c_str(), stdout);

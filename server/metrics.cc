@@ -114,7 +114,9 @@ Metrics::~Metrics() {
 absl::StatusOr<int> Metrics::Listen(const wire::Address& address) {
   REAXIS_RETURN_IF_ERROR(CheckFree(address));
   try {
-    endpoint_ = std::make_unique<Endpoint>(ToText(address));
+    // By default two idle connections would hold both of its threads for half a minute.
+    endpoint_ = std::make_unique<Endpoint>(std::vector<std::string>{
+        "listening_ports", ToText(address), "num_threads", "4", "request_timeout_ms", "2000"});
   } catch (const std::exception& error) {
     return absl::InternalError(Cat("cannot listen on ", address, ": ", error.what()));
   }

@@ -171,7 +171,7 @@ absl::Status Service::GetServerInfo(Caller& caller) {
   }
   v1::GetServerInfoResponse info;
   info.set_version(std::string(Version()));
-  info.set_threads(config_.threads);
+  info.set_threads(threads_);
   info.set_instruction_set(std::string(Executor::InstructionSet()));
   v1::Limits& limits = *info.mutable_limits();
   limits.set_memory_bytes(config_.memory_limit);

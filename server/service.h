@@ -31,6 +31,7 @@ class Service {
   // Serves one call from start to end, and logs it.
   absl::Status Handle(wire::Method method, Stream& stream);
 
+  int threads() const { return threads_; }
   void set_phase(Phase phase) { phase_ = phase; }
   int open_calls() const { return lobby_.calls(); }
   Metrics& metrics() { return metrics_; }
@@ -57,6 +58,7 @@ class Service {
   const std::optional<Token> token_;
   std::atomic<Phase> phase_ = Phase::kServing;
   Executor executor_;
+  const int threads_ = executor_.StartThreads();
   Lobby lobby_;
   Admission admission_;
   Metrics metrics_;

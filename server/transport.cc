@@ -10,8 +10,11 @@
 #include <grpcpp/security/tls_certificate_provider.h>
 #include <grpcpp/security/tls_credentials_options.h>
 #include <grpcpp/support/method_handler.h>
+#include <grpcpp/support/server_interceptor.h>
 
+#include <atomic>
 #include <utility>
+#include <vector>
 
 #include "core/base/status.h"
 #include "grpc/health/v1/health.pb.h"
@@ -94,17 +97,48 @@ class RawService final : public grpc::Service {
   }
 };
 
-std::shared_ptr<grpc::ServerCredentials> MakeCredentials(const Config& config) {
-  if (config.tls_cert.empty()) return grpc::InsecureServerCredentials();
+// A stream of reflection needs no token, and holds a thread for as long as its caller likes. Those
+// past a few are cancelled, or they could take the threads of all calls.
+class ReflectionCap final : public grpc::experimental::ServerInterceptorFactoryInterface {
+ public:
+  grpc::experimental::Interceptor* CreateServerInterceptor(
+      grpc::experimental::ServerRpcInfo* call) override {
+    const bool reflects = call->method() != nullptr &&
+                          std::string_view(call->method()).starts_with("/grpc.reflection.");
+    return reflects ? new Counted(*call->server_context()) : nullptr;
+  }
+
+ private:
+  class Counted final : public grpc::experimental::Interceptor {
+   public:
+    explicit Counted(grpc::ServerContextBase& context) : context_(context) {}
+    ~Counted() override { --open; }
+
+    void Intercept(grpc::experimental::InterceptorBatchMethods* batch) override {
+      if (std::exchange(too_many_, false)) context_.TryCancel();
+      batch->Proceed();
+    }
+
+   private:
+    static constexpr int kMostOpen = 16;
+    static inline std::atomic<int> open = 0;
+
+    grpc::ServerContextBase& context_;
+    bool too_many_ = ++open > kMostOpen;
+  };
+};
+
+std::shared_ptr<grpc::ServerCredentials> MakeCredentials(const TlsFiles* tls) {
+  if (tls == nullptr) return grpc::InsecureServerCredentials();
   constexpr unsigned kReloadSeconds = 1;
 // What replaces these calls is missing from gRPC 1.51.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
   grpc::experimental::TlsServerCredentialsOptions options(
       std::make_shared<grpc::experimental::FileWatcherCertificateProvider>(
-          config.tls_key, config.tls_cert, config.tls_client_ca, kReloadSeconds));
+          tls->key(), tls->certificate(), tls->client_roots(), kReloadSeconds));
   options.watch_identity_key_cert_pairs();
-  if (!config.tls_client_ca.empty()) {
+  if (!tls->client_roots().empty()) {
     options.watch_root_certs();
     options.set_cert_request_type(GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
   }
@@ -148,7 +182,7 @@ void TendConnections(const Config& config, grpc::ServerBuilder& builder) {
 
 class GrpcTransport final : public Transport {
  public:
-  GrpcTransport(const Config& config, const Budget& budget, Service& service)
+  GrpcTransport(const Config& config, const Budget& budget, const TlsFiles* tls, Service& service)
       : service_(service), address_(config.listen) {
     grpc::EnableDefaultHealthCheckService(true);
     google::protobuf::LinkMessageReflection<grpc::health::v1::HealthCheckRequest>();
@@ -158,8 +192,11 @@ class GrpcTransport final : public Transport {
     TendConnections(config, builder);
     // Threads that find this many already waiting exit, and the next burst must start new ones.
     builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 8);
+    std::vector<std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface>> caps;
+    caps.push_back(std::make_unique<ReflectionCap>());
+    builder.experimental().SetInterceptorCreators(std::move(caps));
     builder.RegisterService(&service_);
-    builder.AddListeningPort(ToText(config.listen), MakeCredentials(config), &address_.port);
+    builder.AddListeningPort(config.listen.ForGrpc(), MakeCredentials(tls), &address_.port);
     server_ = builder.BuildAndStart();
     if (started()) server_->GetHealthCheckService()->SetServingStatus(wire::kServiceName, true);
   }
@@ -182,11 +219,11 @@ class GrpcTransport final : public Transport {
 
 absl::StatusOr<std::unique_ptr<Transport>> Transport::Start(const Config& config,
                                                             const Budget& budget,
-                                                            Service& service) {
+                                                            const TlsFiles* tls, Service& service) {
   REAXIS_RETURN_IF_ERROR(CheckFree(config.listen));
   // Never undone: shutting gRPC down waits up to 10 s for a poller that a blocked write started.
   grpc_init();
-  auto transport = std::make_unique<GrpcTransport>(config, budget, service);
+  auto transport = std::make_unique<GrpcTransport>(config, budget, tls, service);
   if (!transport->started()) return absl::InternalError(Cat("cannot listen on ", config.listen));
   return transport;
 }

@@ -8,14 +8,16 @@
 #include "server/budget.h"
 #include "server/config.h"
 #include "server/service.h"
+#include "server/tls_files.h"
 
 namespace reaxis::server {
 
 class Transport {
  public:
-  // `service` must outlive the result.
+  // `tls` is null for none. It and `service` must outlive the result.
   static absl::StatusOr<std::unique_ptr<Transport>> Start(const Config& config,
-                                                          const Budget& budget, Service& service);
+                                                          const Budget& budget, const TlsFiles* tls,
+                                                          Service& service);
 
   // The release of gRPC in use, such as "1.51.1".
   static std::string LibraryVersion();

@@ -4,6 +4,7 @@
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/security/credentials.h>
 
+#include <algorithm>
 #include <thread>
 #include <utility>
 
@@ -11,9 +12,13 @@
 #include "proto/wire/grpc_types.h"
 #include "proto/wire/protocol.h"
 #include "proto/wire/retryable.h"
+#include "proto/wire/sever.h"
 
 namespace reaxis::client {
 namespace {
+
+// An operation that outlasts its call by this much is stuck behind a full socket.
+constexpr std::chrono::seconds kStuckAfter{1};
 
 // Uses gRPC's asynchronous calls one operation at a time, since a blocking one cannot be
 // interrupted.
@@ -23,6 +28,7 @@ class GrpcCall final : public Call {
            const char* path, const Patience& patience)
       : address_(address), patience_(patience) {
     context_.set_deadline(patience.deadline);
+    if (patience.deadline < stuck_at_) stuck_at_ = patience.deadline + kStuckAfter;
     if (!authorization.empty()) context_.AddMetadata(wire::kAuthorizationKey, authorization);
     // The headers then leave with the first message, and starting completes no operation.
     context_.set_initial_metadata_corked(true);
@@ -72,12 +78,23 @@ class GrpcCall final : public Call {
   bool Await() {
     void* tag = nullptr;
     bool ok = false;
-    do {
-      if (!interruption_.ok()) continue;
-      interruption_ = patience_.Check();
-      if (!interruption_.ok()) context_.TryCancel();
-    } while (queue_.AsyncNext(&tag, &ok, patience_.NextCheck()) == grpc::CompletionQueue::TIMEOUT);
+    while (true) {
+      NoticeInterruption();
+      const Clock::time_point wake = std::min(patience_.NextCheck(), stuck_at_);
+      if (queue_.AsyncNext(&tag, &ok, wake) != grpc::CompletionQueue::TIMEOUT) break;
+      if (Clock::now() < stuck_at_) continue;
+      wire::SeverBlockedConnections({context_.peer()});
+      stuck_at_ = Clock::now() + kStuckAfter;
+    }
     return ok && interruption_.ok();
+  }
+
+  void NoticeInterruption() {
+    if (!interruption_.ok()) return;
+    interruption_ = patience_.Check();
+    if (interruption_.ok()) return;
+    context_.TryCancel();
+    stuck_at_ = std::min(stuck_at_, Clock::now() + kStuckAfter);
   }
 
   // A write fails when the call has ended, and the reason follows whatever the server had sent.
@@ -122,6 +139,7 @@ class GrpcCall final : public Call {
   grpc::ClientContext context_;
   std::unique_ptr<grpc::GenericClientAsyncReaderWriter> stream_;
   bool answered_ = false;
+  Clock::time_point stuck_at_ = Clock::time_point::max();
   absl::Status interruption_;
   std::optional<absl::Status> status_;
 };
@@ -155,7 +173,7 @@ std::shared_ptr<grpc::Channel> MakeChannel(const wire::Address& address,
 
   // Without the scheme, a host called "unix" or "dns" would be taken for one.
   return grpc::CreateCustomChannel(
-      Cat(address.is_unix() ? "" : "dns:///", address),
+      Cat(address.is_unix() ? "" : "dns:///", address.ForGrpc()),
       credentials.tls
           ? grpc::SslCredentials({credentials.roots, credentials.key, credentials.certificate})
           : grpc::InsecureChannelCredentials(),

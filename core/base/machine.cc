@@ -55,7 +55,7 @@ Words CgroupFolders(const std::string& root, const std::string& controller) {
   return folders;
 }
 
-// Each version has its word for no limit, "max" or -1, and neither is a positive number.
+// No limit is written as "max" or -1, or for version 1's memory as more than any machine has.
 std::optional<std::int64_t> ReadPositive(std::istream& file) {
   std::int64_t value = 0;
   return file >> value && value > 0 ? std::optional(value) : std::nullopt;
@@ -91,6 +91,12 @@ CgroupQuota ReadCgroupQuota(const std::string& root) {
     for (const char* name : {"/memory.max", "/memory.high", "/memory.limit_in_bytes"}) {
       std::ifstream file(folder + name);
       if (const auto bytes = ReadPositive(file)) Tighten(quota.memory, *bytes);
+    }
+    // Version 1 also tells the limit of the ancestors that are not mounted.
+    std::ifstream statistics(folder + "/memory.stat");
+    for (std::string word; statistics >> word;) {
+      if (word != "hierarchical_memory_limit") continue;
+      if (const auto bytes = ReadPositive(statistics)) Tighten(quota.memory, *bytes);
     }
   }
   return quota;

@@ -4,11 +4,6 @@
 
 #include "core/kernels/copy.h"
 #include "core/tensor/shape.h"
-#include "oneapi/tbb/global_control.h"
-#include "oneapi/tbb/info.h"
-#include "oneapi/tbb/parallel_for.h"
-#include "oneapi/tbb/partitioner.h"
-#include "oneapi/tbb/task_arena.h"
 
 namespace reaxis {
 namespace {
@@ -24,30 +19,6 @@ constexpr auto kTurn = std::chrono::milliseconds(50);
 constexpr auto kTimeBetweenAsks = std::chrono::milliseconds(2);
 
 }  // namespace
-
-struct Workers::Arena {
-  explicit Arena(int threads) : arena(threads) {
-    // oneTBB would otherwise start no more threads than there are cores.
-    if (threads > tbb::info::default_concurrency()) {
-      allowance.emplace(tbb::global_control::max_allowed_parallelism, threads);
-    }
-  }
-
-  std::optional<tbb::global_control> allowance;
-  tbb::task_arena arena;
-};
-
-Workers::Workers(int threads) : threads_(threads), arena_(std::make_unique<Arena>(threads)) {}
-
-Workers::~Workers() = default;
-
-void Workers::Run(int copies, absl::FunctionRef<void()> work) {
-  arena_->arena.execute([&] {
-    // Isolated, so that a caller who waits for its own tasks does not take on another run's.
-    tbb::this_task_arena::isolate(
-        [&] { tbb::parallel_for(0, copies, [&](int) { work(); }, tbb::simple_partitioner()); });
-  });
-}
 
 std::optional<TaskQueue::Range> TaskQueue::Claim() {
   const Index left = tasks_ - next_.load(std::memory_order_relaxed);
@@ -68,7 +39,7 @@ absl::Status Crew::Share(Index tasks, Index bytes, absl::FunctionRef<void(TaskQu
     work(queue);
     FenceStreamedWrites();
   };
-  if (bytes < 2 * kBytesPerThread || threads() == 1) work_and_publish();
+  if (bytes < 2 * kBytesPerThread) work_and_publish();
   while (queue.next_ < tasks && !interrupted_) {
     std::once_flag started;
     workers_.Run(copies, [&] {

@@ -3,33 +3,15 @@
 
 #include <atomic>
 #include <chrono>
-#include <memory>
 #include <mutex>
 #include <optional>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "core/exec/workers.h"
 #include "reaxis/transformer.h"
 
 namespace reaxis {
-
-// The threads that all runs of an executor share. They start with the first job that needs them.
-class Workers {
- public:
-  explicit Workers(int threads);
-  ~Workers();
-
-  int threads() const { return threads_; }
-
-  // Calls `work` that many times, side by side where threads are free.
-  void Run(int copies, absl::FunctionRef<void()> work);
-
- private:
-  struct Arena;
-
-  int threads_;
-  std::unique_ptr<Arena> arena_;
-};
 
 class Crew;
 

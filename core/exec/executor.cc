@@ -33,6 +33,8 @@ Executor::Executor(const EngineOptions& options)
 
 Executor::~Executor() = default;
 
+int Executor::StartThreads() { return workers_->Start(); }
+
 Limits Executor::limits() const {
   return {options_.memory_limit, options_.spill_limit > 0 ? options_.spill_limit : kMaxIndex};
 }

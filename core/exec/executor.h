@@ -37,6 +37,10 @@ class Executor {
   absl::Status Run(const Plan& plan, std::span<const Input> inputs, Sink& sink,
                    const RunOptions& options);
 
+  // Starts the threads now, and not with the first large job. Returns how many compute: fewer than
+  // the options ask for where the system allows no more.
+  int StartThreads();
+
   BufferPool& pool() { return pool_; }
 
   // The SIMD target in use, such as "AVX2".

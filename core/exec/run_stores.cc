@@ -14,6 +14,11 @@ using Role = StorePlan::Role;
 
 // One read or write is short enough for an interruption to be noticed soon, even on a slow disk.
 constexpr Index kLargestTransfer = Index{8} << 20;
+// How far a file is asked for ahead of scattered reads, so that the disk has many to work on at
+// once.
+constexpr Index kPrefetchedBytes = Index{4} << 20;
+constexpr Index kMostPrefetchedRuns = 256;
+
 // Temporaries share no block of the spill file, so that dropping one frees all of its room.
 constexpr Index kSpillBlock = 4096;
 
@@ -109,6 +114,15 @@ absl::Status RunStores::Write(StoreId id, Index offset, const SharedBytes& data)
   return absl::OkStatus();
 }
 
+void RunStores::Prefetch(StoreId id, Index offset, Index size) {
+  const StorePlan& store = plan_.stores[id];
+  if (store.role != Role::kInput) {
+    spill_->Prefetch(temporaries_[id].spill_offset + offset, size);
+  } else if (store.access == Access::kRandom) {
+    inputs_[store.number].store->Prefetch(offset, size);
+  }
+}
+
 absl::StatusOr<Strided> RunStores::LoadWindow(const Window& window, Index width,
                                               const Indices& start, const Shape& extents) {
   const Index offset = window.offset + Dot(start, window.strides);
@@ -118,10 +132,18 @@ absl::StatusOr<Strided> RunStores::LoadWindow(const Window& window, Index width,
   }
   RunPattern runs = FindRuns(extents, window.strides, width, kReadThroughGap);
   REAXIS_ASSIGN_OR_RETURN(Buffer buffer, pool_.Allocate(runs.buffer_bytes));
+  const Index first = offset + runs.file_start;
+  const Index count = runs.buffer_bytes / runs.run_bytes;
+  const Index lead =
+      count > 1 ? std::min(kPrefetchedBytes / runs.run_bytes, kMostPrefetchedRuns) : 0;
   Odometer run(runs.loops, 0);
-  for (Index done = 0; done < runs.buffer_bytes; done += runs.run_bytes, run.Advance()) {
-    REAXIS_RETURN_IF_ERROR(Read(window.store, offset + runs.file_start + run.source(),
-                                buffer.bytes.subspan(done, runs.run_bytes)));
+  Odometer ahead = run;
+  for (Index done = 0, asked = 0; done < count; ++done, run.Advance()) {
+    for (; lead > 0 && asked < std::min(done + lead, count); ++asked, ahead.Advance()) {
+      Prefetch(window.store, first + ahead.source(), runs.run_bytes);
+    }
+    REAXIS_RETURN_IF_ERROR(Read(window.store, first + run.source(),
+                                buffer.bytes.subspan(done * runs.run_bytes, runs.run_bytes)));
   }
   return Strided{buffer.data() + runs.buffer_start, std::move(runs.buffer_strides),
                  std::move(buffer.owner)};

@@ -49,6 +49,7 @@ class RunStores {
     Index spill_offset = -1;
   };
 
+  void Prefetch(StoreId id, Index offset, Index size);
   absl::StatusOr<Strided> LoadWindow(const Window& window, Index width, const Indices& start,
                                      const Shape& extents);
   absl::Status FinishStreamsBefore(int input);

@@ -45,12 +45,15 @@ class StoredBytes final : public Store {
 
   absl::Status Read(Index offset, std::span<std::byte> into) override {
     REAXIS_RETURN_IF_ERROR(bytes_->Read(offset, into));
-    if (offset == summed_ && !into.empty()) {
-      crc_ = crc32_z(crc_, reinterpret_cast<const Bytef*>(into.data()), into.size());
-      summed_ += std::ssize(into);
+    if (offset <= summed_ && summed_ < offset + std::ssize(into)) {
+      const std::span fresh = into.subspan(summed_ - offset);
+      crc_ = crc32_z(crc_, reinterpret_cast<const Bytef*>(fresh.data()), fresh.size());
+      summed_ += std::ssize(fresh);
     }
     return absl::OkStatus();
   }
+
+  void Prefetch(Index offset, Index size) override { bytes_->Prefetch(offset, size); }
 
   absl::Status Finish() override {
     for (std::string block; summed_ < size();) {
@@ -168,9 +171,7 @@ absl::StatusOr<Index> FindData(Archive& archive, const zip_stat_t& facts) {
 absl::StatusOr<Input> OpenMember(const std::shared_ptr<Archive>& archive, Index index,
                                  const StoredMember& member, std::optional<DType> dtype) {
   if (member.encryption != ZIP_EM_NONE) return Invalid("it is encrypted");
-  if (member.compression == ZIP_CM_STORE) {
-    return OpenNpy(std::make_shared<StoredBytes>(member), dtype);
-  }
+  if (member.compression == ZIP_CM_STORE) return OpenNpy(member.bytes, dtype);
   if (member.compression == ZIP_CM_DEFLATE &&
       member.inflated_size / kMostDeflateRatio > member.bytes->size()) {
     return Invalid("it claims to inflate from ", member.bytes->size(), " to ", member.inflated_size,
@@ -224,6 +225,11 @@ absl::StatusOr<TensorFile> ReadNpz(ByteSource& source, const ReadOptions& option
     if (facts.size > static_cast<zip_uint64_t>(kMaxIndex)) {
       return archive->Failure(file_name, "its size overflows");
     }
+    // Newer libzip reads no byte of an empty member, even of one that was compressed to a few.
+    if (facts.size == 0) {
+      facts.comp_size = 0;
+      facts.comp_method = ZIP_CM_STORE;
+    }
     REAXIS_ASSIGN_OR_RETURN(const Index start, FindData(*archive, facts));
     StoredMember stored = {.bytes = MakeWindow(bytes, start, static_cast<Index>(facts.comp_size)),
                            .file_name = file_name,
@@ -231,6 +237,10 @@ absl::StatusOr<TensorFile> ReadNpz(ByteSource& source, const ReadOptions& option
                            .encryption = facts.encryption_method,
                            .crc = facts.crc,
                            .inflated_size = static_cast<Index>(facts.size)};
+    // Also for passing it on, where libzip would give damaged bytes a new CRC that fits them.
+    if (stored.compression == ZIP_CM_STORE && stored.encryption == ZIP_EM_NONE) {
+      stored.bytes = std::make_shared<StoredBytes>(stored);
+    }
     if (facts.comp_size > 0) starts.emplace_back(start, file.members.size());
     auto tensor = OpenMember(archive, index, stored, options.dtype);
     file.members.push_back({std::move(name), std::move(tensor), std::move(stored)});

@@ -11,6 +11,8 @@
 
 namespace reaxis {
 
+std::string DescriptorPath(int descriptor) { return Cat("/proc/self/fd/", descriptor); }
+
 absl::StatusOr<File> File::Open(const std::string& path, int flags) {
   const std::string name = PrintablePath(path);
   const int descriptor = ::open(path.c_str(), flags | O_CLOEXEC, 0666);
@@ -75,6 +77,10 @@ absl::Status File::WriteAt(Index offset, std::span<const std::byte> bytes) const
     }
   }
   return absl::OkStatus();
+}
+
+void File::Prefetch(Index offset, Index size) const {
+  ::posix_fadvise(descriptor_, offset, size, POSIX_FADV_WILLNEED);
 }
 
 void File::Discard(Index offset, Index size) const {

@@ -9,6 +9,9 @@
 
 namespace reaxis {
 
+// A path that opens the same file, even one without a name. Needs /proc.
+std::string DescriptorPath(int descriptor);
+
 // An open descriptor, and the name by which errors call it. Files are read, never mapped: a mapped
 // file that shrinks kills the process.
 class File {
@@ -28,9 +31,14 @@ class File {
   int descriptor() const { return descriptor_; }
   const std::string& name() const { return name_; }
 
+  std::string path() const { return DescriptorPath(descriptor_); }
+
   // Each moves all of the bytes or fails. Reading past the end is INVALID_ARGUMENT.
   absl::Status ReadAt(Index offset, std::span<std::byte> into) const;
   absl::Status WriteAt(Index offset, std::span<const std::byte> bytes) const;
+
+  // Starts reading a range into the page cache.
+  void Prefetch(Index offset, Index size) const;
 
   // Gives a range's room back to the disk, where the file system can.
   void Discard(Index offset, Index size) const;

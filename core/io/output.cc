@@ -53,7 +53,15 @@ std::string FollowLinks(fs::path path) {
   return path.string();
 }
 
-std::string DescriptorPath(int descriptor) { return Cat("/proc/self/fd/", descriptor); }
+// A rename cannot replace these, and would say so only after all the work.
+absl::Status CheckReplaceable(const std::string& path) {
+  struct statx facts = {};
+  const bool mounted = ::statx(AT_FDCWD, path.c_str(), 0, 0, &facts) == 0 &&
+                       (facts.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+  if (!mounted && fs::path(path).filename() != ".") return absl::OkStatus();
+  return Invalid(PrintablePath(path), mounted ? " is a mount point" : " is the current folder",
+                 ", and cannot be replaced whole; name a new path within a folder");
+}
 
 // Makes a rename last. Not every file system can, and the output is in place by now.
 void SyncFolder(const std::string& path) {
@@ -86,12 +94,15 @@ absl::StatusOr<std::unique_ptr<Output>> Output::Create(const std::string& path) 
   const bool replaces = ::stat(real_path.c_str(), &old) == 0;
   if (!replaces && errno != ENOENT) return SystemError(failure, errno);
   if (path.ends_with('/') || S_ISDIR(old.st_mode)) return SystemError(failure, EISDIR);
+  REAXIS_RETURN_IF_ERROR(CheckReplaceable(real_path));
   // A rename would go through where a write would not.
   if (replaces && ::access(real_path.c_str(), W_OK) != 0) return SystemError(failure, errno);
   REAXIS_ASSIGN_OR_RETURN(auto output, CreateBeside(real_path, PrintablePath(path)));
   if (replaces) {
-    // Best effort: only root may give a file away, and some file systems have no modes.
-    std::ignore = ::fchown(output->file_.descriptor(), old.st_uid, old.st_gid);
+    // Best effort: a member of the group may keep that, but only root may give a file away, and
+    // some file systems have no modes.
+    std::ignore = ::fchown(output->file_.descriptor(), -1, old.st_gid);
+    std::ignore = ::fchown(output->file_.descriptor(), old.st_uid, -1);
     ::fchmod(output->file_.descriptor(), old.st_mode & 0777);
   }
   return output;
@@ -155,7 +166,7 @@ absl::Status Output::WriteAt(Index offset, std::span<const std::byte> bytes) {
 absl::Status Output::MoveTo(const std::string& path) {
   const std::string failure = Cat("cannot create ", file_.name());
   if (hidden_path_.empty()) {
-    const std::string unnamed = DescriptorPath(file_.descriptor());
+    const std::string unnamed = file_.path();
     const auto link = [&](const std::string& to) {
       return ::linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, to.c_str(), AT_SYMLINK_FOLLOW) == 0;
     };
@@ -188,6 +199,7 @@ absl::StatusOr<OutputFolder> OutputFolder::Create(const std::string& path) {
   if (fs::exists(path, error) && !(fs::is_directory(path, error) && fs::is_empty(path, error))) {
     return Invalid(PrintablePath(path), " already exists; name a new folder");
   }
+  REAXIS_RETURN_IF_ERROR(CheckReplaceable(folder.path_));
   return folder;
 }
 

@@ -23,6 +23,7 @@ SpoolSpace::SpoolSpace(std::string spill_dir, Index spill_limit)
 
 Spool::~Spool() {
   (blocks_.empty() ? space_.in_memory_ : space_.spilled_) -= size_;
+  for (const Index block : blocks_) space_.file_->Discard(block * kBlockBytes, kBlockBytes);
   space_.free_blocks_.insert(space_.free_blocks_.end(), blocks_.rbegin(), blocks_.rend());
 }
 

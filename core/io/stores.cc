@@ -60,6 +60,10 @@ class FileStore final : public Store {
     return status;
   }
 
+  void Prefetch(Index offset, Index size) override {
+    if (held_) held_->Prefetch(offset, size);
+  }
+
   absl::Status Finish() override { return held_ ? CheckUnchanged(*held_) : Reopen().status(); }
 
  private:
@@ -148,6 +152,8 @@ class Window final : public Store {
     REAXIS_CHECK(offset >= 0 && std::ssize(into) <= size_ - offset);
     return whole_->Read(offset_ + offset, into);
   }
+  void Prefetch(Index offset, Index size) override { whole_->Prefetch(offset_ + offset, size); }
+
   absl::Status Finish() override { return whole_->Finish(); }
 
  private:

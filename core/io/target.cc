@@ -1,6 +1,7 @@
 #include "core/io/target.h"
 
 #include <sys/statvfs.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -20,8 +21,9 @@ absl::Status CheckRoom(const File& file, Index bytes) {
   struct statvfs disk = {};
   // Some network and user-space file systems report no size at all.
   if (::fstatvfs(file.descriptor(), &disk) != 0 || disk.f_blocks == 0) return absl::OkStatus();
+  const auto blocks = ::geteuid() == 0 ? disk.f_bfree : disk.f_bavail;  // Some are kept for root.
   const Index room =
-      SaturatingMultiply(static_cast<Index>(disk.f_bfree), static_cast<Index>(disk.f_frsize));
+      SaturatingMultiply(static_cast<Index>(blocks), static_cast<Index>(disk.f_frsize));
   if (room < 0 || bytes <= room) return absl::OkStatus();
   return absl::ResourceExhaustedError(Cat("no space on the disk for ", file.name(), ": it takes ",
                                           FormatBytes(bytes), ", and ", FormatBytes(room),

@@ -40,13 +40,15 @@ void Writeback::Wrote(Index offset, Index size) {
   if (sending_.valid() && sending_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
     return;
   }
-  sending_ = std::async(std::launch::async, [this, ranges = std::exchange(ripe_, {})] {
-    for (const auto& [start, length] : ranges) {
-      if (stopping_) return;
-      // This only starts the writes, and leaves their errors for Sync to report.
-      ::sync_file_range(file_.descriptor(), start, length, SYNC_FILE_RANGE_WRITE);
-    }
-  });
+  // Where no thread can be had this is deferred for good, and Sync does all.
+  sending_ = std::async(
+      std::launch::async | std::launch::deferred, [this, ranges = std::exchange(ripe_, {})] {
+        for (const auto& [start, length] : ranges) {
+          if (stopping_) return;
+          // This only starts the writes, and leaves their errors for Sync to report.
+          ::sync_file_range(file_.descriptor(), start, length, SYNC_FILE_RANGE_WRITE);
+        }
+      });
 }
 
 absl::Status Writeback::Sync(Index size) {

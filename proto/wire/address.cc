@@ -7,6 +7,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_replace.h"
 #include "core/base/status.h"
 
 namespace reaxis::wire {
@@ -53,6 +54,11 @@ bool Address::IsLoopback() const {
   }
   const std::string name = absl::AsciiStrToLower(host);
   return is_unix() || name == "localhost" || name.ends_with(".localhost");
+}
+
+std::string Address::ForGrpc() const {
+  if (!is_unix()) return ToText(*this);
+  return Cat("unix:", absl::StrReplaceAll(path, {{"%", "%25"}, {"?", "%3F"}, {"#", "%23"}}));
 }
 
 std::string ToText(const Address& address) {

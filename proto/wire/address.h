@@ -17,12 +17,15 @@ struct Address {
   // Whether the name alone shows that traffic stays on this machine.
   bool IsLoopback() const;
 
+  // As gRPC takes it, to which a path is part of a URI.
+  std::string ForGrpc() const;
+
   std::string host;  // Without brackets.
   int port = 0;
   std::string path;
 };
 
-// Text that parses to the same address, and that gRPC takes.
+// Text that parses to the same address.
 std::string ToText(const Address& address);
 
 }  // namespace reaxis::wire

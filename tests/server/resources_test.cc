@@ -163,6 +163,9 @@ TEST_F(CgroupTest, Version1WithOnlyTheContainersSubtreeMounted) {
   EXPECT_EQ(ReadCgroupQuota(root_).cores, 0.5);
   EXPECT_EQ(ReadCgroupQuota(root_).memory, 8192);
 
+  Write("/sys/fs/cgroup/memory/memory.stat", "cache 12\nhierarchical_memory_limit 4096\nrss 1");
+  EXPECT_EQ(ReadCgroupQuota(root_).memory, 4096);
+
   Write("/sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "-1");
   EXPECT_EQ(ReadCgroupQuota(root_).cores, std::nullopt);
 }

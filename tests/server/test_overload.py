@@ -57,8 +57,9 @@ def test_uploads_that_are_not_yet_read_hold_little(serve):
         calls = [other.stream(TRANSPOSE, *data) for other in others]
         wait_for_queue(remote, len(calls))
         time.sleep(0.3)
-        # The most that the server budgets for one: two receive windows and a thread.
-        assert SANITIZED or remote.server.memory - before < len(calls) * 2.25 * MIB
+        # What the server budgets for one on the gRPC in use. This limit has 60 MiB for them all.
+        seat = 60 * MIB / remote.gauge("calls_limit")
+        assert SANITIZED or remote.server.memory - before < len(calls) * seat
     finish(first)
 
 

@@ -3,6 +3,7 @@
 import os
 import shutil
 import socket
+import time
 import types
 
 import grpc
@@ -99,6 +100,20 @@ def test_a_renewed_certificate_is_picked_up(start_server, identities, tmp_path):
         wait_until(lambda: connects(server, trusting(new)), "the new certificate")
         connected.assert_works()
     assert not connects(server, trusting(old))
+
+
+@pytest.mark.parametrize("emptied", ["cert", "key"])
+def test_a_renewal_that_is_half_done_changes_nothing(start_server, identities, tmp_path, emptied):
+    old, _, new = identities
+    cert, key = shutil.copy(old.cert, tmp_path / "cert"), shutil.copy(old.key, tmp_path / "key")
+    server = start_server("--tls-cert", cert, "--tls-key", key)
+    (tmp_path / emptied).write_text("")
+    wait_until(lambda: f"--tls-{emptied}: cannot use" in server.log, "a warning")
+    time.sleep(1.2)  # gRPC has then read its files again.
+    assert connects(server, trusting(old))
+    shutil.copy(new.cert, cert)
+    shutil.copy(new.key, key)
+    wait_until(lambda: connects(server, trusting(new)), "the new certificate")
 
 
 def test_unusable_tls_files_stop_the_start(identities):

@@ -1,10 +1,14 @@
 """Callers who cancel, run out of time, stall or vanish."""
 
 import contextlib
+import re
 import signal
+import socket
 import subprocess
 import sys
+import threading
 import time
+import urllib.request
 
 import pytest
 
@@ -133,8 +137,9 @@ os.kill(os.getpid(), signal.SIGSTOP)
             child.send_signal(signal.SIGKILL)
 
 
-def test_a_caller_whose_process_is_stopped(serve):
-    remote = serve("--stall-timeout", "1s")
+@pytest.mark.parametrize("listen", ["127.0.0.1:0", "unix:s"])
+def test_a_caller_whose_process_is_stopped(serve, listen, tmp_path):
+    remote = serve("--stall-timeout", "1s", "--listen", listen.replace(":s", f":{tmp_path}/s"))
     with frozen_caller(remote.server):
         assert_cut_off(remote, "--stall-timeout")
         wait_until(remote.is_idle, "the reservation to be given back")
@@ -144,3 +149,36 @@ def test_a_stopped_caller_does_not_hold_up_the_exit(serve):
     remote = serve("--drain-timeout", "200ms")
     with frozen_caller(remote.server):
         remote.server.stop(timeout=25)
+
+
+def test_idle_streams_of_reflection_leave_threads_for_calls(serve):
+    remote = serve("--max-calls", 4)
+    done = threading.Event()
+
+    def silence():
+        done.wait()
+        yield from ()
+
+    reflect = remote.channel.stream_stream(
+        "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
+    )
+    streams = []
+    try:
+        for count in range(1, 81):
+            streams.append(reflect(silence()))
+            wait_until(lambda count=count: sum(s.done() for s in streams) >= count - 16, "a refusal")
+        remote.assert_works()
+    finally:
+        done.set()
+
+
+def test_idle_connections_do_not_block_the_metrics(serve):
+    remote = serve()
+    host, port = re.search(r"metrics on (.*):(\d+)", remote.server.stdout).groups()
+    with contextlib.ExitStack() as stack:
+        for _ in range(4):
+            stack.enter_context(socket.create_connection((host, port)))
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+            f"http://{host}:{port}/metrics", timeout=20
+        ) as reply:
+            assert b"reaxis_calls_open" in reply.read()

@@ -41,6 +41,8 @@ _CHANNEL_OPTIONS: list[tuple[str, int | str]] = [
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 500),
     ("grpc.use_local_subchannel_pool", 1),
+    # Despite its name, the time allowed for one attempt to connect.
+    ("grpc.min_reconnect_backoff_ms", 5000),
     # Finds a server that vanished without closing the connection.
     ("grpc.keepalive_time_ms", 30_000),
     ("grpc.http2.max_pings_without_data", 0),

@@ -34,6 +34,10 @@ class Store {
   // last read, and skips what lies between.
   virtual absl::Status Read(Index offset, std::span<std::byte> into) = 0;
 
+  // A hint that these bytes will soon be read, given to a store of Access::kRandom when a run reads
+  // it in scattered pieces. It should return at once.
+  virtual void Prefetch(Index /*offset*/, Index /*size*/) {}
+
   // Called after a run's last read, to report what only the end can show: surplus bytes, a wrong
   // checksum, a file that changed. A sequential store skips what is left. Sequential stores are
   // read and finished in the order of the inputs, all before a sequential sink gets a byte.

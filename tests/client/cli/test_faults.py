@@ -5,8 +5,11 @@ import os
 import pty
 import re
 import select
+import shutil
 import signal
 import subprocess
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -109,20 +112,40 @@ def test_output_too_large_for_the_file_system(anywhere, old_output, to):
     assert "File too large" in done.stderr
 
 
+@pytest.fixture
+def with_small_disk(tmp_path):
+    """Runs a script beside `small`, a file system of that many MiB that only it sees."""
+    (tmp_path / "small").mkdir()
+
+    def run_script(mib, script, **options):
+        private = ["unshare", "--map-root-user", "--mount", "bash", "-c"]
+        mount = f"mount -t tmpfs -o size={mib}m none small"
+        if run([*private, mount], cwd=tmp_path, expect=None).returncode != 0:
+            pytest.skip("this system allows no private mounts")
+        return run([*private, f"{mount}; {script}"], cwd=tmp_path, **options)
+
+    return run_script
+
+
+def test_results_on_their_way_into_an_npz_give_their_room_back(with_small_disk, tmp_path):
+    np.savez(tmp_path / "x.npz", a=np.ones(67 << 20, "u1"), b=np.ones(67 << 20, "u1"))
+    with_small_disk(100, "reaxis convert x.npz --spill-dir small -o y.npz")
+    assert list(np.load(tmp_path / "y.npz")) == ["a", "b"]
+
+
+def test_a_mount_point_is_refused_as_the_output(with_small_disk):
+    script = "touch small/file y.npy; mount --bind small/file y.npy; reaxis convert - -o y.npy"
+    assert "mount point" in with_small_disk(1, script, stdin=b"[1]", expect=2).stderr
+
+
 @pytest.mark.parametrize(
     "options",
     ["-o small/y.npy", "--to csv -o small/y.npy", "--spill-dir small -o /dev/null"],
 )
-def test_full_disk(tmp_path, options):
-    """On a file system of 1 MiB that only this test sees."""
-    (tmp_path / "small").mkdir()
-    private = ["unshare", "--map-root-user", "--mount", "bash", "-c"]
-    mount = "mount -t tmpfs -o size=1m none small"
-    if run([*private, mount], cwd=tmp_path, expect=None).returncode != 0:
-        pytest.skip("this system allows no private mounts")
-    script = f"""{mount}; echo old >small/y.npy
+def test_full_disk(with_small_disk, options):
+    script = f"""echo old >small/y.npy
         reaxis permute - --memory-limit 4MiB {options}; echo $?; ls -A small; cat small/y.npy"""
-    done = run([*private, script], cwd=tmp_path, stdin=LARGE)
+    done = with_small_disk(1, script, stdin=LARGE)
     assert done.stdout.split() == ["1", "y.npy", "old"]
     assert "no space" in done.stderr.lower()
 
@@ -178,3 +201,55 @@ def test_zsh_completion(terminal, tmp_path):
             wait_until(lambda: "got: reaxis reduce --keepdims --op logsumexp" in screen(), "zsh")
         finally:
             shell.kill()
+
+
+def test_the_timeout_holds_against_a_frozen_server(start_server, tmp_path):
+    server = start_server(listen=f"unix:{tmp_path}/s")
+    command = [BIN_DIR / "reaxis", "permute", "-", "--server", server.address, "--timeout", "2"]
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, env=environment(), **pipes) as process:
+        feed(process, LARGE[: len(LARGE) // 2])
+        server.process.send_signal(signal.SIGSTOP)
+        try:
+            errors = process.communicate(LARGE[len(LARGE) // 2 :], 30)[1]
+        finally:
+            process.kill()
+            server.process.send_signal(signal.SIGCONT)
+    assert b"passed its timeout" in errors
+
+
+def test_a_socket_may_have_the_marks_of_a_uri_in_its_name(start_server, cli, tmp_path):
+    server = start_server(listen=f"unix:{tmp_path}/a%41?b#c")
+    assert (tmp_path / "a%41?b#c").is_socket()
+    cli("status", "--server", server.address)
+
+
+@pytest.fixture
+def as_stranger():
+    """A folder for anyone, and a command that runs the CLI as a user of its own."""
+    if os.geteuid() != 0:
+        pytest.skip("only root can be another user")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        program = shutil.copy(BIN_DIR / "reaxis", folder)
+        user = ["setpriv", "--reuid=54321", "--regid=54321", "--groups=54000"]
+        if run([*user, program, "--version"], expect=None).returncode != 0:
+            pytest.skip("another user cannot run the program")
+        yield Path(folder), user, program
+
+
+def test_a_replaced_file_keeps_its_group(as_stranger):
+    folder, user, program = as_stranger
+    shared = folder / "y.npy"
+    shared.touch()
+    shared.chmod(0o660)
+    os.chown(shared, 54320, 54000)
+    run([*user, program, "convert", "-", "-o", shared], stdin=b"[1]")
+    assert (shared.stat().st_gid, shared.stat().st_mode & 0o777) == (54000, 0o660)
+
+
+def test_more_threads_than_the_system_allows(as_stranger):
+    folder, user, program = as_stranger
+    command = [program, "permute", "-", "--threads", "32", "-o", folder / "y.npy"]
+    run([*user, "prlimit", "--nproc=8", *command], stdin=LARGE)
+    assert np.load(folder / "y.npy").sum() == 2048 * 4096

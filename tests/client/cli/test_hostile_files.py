@@ -122,6 +122,15 @@ def test_a_bad_crc_shows_even_when_little_is_read(anywhere, method):
     assert done.stdout == ""
 
 
+def test_a_damaged_member_is_not_passed_on_as_sound(cli, tmp_path):
+    content = npz({"a.npy": GOOD, "b.npy": npy(np.full(9000, 7, "u1"))})
+    damaged = content.replace(b"\7" * 9000, b"\7" * 8999 + b"\6")
+    done = cli("convert", "-", "--tensor", "a", "-o", "y.npz", stdin=damaged, expect=2)
+    assert "'b.npy'" in done.stderr
+    assert "CRC" in done.stderr
+    assert not (tmp_path / "y.npz").exists()
+
+
 def test_empty_with_huge_extents(anywhere):
     content = npy_of("|u1", (2**60, 0))
     assert np.load(io.BytesIO(anywhere("permute", "-", "-o", "-", stdin=content).output)).shape == (

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <memory>
 #include <string>
 #include <thread>
@@ -12,6 +13,7 @@
 #include <vector>
 
 #include "core/base/text.h"
+#include "core/exec/crew.h"
 #include "core/io/memory.h"
 #include "core/ops/chain_text.h"
 #include "tests/core/exec/engine_checks.h"
@@ -164,6 +166,51 @@ TEST(Run, AStoreOfTheWrongSizeIsRefused) {
   Tensor x = Counting(kInt32, {2, 3});
   x.spec.shape = {2, 4};
   EXPECT_THAT(Refusal("permute()", {x}), HasSubstr("needs 32 bytes of data, but has 24"));
+}
+
+TEST(Run, CallersTogetherUseNoMoreThreadsThanThereAre) {
+  for (const int threads : {1, 2}) {
+    Workers workers(threads);
+    const RunOptions options;
+    std::atomic<int> working = 0;
+    std::atomic<bool> too_many = false;
+    const auto call = [&] {
+      const absl::Status status =
+          Crew(workers, options).Share(8, Index{1} << 30, [&](TaskQueue& queue) {
+            if (++working > threads) too_many = true;
+            while (queue.Claim()) std::this_thread::sleep_for(std::chrono::milliseconds(2));
+            --working;
+          });
+      EXPECT_TRUE(status.ok());
+    };
+    {
+      const std::jthread callers[] = {std::jthread(call), std::jthread(call), std::jthread(call)};
+    }
+    EXPECT_FALSE(too_many) << threads;
+  }
+}
+
+TEST(Run, ScatteredReadsAreAnnounced) {
+  class AttentiveStore final : public Store {
+   public:
+    Access access() const override { return Access::kRandom; }
+    Index size() const override { return Index{600} << 14; }
+    void Prefetch(Index offset, Index size) override { announced.emplace_back(offset, size); }
+    absl::Status Read(Index offset, std::span<std::byte> into) override {
+      read.emplace_back(offset, std::ssize(into));
+      EXPECT_GE(announced.size(), std::min<std::size_t>(read.size() + 1, 600));
+      std::ranges::fill(into, std::byte{0});
+      return absl::OkStatus();
+    }
+
+    std::vector<std::pair<Index, Index>> announced;
+    std::vector<std::pair<Index, Index>> read;
+  };
+  const auto store = std::make_shared<AttentiveStore>();
+  const Input input{.spec = {DType::kUint8, {600, 1 << 14}}, .store = store};
+  ASSERT_TRUE(Engine().Apply("slice(:, 5:105)", {&input, 1}).ok());
+  EXPECT_EQ(store->read.size(), 600);
+  EXPECT_EQ(store->announced, store->read);
 }
 
 TEST(Run, ManyCallersShareAnEngine) {

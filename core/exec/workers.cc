@@ -1,0 +1,109 @@
+#include "core/exec/workers.h"
+
+#include <algorithm>
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <optional>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+#include "absl/cleanup/cleanup.h"
+#include "oneapi/tbb/global_control.h"
+#include "oneapi/tbb/info.h"
+#include "oneapi/tbb/parallel_for.h"
+#include "oneapi/tbb/partitioner.h"
+#include "oneapi/tbb/task_arena.h"
+
+namespace reaxis {
+namespace {
+
+// oneTBB ends the process when it cannot start a thread, as under a limit on a container's tasks.
+// So we try first, and where threads are short, leave half of them to the rest of the program.
+int AffordableThreads(int wanted) {
+  if (wanted == 1) return 1;
+  std::mutex gate;
+  std::vector<std::jthread> trial;
+  const std::lock_guard closed(gate);
+  try {
+    while (std::ssize(trial) <= wanted) {
+      trial.emplace_back([&gate] { const std::lock_guard passed(gate); });
+    }
+  } catch (const std::system_error&) {
+    return std::max(static_cast<int>(trial.size()) / 2, 1);
+  }
+  return wanted;
+}
+
+}  // namespace
+
+class Workers::Pool {
+ public:
+  explicit Pool(int threads) : threads_(threads), arena_(threads) {
+    if (threads == 1) return;
+    // oneTBB would otherwise start no more threads than there are cores.
+    if (threads > tbb::info::default_concurrency()) {
+      allowance_.emplace(tbb::global_control::max_allowed_parallelism, threads);
+    }
+    // It starts a thread only when there is work for it, and by then none may be left to have.
+    int arrived = 0;
+    const auto deadline = std::chrono::steady_clock::now() + kLongestStart;
+    Run(threads, [&] {
+      std::unique_lock lock(mutex_);
+      if (++arrived == threads) changed_.notify_all();
+      changed_.wait_until(lock, deadline, [&] { return arrived == threads; });
+    });
+  }
+
+  int threads() const { return threads_; }
+
+  void Run(int copies, absl::FunctionRef<void()> work) {
+    if (threads_ == 1) return RunAlone(work);
+    arena_.execute([&] {
+      // Isolated, so that a caller who waits for its own tasks does not take on another run's.
+      tbb::this_task_arena::isolate(
+          [&] { tbb::parallel_for(0, copies, [&](int) { work(); }, tbb::simple_partitioner()); });
+    });
+  }
+
+ private:
+  // Another arena of the process may be keeping oneTBB's threads busy.
+  static constexpr std::chrono::milliseconds kLongestStart{100};
+
+  // An arena of one thread would start a second for the callers who wait.
+  void RunAlone(absl::FunctionRef<void()> work) {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [this, ticket = tickets_++] { return served_ == ticket; });
+    lock.unlock();
+    const absl::Cleanup next = [&] {
+      lock.lock();
+      ++served_;
+      changed_.notify_all();
+    };
+    work();
+  }
+
+  const int threads_;
+  std::optional<tbb::global_control> allowance_;
+  tbb::task_arena arena_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::uint64_t tickets_ = 0;
+  std::uint64_t served_ = 0;
+};
+
+Workers::Workers(int threads) : threads_(threads) {}
+Workers::~Workers() = default;
+
+int Workers::Start() {
+  std::call_once(started_, [this] { pool_ = std::make_unique<Pool>(AffordableThreads(threads_)); });
+  return pool_->threads();
+}
+
+void Workers::Run(int copies, absl::FunctionRef<void()> work) {
+  Start();
+  pool_->Run(copies, work);
+}
+
+}  // namespace reaxis
