@@ -9,6 +9,7 @@
 #include "client/cli/syntax.h"
 #include "client/cli/values.h"
 #include "core/base/status.h"
+#include "core/ops/chain_text.h"
 #include "reaxis/version.h"
 
 namespace reaxis::cli {
@@ -45,6 +46,12 @@ std::string Help(const CommandSyntax& command) {
     for (const OptionSyntax& option : group->options) {
       text += HelpLine(Cat(option.names, " ", option.value), 22, option.help);
     }
+  }
+  if (command.command == Command::kApply || command.command == Command::kExplain) {
+    const auto steps = AllStepNames();
+    text += Cat("\nSteps, joined by |, which docs/steps.md explains:\n  ",
+                Joined(steps.first(steps.size() / 2), ", "), ",\n  ",
+                Joined(steps.subspan(steps.size() / 2), ", "), "\n");
   }
   return Cat(text, "\nExample:\n  reaxis ", command.name, " ", command.example, "\n");
 }
@@ -129,8 +136,7 @@ absl::StatusOr<std::variant<Request, std::string>> ParseCommand(
       const std::string names(syntax.names);
       CLI::Option* option = syntax.value.empty() ? app.add_flag(names)->disable_flag_override()
                                                  : app.add_option(names);
-      if (syntax.repeats()) option->take_all();
-      if (!syntax.value.empty()) option->type_name(std::string(syntax.value));
+      if (!syntax.value.empty()) option->take_all()->type_name(std::string(syntax.value));
       options.emplace_back(&syntax, option);
     }
   }
@@ -150,6 +156,11 @@ absl::StatusOr<std::variant<Request, std::string>> ParseCommand(
     request.client.addresses = SplitList(server);
   }
   for (const auto& [syntax, option] : options) {
+    if (option->count() > 1 && !syntax->value.empty() && !syntax->repeats()) {
+      const bool is_list = syntax->value == "OP" || syntax->value.starts_with("A,B");
+      return Invalid(option->get_name(), " is given twice",
+                     is_list ? "; join its values with commas" : "");
+    }
     for (const std::string& value : option->results()) {
       REAXIS_RETURN_IF_ERROR(WithContext(option->get_name(), syntax->set(value, request)));
     }

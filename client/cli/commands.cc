@@ -1,6 +1,7 @@
 #include "client/cli/commands.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "absl/strings/strip.h"
 #include "client/cli/completion.h"
@@ -90,6 +91,34 @@ absl::Status Explain(Transformer& transformer, std::span<const Task> tasks, Acce
   return absl::OkStatus();
 }
 
+// For what is allowed but is seldom meant.
+void NoteDoubts(const Request& request) {
+  if (const Index limit = request.engine.memory_limit; limit > 0 && limit <= 1024) {
+    Say(Cat("--memory-limit is ", limit,
+            " bytes, which is very slow; a unit is written as in 256MiB"));
+  }
+  for (const NamedFile& named : request.with) {
+    if (request.has_chain() && request.text.find(named.name) == std::string::npos) {
+      Say(Cat("the chain does not use @", Printable(named.name)));
+    }
+  }
+}
+
+// An output that replaces an input must not lose the tensors that were not picked from it.
+absl::Status CheckNothingIsLost(const Request& request, const Inputs& inputs, bool carries) {
+  for (const InputFile& file : inputs.files) {
+    std::error_code unknown;
+    if (file.picked.size() == file.contents.members.size() ||
+        (carries && &file == &inputs.files[0]) ||
+        !std::filesystem::equivalent(file.path, request.output, unknown)) {
+      continue;
+    }
+    return Invalid("writing to ", SourceName(file.path),
+                   " would lose its other tensors; name another output, or pass --drop-others");
+  }
+  return absl::OkStatus();
+}
+
 absl::Status RunChains(Request request) {
   const bool explain = request.command == Command::kExplain;
   // There --json is the form of the explanation, not of the results.
@@ -102,7 +131,11 @@ absl::Status RunChains(Request request) {
   REAXIS_ASSIGN_OR_RETURN(const Inputs inputs, OpenInputs(request, space));
   const TensorFile& origin = inputs.files[0].contents;
   REAXIS_ASSIGN_OR_RETURN(const Destination destination, ChooseDestination(request, origin));
-  const bool carries = !explain && destination.format != nullptr && destination.format->container;
+  const bool keeps_others = !explain && !request.drop_others;
+  const bool carries =
+      keeps_others && destination.format != nullptr && destination.format->container;
+  if (keeps_others) REAXIS_RETURN_IF_ERROR(CheckNothingIsLost(request, inputs, carries));
+  if (!request.quiet) NoteDoubts(request);
   REAXIS_ASSIGN_OR_RETURN(const std::vector<Task> tasks,
                           MakeTasks(request, inputs, carries ? destination.format : nullptr));
   if (explain) return Explain(*transformer, tasks, destination.access(), explain_json);
@@ -110,8 +143,12 @@ absl::Status RunChains(Request request) {
   return Transform(*transformer, tasks, destination, {{}, origin, space}, bar);
 }
 
-// A place in a chain means nothing to someone who wrote only options.
-absl::Status WithoutColumn(const absl::Status& status) {
+// Neither a header of gRPC nor a place in a chain means much to someone who wrote only options.
+absl::Status InTermsOfOptions(const Request& request, const absl::Status& status) {
+  if (absl::IsUnauthenticated(status) && request.client.token.empty()) {
+    return absl::UnauthenticatedError("this server needs a token; pass --token-file");
+  }
+  if (request.has_chain()) return status;
   return {status.code(), absl::StripSuffix(status.message(), " (column 1)")};
 }
 
@@ -154,8 +191,7 @@ absl::Status ShowStatus(const Request& request) {
 absl::Status RunCommand(const Request& request) {
   if (request.command == Command::kInfo) return ShowInfo(request);
   if (request.command == Command::kStatus) return ShowStatus(request);
-  if (request.has_chain()) return RunChains(request);
-  if (request.command != Command::kCompletion) return WithoutColumn(RunChains(request));
+  if (request.command != Command::kCompletion) return InTermsOfOptions(request, RunChains(request));
   REAXIS_ASSIGN_OR_RETURN(const std::string script, CompletionScript(request.text));
   return Print(script);
 }

@@ -24,9 +24,8 @@ struct Entry {
 
 std::vector<Entry> EntriesOf(const InputFile& file) {
   std::vector<Entry> entries;
-  for (std::size_t i = 0; i < file.picked.size(); ++i) {
-    if (!file.picked[i]) continue;
-    const auto& [name, tensor, stored] = file.contents.members[i];
+  for (const Member* member : file.picked) {
+    const auto& [name, tensor, stored] = *member;
     if (tensor.ok()) {
       const TensorSpec& spec = tensor->spec;
       entries.push_back({name, Cat(spec.dtype), Cat(spec.shape), DataBytes(spec)});

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <set>
 
 #include "client/cli/terminal.h"
 #include "core/base/status.h"
+#include "core/formats/csv.h"
 #include "core/io/target.h"
 #include "core/tensor/dtype.h"
 
@@ -38,11 +40,13 @@ absl::Status Pick(const std::string& glob, InputFile& file) {
   }
   const bool exact = std::ranges::count(members, glob, &Member::name) > 0;
   bool any = false;
-  for (std::size_t i = 0; i < members.size(); ++i) {
-    if (exact ? members[i].name == glob
-              : ::fnmatch(glob.c_str(), members[i].name.c_str(), 0) == 0) {
-      file.picked[i] = any = true;
+  const std::set<const Member*> earlier(file.picked.begin(), file.picked.end());
+  for (const Member& member : members) {
+    if (exact ? member.name != glob : ::fnmatch(glob.c_str(), member.name.c_str(), 0) != 0) {
+      continue;
     }
+    any = true;
+    if (!earlier.contains(&member)) file.picked.push_back(&member);
   }
   if (any) return absl::OkStatus();
   return Invalid(SourceName(file.path), ": no tensor matches ", Quoted(glob), "; it holds ",
@@ -80,9 +84,11 @@ class Opener {
     if (!file.contents.note.empty()) paths_of_note_[file.contents.note].push_back(path);
 
     const std::vector<Member>& members = file.contents.members;
-    file.picked.assign(members.size(), globs.empty());
+
     for (const std::string& glob : globs) REAXIS_RETURN_IF_ERROR(Pick(glob, file));
+    columns_are_used_ |= file.contents.format->read == ReadCsv;
     for (const Member& member : members) {
+      if (globs.empty()) file.picked.push_back(&member);
       dtype_is_used_ |= !member.tensor.ok() || member.tensor->spec.dtype == options.dtype;
     }
     return file;
@@ -92,14 +98,12 @@ class Opener {
     const auto [path, globs] = SplitReference(named.reference);
     REAXIS_ASSIGN_OR_RETURN(const InputFile file, Open(path, globs, /*operand=*/false));
     const std::vector<Member>& members = file.contents.members;
-    if (const Index count = std::ranges::count(file.picked, true); count != 1) {
+    if (const std::size_t count = file.picked.size(); count != 1) {
       return Invalid("--with ", Printable(named.name), " needs one tensor, and ",
                      Printable(named.reference), " gives ", count, "; write ", SourceName(path),
                      "#TENSOR with one of ", ListNames(members));
     }
-    const auto index =
-        std::find(file.picked.begin(), file.picked.end(), true) - file.picked.begin();
-    REAXIS_ASSIGN_OR_RETURN(Input input, file.Open(members[index]));
+    REAXIS_ASSIGN_OR_RETURN(Input input, file.Open(*file.picked[0]));
     input.name = named.name;
     return input;
   }
@@ -109,6 +113,9 @@ class Opener {
       return Invalid(SourceName(request_.paths[0]), " names its own dtype, which is not --dtype ",
                      *dtype, "; to change it, apply 'cast(", *dtype,
                      ")', and to read its bytes as they are, pass --from raw");
+    }
+    if (!request_.read.columns.empty() && !columns_are_used_) {
+      return Invalid("--columns is for delimited text; for other data, apply 'slice(:, 1:3)'");
     }
     if (request_.quiet) return absl::OkStatus();
     for (const auto& [note, paths] : paths_of_note_) {
@@ -124,6 +131,7 @@ class Opener {
   std::map<std::string, std::vector<std::string>> paths_of_note_;
   bool read_standard_input_ = false;
   bool dtype_is_used_ = false;
+  bool columns_are_used_ = false;
 };
 
 // Lets an input be read more than once.
@@ -150,11 +158,13 @@ absl::StatusOr<Input> InputFile::Open(const Member& member) const {
 absl::StatusOr<Inputs> OpenInputs(const Request& request, SpoolSpace& space) {
   Opener opener(request, space);
   Inputs inputs;
-  for (const std::string& path : request.paths) {
-    REAXIS_ASSIGN_OR_RETURN(inputs.files.emplace_back(),
-                            opener.Open(path, request.globs, /*operand=*/true));
+  for (const std::string& reference : request.paths) {
+    const auto [path, globs] = SplitReference(reference);
+    REAXIS_ASSIGN_OR_RETURN(
+        inputs.files.emplace_back(),
+        opener.Open(path, globs.empty() ? request.globs : globs, /*operand=*/true));
   }
-  const bool several_runs = std::ranges::count(inputs.files[0].picked, true) > 1;
+  const bool several_runs = inputs.files[0].picked.size() > 1;
   for (const NamedFile& named : request.with) {
     REAXIS_ASSIGN_OR_RETURN(inputs.named.emplace_back(), opener.OpenNamed(named));
     if (several_runs) REAXIS_RETURN_IF_ERROR(Rewindable(inputs.named.back(), space));

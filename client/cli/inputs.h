@@ -9,10 +9,12 @@
 
 namespace reaxis::cli {
 
+// Move it, and never copy it: `picked` points into `contents`.
 struct InputFile {
   std::string path;
   TensorFile contents;
-  std::vector<bool> picked;  // For each member.
+  std::vector<const Member*>
+      picked;  // In the order of the globs, and for each in that of the file.
 
   // What messages call a member.
   std::string Label(const Member& member) const;

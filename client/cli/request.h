@@ -53,6 +53,7 @@ struct Request {
 
   std::string output;  // Empty without -o.
   const Format* to = nullptr;
+  bool drop_others = false;
   bool json = false;
   bool quiet = false;
 

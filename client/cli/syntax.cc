@@ -95,6 +95,8 @@ void AddStepOptions(std::vector<OptionGroup>& groups) {
         {"--keepdims", "", "Keep them, with extent 1",
          [](Text, Request& r) { return Set(r.keepdims, true); }},
         {"--skip-nan", "", "Leave out NaN", [](Text, Request& r) { return Set(r.skip_nan, true); }},
+        {"--mask", "FILE", "Keep only the elements where this is not zero",
+         [](Text v, Request& r) { return Extend(r.with, ParseNamedFile("mask=" + v)); }},
         {"--ddof", "N", "var and std divide by the count less N (default: 0)",
          [](Text v, Request& r) { return Set(r.ddof, ParseReal(v)); }}}});
   groups.push_back({"Step",
@@ -113,7 +115,8 @@ void AddStepOptions(std::vector<OptionGroup>& groups) {
 
 std::vector<OptionSyntax> InputOptions() {
   return {
-      {"--from", "FORMAT", "npy, npz, safetensors, raw, csv or json (default: by content)",
+      {"--from", "FORMAT",
+       "npy, npz, safetensors, raw, csv, tsv, txt or json (default: by content)",
        [](Text v, Request& r) { return Set(r.read.format, FindFormat(v)); }},
       {"--tensor", "GLOB...", "The tensors to take from a file of several (default: all)",
        [](Text v, Request& r) { return Extend<std::string>(r.globs, std::vector{v}); }},
@@ -187,6 +190,8 @@ std::vector<OptionGroup> MakeGroups() {
          [](Text v, Request& r) {
            return v.empty() ? Invalid("the path is empty") : Set(r.output, v);
          }},
+        {"--drop-others", "", "Leave out the tensors that --tensor does not pick",
+         [](Text, Request& r) { return Set(r.drop_others, true); }},
         {"--to", "FORMAT", "The format to write (default: by extension)",
          [](Text v, Request& r) { return Set(r.to, FindFormat(v)); }}}});
   groups.push_back(

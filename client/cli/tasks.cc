@@ -1,5 +1,10 @@
 #include "client/cli/tasks.h"
 
+#include <algorithm>
+#include <cstring>
+#include <set>
+
+#include "absl/strings/ascii.h"
 #include "client/cli/terminal.h"
 #include "core/base/status.h"
 #include "core/ops/chain_text.h"
@@ -18,7 +23,8 @@ std::string ChainOf(const Request& request) {
                                     .axes = request.axes,
                                     .keepdims = request.keepdims,
                                     .ddof = request.ddof,
-                                    .skip_nan = request.skip_nan}));
+                                    .skip_nan = request.skip_nan,
+                                    .mask = request.with.empty() ? "" : request.with[0].name}));
     case Command::kRearrange:
       return ToText(Step(RearrangeStep{request.text, request.sizes}));
     default:
@@ -37,26 +43,43 @@ bool CanJoin(const Request& request, const TensorSpec& first, TensorSpec other) 
   return first == other;
 }
 
+// A shell, and many a writer of safetensors, put "ch10" before "ch2".
+void NoteNumbersOutOfOrder(const std::vector<std::string>& labels) {
+  const auto descends = [](const std::string& a, const std::string& b) {
+    return ::strverscmp(a.c_str(), b.c_str()) > 0;
+  };
+  if (std::ranges::is_sorted(labels, descends)) return;
+  const auto without_digits = [](std::string text) {
+    std::erase_if(text, absl::ascii_isdigit);
+    return text;
+  };
+  const auto found = std::ranges::adjacent_find(labels, [&](const auto& a, const auto& b) {
+    return a.size() > b.size() && descends(a, b) && without_digits(a) == without_digits(b);
+  });
+  if (found == labels.end()) return;
+  Say(Cat(found[0], " is joined before ", found[1], "; to go by number, list them as in {1..64}"));
+}
+
 absl::StatusOr<Task> JoinAll(const Request& request, const Inputs& inputs) {
   Task task;
-  std::string first_label;
+  std::vector<std::string> labels;
   std::vector<TensorName> others;
   for (const InputFile& file : inputs.files) {
-    for (std::size_t i = 0; i < file.picked.size(); ++i) {
-      if (!file.picked[i]) continue;
-      const Member& member = file.contents.members[i];
-      REAXIS_ASSIGN_OR_RETURN(Input input, file.Open(member));
+    for (const Member* member : file.picked) {
+      REAXIS_ASSIGN_OR_RETURN(Input input, file.Open(*member));
+      labels.push_back(file.Label(*member));
       if (task.inputs.empty()) {
-        task.member = &member;
-        first_label = file.Label(member);
+        task.member = member;
+        task.name = member->name;
       } else if (const TensorSpec& first = task.inputs[0].spec;
                  CanJoin(request, first, input.spec)) {
         input.name = others.emplace_back(Cat("in", task.inputs.size()));
       } else {
-        return Invalid(file.Label(member), " is ", input.spec, ", and ", first_label, " is ", first,
+        return Invalid(labels.back(), " is ", input.spec, ", and ", labels[0], " is ", first,
                        "; the dtypes and shapes must match",
                        request.command == Command::kConcat ? ", but along --axis" : "");
       }
+      if (member->name != task.name || task.name.empty()) task.name = "result";
       task.inputs.push_back(std::move(input));
     }
   }
@@ -65,6 +88,7 @@ absl::StatusOr<Task> JoinAll(const Request& request, const Inputs& inputs) {
     return Invalid("there are ", task.inputs.size(), " inputs, above the limit of ", kMaxInputs,
                    "; join them in groups, and concat those");
   }
+  if (!request.quiet) NoteNumbersOutOfOrder(labels);
   task.chain = ToText(request.command == Command::kStack ? Step(StackStep{others, request.axis})
                                                          : Step(ConcatStep{others, request.axis}));
   return task;
@@ -77,15 +101,16 @@ absl::StatusOr<std::vector<Task>> MakeTasks(const Request& request, const Inputs
   std::vector<Task> tasks;
   if (request.joins()) {
     REAXIS_ASSIGN_OR_RETURN(tasks.emplace_back(), JoinAll(request, inputs));
-    return tasks;
   }
   const InputFile& file = inputs.files[0];
+  const std::vector<Member>& members = file.contents.members;
+  const std::set<const Member*> picked(file.picked.begin(), file.picked.end());
   const std::string chain = ChainOf(request);
-  for (std::size_t i = 0; i < file.picked.size(); ++i) {
-    if (!file.picked[i] && container == nullptr) continue;
-    const Member& member = file.contents.members[i];
-    Task task = {&member, member.name, file.picked.size() > 1 ? file.Label(member) : ""};
-    if (file.picked[i]) {
+  for (const Member& member : members) {
+    const bool is_picked = picked.contains(&member);
+    if (is_picked ? request.joins() : container == nullptr) continue;
+    Task task = {&member, member.name, members.size() > 1 ? file.Label(member) : ""};
+    if (is_picked) {
       task.chain = chain;
       REAXIS_ASSIGN_OR_RETURN(task.inputs.emplace_back(), file.Open(member));
       task.inputs.insert(task.inputs.end(), inputs.named.begin(), inputs.named.end());

@@ -18,7 +18,7 @@ struct Task {
   std::vector<Input> inputs;  // None where the member is passed on as it is stored.
 };
 
-// With a `container` to write, the members that were not picked go along, in their places.
+// With a `container` to write, the first file's members that were not picked go along.
 absl::StatusOr<std::vector<Task>> MakeTasks(const Request& request, const Inputs& inputs,
                                             const Format* container);
 

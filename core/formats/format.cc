@@ -139,7 +139,15 @@ absl::StatusOr<TensorFile> ReadTensorFile(const std::string& path, const ReadOpt
   if (may_be_raw && absl::IsInvalidArgument(file.status())) {
     file = Invalid(file.status().message(), "; ", kRawHint);
   }
+  const bool is_raw = format.ok() && (*format)->read == ReadRaw;
+  if (is_raw && options.content_first && absl::IsInvalidArgument(file.status())) {
+    file = Invalid(file.status().message(),
+                   "; those apply to every raw file, so convert this one to npy first");
+  }
   if (!file.ok()) return WithContext(SourceName(file_path), file.status());
+  if (is_raw && options.format == nullptr && !options.offset && IsNpy(source.head())) {
+    file->note = "read its npy header as data, for --shape and --byte-order mean raw bytes";
+  }
   if (may_be_raw && named != nullptr) file->note += Cat(file->note.empty() ? "" : "; ", kRawHint);
   file->format = *format;
   return file;

@@ -163,7 +163,12 @@ Arguments::Arguments(Scanner& scanner, FirstMistake& mistake) : mistake_(mistake
       mistake.Note(first.text, "a step may have at most ", kMaxArguments, " arguments");
     }
     written_.push_back(argument);
-    if (!scanner.Accept(',') && !scanner.Sees(')')) scanner.Expected("',' or ')'");
+    if (scanner.Accept(',') || scanner.Sees(')')) continue;
+    const std::string_view rest = scanner.Rest();
+    if (rest.find("->") < rest.find_first_of("|'\"")) {
+      mistake.Note(first.text, "a pattern goes in quotes, as 'h w -> w h'");
+    }
+    scanner.Expected("',' or ')'");
   }
   closer_ = scanner.Rest();
   scanner.Accept(')');
@@ -198,6 +203,12 @@ Argument Arguments::Required(std::string_view name) {
 }
 
 Argument Arguments::Keyword(std::string_view name) { return Bind(name, std::nullopt); }
+
+Argument Arguments::Peek(std::string_view name) {
+  const Argument argument = Keyword(name);
+  parameters_.pop_back();
+  return argument;
+}
 
 void Arguments::Variadic(std::string_view name, std::initializer_list<Value::Kind> kinds,
                          absl::FunctionRef<void(const Argument&)> visit) {

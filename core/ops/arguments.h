@@ -65,6 +65,9 @@ class Arguments {
 
   Argument Keyword(std::string_view name);
 
+  // The one with a keyword that is no parameter, to explain what was meant.
+  Argument Peek(std::string_view name);
+
   // Visits the positional arguments from here on for as long as they are of these kinds, and the
   // one with this keyword in place of them.
   void Variadic(std::string_view name, std::initializer_list<Value::Kind> kinds,
@@ -72,6 +75,10 @@ class Arguments {
 
   // The kind of the next positional argument, if there is one.
   std::optional<Value::Kind> NextKind() const;
+
+  // Of that argument, which must be there.
+  std::string_view NextText() const { return written_[next_].value.text; }
+  void Refuse(std::string_view reason) { mistake_.Note(NextText(), reason); }
 
   // Takes each keyword that is left and has a number. One in quotes is never a parameter, so an
   // axis may share a parameter's name.

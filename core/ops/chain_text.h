@@ -1,6 +1,7 @@
 // Chains as text: the one parser, and the printer that undoes it.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -18,5 +19,6 @@ std::string ToText(const Chain& chain);
 
 // "permute", "reduce" and so on.
 std::string_view StepName(const Step& step);
+std::span<const std::string_view> AllStepNames();
 
 }  // namespace reaxis

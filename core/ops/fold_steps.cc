@@ -131,8 +131,12 @@ absl::StatusOr<Indices> CrossAllPairs(const CompareStep& step, Draft& x, Draft& 
     return CheckAxes(axes ? *axes : AllAxes(tensor.rank()), tensor.shape());
   };
   REAXIS_ASSIGN_OR_RETURN(const Indices x_folded, listed(step.axes, x));
-  REAXIS_ASSIGN_OR_RETURN(const Indices y_folded,
-                          listed(step.other_axes ? step.other_axes : step.axes, y));
+  const absl::StatusOr<Indices> y_listed = listed(step.other_axes ? step.other_axes : step.axes, y);
+  if (!y_listed.ok()) {
+    return Invalid("@", Printable(step.other), ": ", y_listed.status().message(),
+                   step.other_axes ? "" : "; other_axes names its own axes");
+  }
+  const Indices& y_folded = *y_listed;
   const Shape folded = Pick(x.shape(), x_folded);
   if (const Shape other = Pick(y.shape(), y_folded); other != folded) {
     return Invalid("axes ", x_folded, " of shape ", x.shape(), " have extents ", folded,

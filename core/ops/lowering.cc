@@ -81,7 +81,8 @@ absl::StatusOr<int> InputIndex::Find(std::string_view name) const {
   if (found != by_name_.end() && found->first == name) return found->second;
   if (name == kSelfName) return Invalid("@self does not serve here; name an input");
   if (inputs_.size() == 1 && Suggestion(name, {&kSelfName, 1}).empty()) {
-    return Invalid("unknown input ", Quoted(name), "; no input was given beside the first");
+    return Invalid("unknown input ", Quoted(name),
+                   "; no input was given beside the first (the CLI takes --with NAME=FILE)");
   }
   std::vector<std::string_view> names = {kSelfName};
   for (const auto& named : by_name_) names.push_back(named.first);

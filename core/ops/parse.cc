@@ -92,7 +92,10 @@ void Read(Arguments& arguments, JoinStep& step) {
   arguments.Variadic("tensors", {kTensor, kList, kName, kString}, [&](const Argument& tensors) {
     tensors.ForEach([&](const Argument& each) { step.others.push_back(each.Tensor()); });
   });
-  step.axis = arguments.Optional("axis").Integer();
+  const Argument axis = arguments.Optional("axis");
+  // NumPy would flatten the tensors, so None cannot stand for the default.
+  if (axis.Is(kName) && !axis.given()) axis.Refuse("axis=None is not taken; reshape(-1) flattens");
+  step.axis = axis.Integer();
 }
 
 void Read(Arguments& arguments, PutStep& step) {
@@ -125,6 +128,9 @@ void Read(Arguments& arguments, AffineStep& step) {
 }
 
 void Read(Arguments& arguments, NormalizeStep& step) {
+  if (const Argument mean = arguments.Peek("mean"); mean.given()) {
+    mean.Refuse("normalize divides by the L2 norm; affine takes mean and std");
+  }
   step.axes = arguments.Optional("axes").OptionalIntegers();
 }
 
@@ -135,6 +141,9 @@ void Read(Arguments& arguments, ReduceStep& step) {
     step.pattern = arguments.Optional("pattern").String();
     step.axes = arguments.Keyword("axes").OptionalIntegers();
   } else {
+    if (arguments.NextKind() == kName && arguments.NextText() != "None") {
+      arguments.Refuse("several reductions go in brackets, as [max,argmax]");
+    }
     step.axes = arguments.Optional("axes").OptionalIntegers();
     step.pattern = arguments.Keyword("pattern").String();
   }
@@ -178,13 +187,28 @@ std::string UnknownStep(std::string_view name) {
   for (const CompareOp op : AllCompareOps()) {
     if (name == OpName(op)) return instead("compare(", name, ", @other)");
   }
-  if (name == "transpose") return instead("permute");
-  if (name == "astype") return instead("cast");
-  if (name == "concatenate" || name == "cat") return instead("concat");
+  constexpr std::pair<std::string_view, std::string_view> kTranslations[] = {
+      {"transpose", "permute"},
+      {"astype", "cast"},
+      {"concatenate", "concat"},
+      {"cat", "concat"},
+      {"view", "reshape"},
+      {"flatten", "reshape(-1)"},
+      {"tile", "repeat"},
+      {"flip", "slice(..., ::-1)"},
+      {"squeeze", "slice(0)"},
+      {"unsqueeze", "slice(None)"},
+      {"expand_dims", "slice(None)"},
+  };
+  for (const auto& [theirs, ours] : kTranslations) {
+    if (name == theirs) return instead(ours);
+  }
   return UnknownName("step", name, kStepNames);
 }
 
 }  // namespace
+
+std::span<const std::string_view> AllStepNames() { return kStepNames; }
 
 std::string_view StepName(const Step& step) { return kStepNames[step.index()]; }
 

@@ -99,8 +99,10 @@ def make_checkpoint(max_bytes: float) -> None:
         return block.bfloat16().repeat(count // len(block) + 1)[:count].reshape(shape)
 
     experts = int(np.clip(max_bytes // (2 * (2 * 5760 + 2048) * 2880), 1, 32))
-    tensors = {f"layers.{layer}.experts.weight": weights(experts, 2880, 5760) for layer in range(2)}
-    tensors["embedding.weight"] = weights(2048 * experts, 2880)
+    tensors = {"embedding.weight": weights(2048 * experts, 2880)}
+    for layer in range(2):
+        tensors[f"layers.{layer}.experts.gate_up_proj"] = weights(experts, 2880, 5760)
+        tensors[f"layers.{layer}.experts.gate_up_proj_bias"] = weights(experts, 5760)
     safetensors.torch.save_file(tensors, "model.safetensors", {"format": "pt"})
 
 
@@ -111,7 +113,7 @@ def checkpoint_in_pytorch() -> None:
         metadata = file.metadata()
     tensors = safetensors.torch.load_file("model.safetensors")
     for name in tensors:
-        if ".experts." in name:
+        if name.endswith("_proj"):
             tensors[name] = tensors[name].permute(0, 2, 1).contiguous()
     safetensors.torch.save_file(tensors, "converted.safetensors", metadata)
 

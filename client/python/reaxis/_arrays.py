@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import mmap
+import os
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -25,6 +26,11 @@ class Array:
     """A caller's array: a NumPy view of it where there is one, and otherwise the object itself."""
 
     def __init__(self, value: Any) -> None:
+        if isinstance(value, str | os.PathLike):
+            raise TypeError(
+                f"{value!r} is not an array; np.load with mmap_mode opens a file as one, and "
+                "np.lib.format.open_memmap makes one"
+            )
         self.value = value
         if is_torch(value):
             self.spec = TensorSpec(value.dtype, value.shape)

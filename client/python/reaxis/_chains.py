@@ -43,6 +43,8 @@ def reduce(
     sizes: Mapping[str, int],
 ) -> str:
     """A mask is the input named "mask"."""
+    if not isinstance(op, str | Iterable):
+        raise TypeError(f"op is a name such as 'mean', or a list of names, not {op!r}")
     arguments = [op if isinstance(op, str) else f"[{', '.join(op)}]"]
     if isinstance(axes, str):
         arguments += _pattern(axes, sizes)

@@ -29,7 +29,7 @@ def named_inputs(x: Any, chain: str, inputs: Mapping[str, Any] | None) -> list[t
         raise TypeError(f"the chain follows the array and is a str, not {type(chain).__name__}")
     if not isinstance(inputs, Mapping | None):
         raise TypeError(f"inputs is a dict of arrays by name, not {type(inputs).__name__}")
-    return [("", x), *(inputs or {}).items()]
+    return [("", x), *((name.removeprefix("@"), value) for name, value in (inputs or {}).items())]
 
 
 def describe_request(chain: str, inputs: Iterable[tuple[str, Any]]) -> pb.DescribeRequest:

@@ -162,6 +162,34 @@ def test_names_and_several_outputs(anywhere, tmp_path):
     assert_same(np.load(tmp_path / "y.npy"), X)
 
 
+def test_an_empty_member_that_was_compressed(cli, tmp_path):
+    content = files.npz({"a.npy": npy(X), "notes.txt": b""}, zipfile.ZIP_DEFLATED)
+    cli("permute", "-", "--tensor", "a", "-o", "y.npz", stdin=content)
+    with zipfile.ZipFile(tmp_path / "y.npz") as archive:
+        assert archive.read("notes.txt") == b""
+
+
+def test_joined_tensors_follow_the_options_and_the_others_pass(anywhere, tmp_path):
+    np.savez(tmp_path / "x.npz", k=X[1], norm=X, q=X[0])
+    anywhere("stack", "x.npz", "--tensor", "q", "--tensor", "k", "-o", "y.npz")
+    with np.load(tmp_path / "y.npz") as joined:
+        assert list(joined) == ["result", "norm"]
+        assert_same(joined["result"], X)
+        assert_same(joined["norm"], X)
+    anywhere("concat", "x.npz#norm", "y.npz#norm", "--drop-others", "-o", "z.npz")
+    with np.load(tmp_path / "z.npz") as joined:
+        assert list(joined) == ["norm"]
+        assert_same(joined["norm"], np.concatenate([X, X]))
+
+
+def test_an_input_does_not_lose_tensors_unasked(cli, tmp_path):
+    (tmp_path / "x.json").write_text('{"a": [1], "b": [2]}')
+    command = ["convert", "x.json", "--tensor", "a", "-o", "x.json"]
+    assert "would lose" in cli(*command, expect=2).stderr
+    cli(*command, "--drop-others")
+    assert json.loads((tmp_path / "x.json").read_text())["data"] == [1]
+
+
 def test_safetensors_lacks_complex128(cli):
     done = cli("convert", "-", "-o", "y.safetensors", stdin=npy(np.zeros(1, "c16")), expect=2)
     assert "npz" in done.stderr

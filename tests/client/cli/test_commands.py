@@ -222,7 +222,7 @@ def test_tls_and_token(cli, start_server, tmp_path):
     secure = start_server(*identity, "--tls-client-ca", cert, "--token-file", token)
     call = ["reduce", "x.npy", "--op", "sum", "--server", secure.address, "--tls-ca", cert]
     assert cli(*call, *identity, "--token-file", token).stdout == "276\n"
-    assert "token" in cli(*call, *identity, expect=1).stderr
+    assert "--token-file" in cli(*call, *identity, expect=1).stderr
     cli(*call, "--token-file", token, "--timeout", "1", expect=1)
     assert cli("status", *call[4:], *identity).stdout == "serving\n"
 
@@ -268,3 +268,54 @@ def test_the_manual_names_every_option(cli):
     manual = (ROOT / "docs" / "cli.md").read_text()
     helps = "".join(cli(command, "--help").stdout for command in COMMANDS.split())
     assert set(re.findall(r"--[a-z-]+", helps)) <= set(re.findall(r"--[a-z-]+", manual))
+
+
+@pytest.fixture
+def arrays(tmp_path):
+    for name in ("x", "ch1", "ch2", "ch10"):
+        np.save(tmp_path / f"{name}.npy", np.arange(6, dtype="f4").reshape(2, 3))
+    np.save(tmp_path / "m.npy", [False, True])
+    (tmp_path / "x.bin").write_bytes(bytes(24))
+    (tmp_path / "m.bin").write_bytes(bytes(2))
+
+
+def test_reduce_takes_a_mask(cli, arrays):
+    assert cli("reduce", "x.npy", "--op", "sum", "--mask", "m.npy").stdout == "12.0\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "note"),
+    [
+        ("stack ch1.npy ch10.npy ch2.npy", "ch10.npy is joined before ch2.npy"),
+        ("stack ch1.npy ch2.npy ch10.npy", ""),
+        ("stack ch10.npy ch2.npy ch1.npy", ""),
+        ("convert x.npy --dtype f4 --byte-order big", "read its npy header as data"),
+        ("convert x.npy --dtype f4 --offset 128", ""),
+        ("convert x.npy --memory-limit 256", "256 bytes"),
+        ("apply x.npy reduce(sum) --with mask=m.npy", "does not use @mask"),
+        ("apply x.npy reduce(sum,mask=@mask) --with mask=m.npy", ""),
+    ],
+)
+def test_what_is_seldom_meant_gets_a_note(cli, arrays, command, note):
+    said = cli(*command.split()).stderr
+    assert note in said
+    assert bool(said) == bool(note)
+
+
+@pytest.mark.parametrize(
+    ("command", "advice"),
+    [
+        ("convert x.npy --columns 1:", "slice("),
+        ("reduce x.npy --op max --op argmax", "with commas"),
+        ("apply x.bin reduce(sum,mask=@m) --dtype f4 --shape 2,3 --with m=m.bin", "npy first"),
+        ("apply x.npy reduce(sum,mask=@m)", "--with NAME=FILE"),
+        ("apply x.npy reduce(max,argmax)", "[max,argmax]"),
+        ("apply x.npy rearrange(a->a)", "in quotes"),
+        ("apply x.npy normalize(mean=1)", "affine"),
+        ("apply x.npy flip(1)", "slice(..., ::-1)"),
+        ("apply x.npy concat(@self,axis=None)", "reshape(-1)"),
+        ("apply x.npy compare(dot,@m,1,all_pairs=true) --with m=m.npy", "@m: axis 1"),
+    ],
+)
+def test_a_near_miss_gets_advice(cli, arrays, command, advice):
+    assert advice in cli(*command.split(), expect=2).stderr

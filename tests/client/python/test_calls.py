@@ -86,6 +86,14 @@ def test_misplaced_arguments_are_named(client):
         client.apply(np.ones(3), "concat(@b)", np.ones(3))
 
 
+def test_near_misses(client):
+    assert client.apply([1], "concat(@b)", {"@b": [2]}).tolist() == [1, 2]
+    with pytest.raises(TypeError, match="op is a name"):
+        client.reduce([1], np.mean)
+    with pytest.raises(TypeError, match="open_memmap"):
+        client.permute([1], out="result.npy")
+
+
 def test_describe_reads_no_data(client):
     x = Sliced(numbers((5, 7)))
     description = client.describe(x, "permute(@p) | reduce([max,argmax], axes=[1])", {"p": [1, 0]})
