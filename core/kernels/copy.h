@@ -39,7 +39,6 @@ struct CopyPlan {
   // so that no edge is too small for a vector.
   struct Cut {
     Index pieces() const { return count < step ? 1 : (count + step / 2) / step; }
-    Index Length(Index piece) const { return piece + 1 < pieces() ? step : count - piece * step; }
 
     Index count = 1;
     Index step = 1;
