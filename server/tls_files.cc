@@ -6,9 +6,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <chrono>
 #include <condition_variable>
+#include <filesystem>
 #include <mutex>
 #include <utility>
 
@@ -65,6 +67,12 @@ absl::StatusOr<std::unique_ptr<TlsFiles>> TlsFiles::Open(const Config& config) {
   std::unique_ptr<TlsFiles> files(new TlsFiles(config));
   REAXIS_ASSIGN_OR_RETURN(const Texts texts, files->Read());
   REAXIS_RETURN_IF_ERROR(files->Adopt(texts));
+  // A pipe can be read only once.
+  const auto is_pipe = [](const std::string& path) {
+    std::error_code unknown;
+    return std::filesystem::is_fifo(path, unknown);
+  };
+  if (std::ranges::any_of(files->originals_, is_pipe)) return files;
   files->follower_ = std::jthread(
       [self = files.get(), texts](const std::stop_token& stop) { self->Follow(texts, stop); });
   return files;

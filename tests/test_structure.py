@@ -18,7 +18,9 @@ TARGETS = {folder: target for folder, target, _ in ROWS}
 
 def test_every_folder_of_code_has_a_row():
     tops = ("core", "proto", "server", "client/cpp", "client/cli")
-    folders = {str(file.parent.relative_to(ROOT)) for top in tops for file in (ROOT / top).rglob("*.cc")}
+    folders = {
+        str(file.parent.relative_to(ROOT)) for top in tops for file in (ROOT / top).rglob("*.cc")
+    }
     assert folders == TARGETS.keys()
 
 

@@ -166,7 +166,9 @@ def test_idle_streams_of_reflection_leave_threads_for_calls(serve):
     try:
         for count in range(1, 81):
             streams.append(reflect(silence()))
-            wait_until(lambda count=count: sum(s.done() for s in streams) >= count - 16, "a refusal")
+            wait_until(
+                lambda count=count: sum(s.done() for s in streams) >= count - 16, "a refusal"
+            )
         remote.assert_works()
     finally:
         done.set()

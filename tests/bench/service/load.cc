@@ -172,8 +172,9 @@ bool MeasureCrowd(std::chrono::seconds length) {
   return server.process().Terminate() == 0 && bounded && faults == 0;
 }
 
-// From a cancel until the server holds no more than when idle, and has last used a core.
-double MeasureCancel(Server& server) {
+// Times from a cancel until the server has last used a core and has let go of the tensor. What the
+// connection and malloc keep then is a row of its own.
+void MeasureCancel(Server& server) {
   testing::Process& process = server.process();
   const Index idle = process.Memory();
   const Matrix matrix(64 * kMiB);
@@ -187,13 +188,16 @@ double MeasureCancel(Server& server) {
   const char* chain = "permute() | repeat('i j -> 9000 i j') | reduce(logsumexp)";
   REAXIS_CHECK(absl::IsAborted(client->Run(chain, {&input, 1}, sink, options)));
   const Clock::time_point cancelled = Clock::now();
-  for (double seconds = 0; seconds < 10; seconds = SecondsSince(cancelled)) {
-    const bool freed = process.Memory() < idle + 8 * kMiB;
+  double seconds = 0;
+  Index kept = 0;
+  for (; seconds < 10; seconds = SecondsSince(cancelled)) {
+    kept = process.Memory() - idle;
     const double before = process.CpuSeconds();
     std::this_thread::sleep_for(10ms);
-    if (freed && process.CpuSeconds() - before < 0.001) return seconds;
+    if (kept < std::ssize(matrix.bytes()) / 4 && process.CpuSeconds() - before < 0.001) break;
   }
-  return INFINITY;
+  PrintTime("From a cancel to idle cores, and its 64 MiB tensor freed", seconds, 200);
+  PrintRow("Memory then held above that of an idle server", 1.0 * kept / kMiB, " MiB");
 }
 
 bool MeasureReactions() {
@@ -208,7 +212,7 @@ bool MeasureReactions() {
   });
   REAXIS_CHECK(absl::IsResourceExhausted(status));
   PrintTime("Refusing 10^15 operations", refusal, 100);
-  PrintTime("From a cancel to idle cores and freed memory", MeasureCancel(server), 200);
+  MeasureCancel(server);
 
   const double start = server.process().CpuSeconds();
   auto running =
