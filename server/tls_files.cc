@@ -6,7 +6,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <chrono>
 #include <condition_variable>
@@ -65,14 +64,8 @@ TlsFiles::TlsFiles(const Config& config)
 
 absl::StatusOr<std::unique_ptr<TlsFiles>> TlsFiles::Open(const Config& config) {
   std::unique_ptr<TlsFiles> files(new TlsFiles(config));
-  REAXIS_ASSIGN_OR_RETURN(const Texts texts, files->Read());
+  REAXIS_ASSIGN_OR_RETURN(const Texts texts, files->Read({}));
   REAXIS_RETURN_IF_ERROR(files->Adopt(texts));
-  // A pipe can be read only once.
-  const auto is_pipe = [](const std::string& path) {
-    std::error_code unknown;
-    return std::filesystem::is_fifo(path, unknown);
-  };
-  if (std::ranges::any_of(files->originals_, is_pipe)) return files;
   files->follower_ = std::jthread(
       [self = files.get(), texts](const std::stop_token& stop) { self->Follow(texts, stop); });
   return files;
@@ -84,10 +77,12 @@ std::string TlsFiles::client_roots() const {
   return originals_[kClientRoots].empty() ? "" : copies_[kClientRoots].path();
 }
 
-absl::StatusOr<TlsFiles::Texts> TlsFiles::Read() const {
-  Texts texts;
+absl::StatusOr<TlsFiles::Texts> TlsFiles::Read(Texts texts) const {
   for (const Role role : {kCertificate, kKey, kClientRoots}) {
-    if (originals_[role].empty()) continue;
+    std::error_code unknown;
+    const bool is_spent =
+        !texts[role].empty() && std::filesystem::is_fifo(originals_[role], unknown);
+    if (originals_[role].empty() || is_spent) continue;
     absl::StatusOr<std::string> text = ReadSmallFile(originals_[role]);
     if (!text.ok()) return WithContext(kFlags[role], text.status());
     texts[role] = *std::move(text);
@@ -121,7 +116,7 @@ void TlsFiles::Follow(Texts seen, const std::stop_token& stop) {
   std::condition_variable_any stopped;
   absl::Status said;
   while (!stopped.wait_for(lock, stop, kBetweenReads, [&] { return stop.stop_requested(); })) {
-    const absl::StatusOr<Texts> texts = Read();
+    const absl::StatusOr<Texts> texts = Read(seen);
     const absl::Status status = !texts.ok()      ? texts.status()
                                 : *texts == seen ? absl::OkStatus()
                                                  : Adopt(*texts);

@@ -32,7 +32,8 @@ class TlsFiles {
 
   explicit TlsFiles(const Config& config);
 
-  absl::StatusOr<Texts> Read() const;
+  // Takes the texts of the last time, which stand for the files that are pipes.
+  absl::StatusOr<Texts> Read(Texts texts) const;
   absl::Status Adopt(const Texts& texts);
   void Follow(Texts seen, const std::stop_token& stop);
 

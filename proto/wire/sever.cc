@@ -63,14 +63,15 @@ std::vector<File> FindConnections(const std::set<std::string>& peers) {
   while (const dirent* entry = ::readdir(folder)) {
     int descriptor = 0;
     if (!absl::SimpleAtoi(entry->d_name, &descriptor) || descriptor <= STDERR_FILENO) continue;
-    File copy(::fcntl(descriptor, F_DUPFD_CLOEXEC, 0), "socket");
-    const auto matches = [&](const std::string& peer) {
-      return ConnectsTo(copy.descriptor(), peer);
+    const auto is_wanted = [&](int socket) {
+      return std::ranges::any_of(peers,
+                                 [&](const std::string& peer) { return ConnectsTo(socket, peer); });
     };
     const auto is_ours = [&](const File& file) { return file.descriptor() == descriptor; };
-    if (std::ranges::none_of(found, is_ours) && std::ranges::any_of(peers, matches)) {
-      found.push_back(std::move(copy));
-    }
+    // Closing a duplicate of any other file would release the program's locks on it.
+    if (std::ranges::any_of(found, is_ours) || !is_wanted(descriptor)) continue;
+    File copy(::fcntl(descriptor, F_DUPFD_CLOEXEC, 0), "socket");
+    if (is_wanted(copy.descriptor())) found.push_back(std::move(copy));
   }
   ::closedir(folder);
   return found;

@@ -3,6 +3,7 @@
 import os
 import shutil
 import socket
+import threading
 import time
 import types
 
@@ -114,6 +115,17 @@ def test_a_renewal_that_is_half_done_changes_nothing(start_server, identities, t
     shutil.copy(new.cert, cert)
     shutil.copy(new.key, key)
     wait_until(lambda: connects(server, trusting(new)), "the new certificate")
+
+
+def test_a_key_from_a_pipe_does_not_hold_up_other_renewals(start_server, identities, tmp_path):
+    own, old, new = identities
+    key, roots = tmp_path / "key", shutil.copy(old.cert, tmp_path / "roots")
+    os.mkfifo(key)
+    threading.Thread(target=key.write_bytes, args=[own.key.read_bytes()], daemon=True).start()
+    server = start_server("--tls-cert", own.cert, "--tls-key", key, "--tls-client-ca", roots)
+    shutil.copy(new.cert, roots)
+    wait_until(lambda: connects(server, trusting(own, new)), "the new roots")
+    assert not connects(server, trusting(own, old))
 
 
 def test_unusable_tls_files_stop_the_start(identities):
