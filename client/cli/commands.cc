@@ -1,7 +1,6 @@
 #include "client/cli/commands.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "absl/strings/strip.h"
 #include "client/cli/completion.h"
@@ -92,31 +91,21 @@ absl::Status Explain(Transformer& transformer, std::span<const Task> tasks, Acce
 }
 
 // For what is allowed but is seldom meant.
-void NoteDoubts(const Request& request) {
+void NoteDoubts(const Request& request, const Chain& chain) {
   if (const Index limit = request.engine.memory_limit; limit > 0 && limit <= 1024) {
     Say(Cat("--memory-limit is ", limit,
             " bytes, which is very slow; a unit is written as in 256MiB"));
   }
+  // Its commas and brackets leave no doubt where a name ends.
+  const std::string printed = ToText(chain);
   for (const NamedFile& named : request.with) {
-    if (request.has_chain() && request.text.find(named.name) == std::string::npos) {
+    const auto precedes = [&](const char* end) {
+      return printed.find(TensorText(named.name) + end) != std::string::npos;
+    };
+    if (request.has_chain() && !precedes(",") && !precedes(")")) {
       Say(Cat("the chain does not use @", Printable(named.name)));
     }
   }
-}
-
-// An output that replaces an input must not lose the tensors that were not picked from it.
-absl::Status CheckNothingIsLost(const Request& request, const Inputs& inputs, bool carries) {
-  for (const InputFile& file : inputs.files) {
-    std::error_code unknown;
-    if (file.picked.size() == file.contents.members.size() ||
-        (carries && &file == &inputs.files[0]) ||
-        !std::filesystem::equivalent(file.path, request.output, unknown)) {
-      continue;
-    }
-    return Invalid("writing to ", SourceName(file.path),
-                   " would lose its other tensors; name another output, or pass --drop-others");
-  }
-  return absl::OkStatus();
 }
 
 absl::Status RunChains(Request request) {
@@ -124,18 +113,17 @@ absl::Status RunChains(Request request) {
   // There --json is the form of the explanation, not of the results.
   const bool explain_json = explain && std::exchange(request.json, false);
   // Reading a large text takes long, so what can fail sooner does.
-  if (request.has_chain()) REAXIS_RETURN_IF_ERROR(ParseChain(request.text).status());
+  REAXIS_ASSIGN_OR_RETURN(const Chain chain, ParseChain(request.has_chain() ? request.text : ""));
   REAXIS_ASSIGN_OR_RETURN(const auto transformer, MakeTransformer(request));
 
   SpoolSpace space(request.engine.spill_dir, request.engine.spill_limit);
   REAXIS_ASSIGN_OR_RETURN(const Inputs inputs, OpenInputs(request, space));
   const TensorFile& origin = inputs.files[0].contents;
   REAXIS_ASSIGN_OR_RETURN(const Destination destination, ChooseDestination(request, origin));
-  const bool keeps_others = !explain && !request.drop_others;
-  const bool carries =
-      keeps_others && destination.format != nullptr && destination.format->container;
-  if (keeps_others) REAXIS_RETURN_IF_ERROR(CheckNothingIsLost(request, inputs, carries));
-  if (!request.quiet) NoteDoubts(request);
+  const bool carries = !explain && !request.drop_others && destination.format != nullptr &&
+                       destination.format->container;
+  if (!explain) REAXIS_RETURN_IF_ERROR(CheckNothingIsLost(request, inputs, carries));
+  if (!request.quiet) NoteDoubts(request, chain);
   REAXIS_ASSIGN_OR_RETURN(const std::vector<Task> tasks,
                           MakeTasks(request, inputs, carries ? destination.format : nullptr));
   if (explain) return Explain(*transformer, tasks, destination.access(), explain_json);

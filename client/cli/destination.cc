@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <filesystem>
 #include <set>
 
 #include "client/cli/preview.h"
@@ -12,6 +14,15 @@
 namespace reaxis::cli {
 namespace {
 
+bool IsShardOf(const InputFile& file, const std::string& path) {
+  if (file.contents.index_name.empty()) return false;
+  std::filesystem::path folder = file.path;
+  if (std::error_code unknown; !is_directory(folder, unknown)) folder.remove_filename();
+  return std::ranges::any_of(file.contents.shards, [&](const Shard& shard) {
+    return IsSameFile(folder / shard.file_name, path);
+  });
+}
+
 absl::Status CheckFits(const Contents& contents, const Format& format) {
   std::set<std::string_view> names;
   for (const Job& job : contents.jobs) {
@@ -20,7 +31,8 @@ absl::Status CheckFits(const Contents& contents, const Format& format) {
   for (const Job& job : contents.jobs) {
     for (const OutputSpec& output : job.outputs) {
       if (names.insert(output.name).second) continue;
-      return Invalid("two tensors would be named ", Quoted(output.name));
+      return Invalid("two tensors would be named ", Quoted(output.name),
+                     output.name == "result" ? "; stack and concat take --name" : "");
     }
   }
   if (format.named || names.size() == 1) return absl::OkStatus();
@@ -67,6 +79,24 @@ absl::StatusOr<Destination> ChooseDestination(const Request& request, const Tens
   for (const Format& each : AllFormats()) extensions += Cat(each.extensions[0], ", ");
   return Invalid("the name ", SourceName(path), " tells no format; end it in ", extensions,
                  "or pass --to");
+}
+
+absl::Status CheckNothingIsLost(const Request& request, const Inputs& inputs, bool carries) {
+  const std::string& output = request.output;
+  const bool may_lose =
+      !request.drop_others && !(carries && IsSameFile(inputs.files[0].path, output));
+  for (const auto* files : {&inputs.files, &inputs.named_files}) {
+    for (const InputFile& file : *files) {
+      if (IsShardOf(file, output)) {
+        return Invalid(SourceName(output), " is a shard of an input; name a new folder or file");
+      }
+      if (may_lose && IsSameFile(file.path, output) && !inputs.Unpicked(file).empty()) {
+        return Invalid("writing to ", SourceName(output),
+                       " would lose its other tensors; name another output, or pass --drop-others");
+      }
+    }
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Write(const Contents& contents, const Destination& destination) {

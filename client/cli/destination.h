@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "client/cli/inputs.h"
 #include "client/cli/request.h"
 
 namespace reaxis::cli {
@@ -19,6 +20,10 @@ struct Destination {
 };
 
 absl::StatusOr<Destination> ChooseDestination(const Request& request, const TensorFile& origin);
+
+// Refuses an output that would replace an input and lose tensors of it. `carries` is whether the
+// first input's other members are written too.
+absl::Status CheckNothingIsLost(const Request& request, const Inputs& inputs, bool carries);
 
 // Runs the jobs. A file or a folder appears whole, or not at all.
 absl::Status Write(const Contents& contents, const Destination& destination);

@@ -94,18 +94,16 @@ class Opener {
     return file;
   }
 
-  absl::StatusOr<Input> OpenNamed(const NamedFile& named) {
+  absl::StatusOr<InputFile> OpenNamed(const NamedFile& named) {
     const auto [path, globs] = SplitReference(named.reference);
-    REAXIS_ASSIGN_OR_RETURN(const InputFile file, Open(path, globs, /*operand=*/false));
+    REAXIS_ASSIGN_OR_RETURN(InputFile file, Open(path, globs, /*operand=*/false));
     const std::vector<Member>& members = file.contents.members;
     if (const std::size_t count = file.picked.size(); count != 1) {
-      return Invalid("--with ", Printable(named.name), " needs one tensor, and ",
+      return Invalid("@", Printable(named.name), " needs one tensor, and ",
                      Printable(named.reference), " gives ", count, "; write ", SourceName(path),
                      "#TENSOR with one of ", ListNames(members));
     }
-    REAXIS_ASSIGN_OR_RETURN(Input input, file.Open(*file.picked[0]));
-    input.name = named.name;
-    return input;
+    return file;
   }
 
   absl::Status Finish() const {
@@ -155,18 +153,43 @@ absl::StatusOr<Input> InputFile::Open(const Member& member) const {
   return WithContext(Label(member), member.tensor.status());
 }
 
+bool IsSameFile(const std::string& a, const std::string& b) {
+  std::error_code unknown;
+  return fs::equivalent(a, b, unknown);
+}
+
+std::vector<const Member*> Inputs::Unpicked(const InputFile& file) const {
+  std::set<std::string_view> picked;
+  for (const Member* member : file.picked) picked.insert(member->name);
+  for (const InputFile& operand : files) {
+    if (!IsSameFile(operand.path, file.path)) continue;
+    for (const Member* member : operand.picked) picked.insert(member->name);
+  }
+  std::vector<const Member*> others;
+  for (const Member& member : file.contents.members) {
+    if (!picked.contains(member.name)) others.push_back(&member);
+  }
+  return others;
+}
+
 absl::StatusOr<Inputs> OpenInputs(const Request& request, SpoolSpace& space) {
   Opener opener(request, space);
   Inputs inputs;
+  bool globs_are_used = request.globs.empty();
   for (const std::string& reference : request.paths) {
     const auto [path, globs] = SplitReference(reference);
+    globs_are_used |= globs.empty();
     REAXIS_ASSIGN_OR_RETURN(
         inputs.files.emplace_back(),
         opener.Open(path, globs.empty() ? request.globs : globs, /*operand=*/true));
   }
+  if (!globs_are_used) return Invalid("--tensor picks nothing where each input has its #TENSOR");
   const bool several_runs = inputs.files[0].picked.size() > 1;
   for (const NamedFile& named : request.with) {
-    REAXIS_ASSIGN_OR_RETURN(inputs.named.emplace_back(), opener.OpenNamed(named));
+    InputFile& file = inputs.named_files.emplace_back();
+    REAXIS_ASSIGN_OR_RETURN(file, opener.OpenNamed(named));
+    REAXIS_ASSIGN_OR_RETURN(inputs.named.emplace_back(), file.Open(*file.picked[0]));
+    inputs.named.back().name = named.name;
     if (several_runs) REAXIS_RETURN_IF_ERROR(Rewindable(inputs.named.back(), space));
   }
   REAXIS_RETURN_IF_ERROR(opener.Finish());

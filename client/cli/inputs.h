@@ -23,9 +23,16 @@ struct InputFile {
 };
 
 struct Inputs {
-  std::deque<InputFile> files;  // The command's operands.
-  std::vector<Input> named;     // From --with.
+  std::deque<InputFile> files;        // The command's operands.
+  std::deque<InputFile> named_files;  // From --with,
+  std::vector<Input> named;           // and the tensor of each.
+
+  // The members of `file` that no operand picks, in their order. Several may name that file.
+  std::vector<const Member*> Unpicked(const InputFile& file) const;
 };
+
+// Whether both paths lead to one file or folder.
+bool IsSameFile(const std::string& a, const std::string& b);
 
 // Says on standard error what the readers skipped or assumed.
 absl::StatusOr<Inputs> OpenInputs(const Request& request, SpoolSpace& space);

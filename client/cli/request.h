@@ -46,6 +46,7 @@ struct Request {
   double ddof = 0;
   std::vector<AxisSize> sizes;
   Index axis = 0;
+  std::string name;  // Of a join's result; empty when not given.
 
   ReadOptions read;
   std::vector<std::string> globs;

@@ -96,7 +96,9 @@ void AddStepOptions(std::vector<OptionGroup>& groups) {
          [](Text, Request& r) { return Set(r.keepdims, true); }},
         {"--skip-nan", "", "Leave out NaN", [](Text, Request& r) { return Set(r.skip_nan, true); }},
         {"--mask", "FILE", "Keep only the elements where this is not zero",
-         [](Text v, Request& r) { return Extend(r.with, ParseNamedFile("mask=" + v)); }},
+         [](Text v, Request& r) {
+           return Extend<NamedFile>(r.with, std::vector<NamedFile>{{"mask", v}});
+         }},
         {"--ddof", "N", "var and std divide by the count less N (default: 0)",
          [](Text v, Request& r) { return Set(r.ddof, ParseReal(v)); }}}});
   groups.push_back({"Step",
@@ -106,7 +108,9 @@ void AddStepOptions(std::vector<OptionGroup>& groups) {
   groups.push_back({"Step",
                     {kStack, kConcat},
                     {{"--axis", "N", "The axis to join along (default: 0)",
-                      [](Text v, Request& r) { return Set(r.axis, ParseInteger(v)); }}}});
+                      [](Text v, Request& r) { return Set(r.axis, ParseInteger(v)); }},
+                     {"--name", "NAME", "What to call the result in a file of several tensors",
+                      [](Text v, Request& r) { return Set(r.name, v); }}}});
   groups.push_back({"Chain",
                     {kApply, kExplain},
                     {{"--with", "NAME=FILE...", "The input @NAME; FILE#TENSOR picks one of several",

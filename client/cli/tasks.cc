@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <set>
 
 #include "absl/strings/ascii.h"
 #include "client/cli/terminal.h"
@@ -88,6 +87,7 @@ absl::StatusOr<Task> JoinAll(const Request& request, const Inputs& inputs) {
     return Invalid("there are ", task.inputs.size(), " inputs, above the limit of ", kMaxInputs,
                    "; join them in groups, and concat those");
   }
+  if (!request.name.empty()) task.name = request.name;
   if (!request.quiet) NoteNumbersOutOfOrder(labels);
   task.chain = ToText(request.command == Command::kStack ? Step(StackStep{others, request.axis})
                                                          : Step(ConcatStep{others, request.axis}));
@@ -104,10 +104,10 @@ absl::StatusOr<std::vector<Task>> MakeTasks(const Request& request, const Inputs
   }
   const InputFile& file = inputs.files[0];
   const std::vector<Member>& members = file.contents.members;
-  const std::set<const Member*> picked(file.picked.begin(), file.picked.end());
+  const std::vector<const Member*> others = inputs.Unpicked(file);
   const std::string chain = ChainOf(request);
   for (const Member& member : members) {
-    const bool is_picked = picked.contains(&member);
+    const bool is_picked = !std::ranges::binary_search(others, &member);
     if (is_picked ? request.joins() : container == nullptr) continue;
     Task task = {&member, member.name, members.size() > 1 ? file.Label(member) : ""};
     if (is_picked) {

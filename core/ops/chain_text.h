@@ -17,6 +17,9 @@ absl::StatusOr<Chain> ParseChain(std::string_view text);
 std::string ToText(const Step& step);
 std::string ToText(const Chain& chain);
 
+// "@mask", with quotes where the name needs them.
+std::string TensorText(const TensorName& name);
+
 // "permute", "reduce" and so on.
 std::string_view StepName(const Step& step);
 std::span<const std::string_view> AllStepNames();

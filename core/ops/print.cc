@@ -29,10 +29,6 @@ std::string RealText(double real) {
   return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), real).ptr};
 }
 
-std::string TensorText(const TensorName& name) {
-  return Cat("@", IsPlainName(name) ? name : Quote(name));
-}
-
 void AddFlag(std::string_view name, bool set, Words& words) {
   if (set) words.push_back(Cat(name, "=true"));
 }
@@ -163,6 +159,10 @@ Words WordsOf(const CompareStep& step) {
 }
 
 }  // namespace
+
+std::string TensorText(const TensorName& name) {
+  return Cat("@", IsPlainName(name) ? name : Quote(name));
+}
 
 std::string ToText(const Step& step) {
   const Words words = std::visit([](const auto& each) { return WordsOf(each); }, step);

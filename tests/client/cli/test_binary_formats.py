@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 from client.cli import files
-from client.cli.files import NUMPY_DTYPES, assert_same, npy, random_array
+from client.cli.files import NUMPY_DTYPES, npy, random_array
+from harness.arrays import assert_same
 
 X = np.arange(1, 7, dtype="<i4").reshape(2, 3)
 
@@ -182,10 +183,21 @@ def test_joined_tensors_follow_the_options_and_the_others_pass(anywhere, tmp_pat
         assert_same(joined["norm"], np.concatenate([X, X]))
 
 
+def test_one_file_may_be_named_twice_and_joined_in_place(cli, tmp_path):
+    np.savez(tmp_path / "x.npz", k=X[1], norm=X, q=X[0])
+    cli("stack", "x.npz#q", "./x.npz#k", "--name", "qk", "-o", "x.npz")
+    with np.load(tmp_path / "x.npz") as joined:
+        assert list(joined) == ["qk", "norm"]
+        assert_same(joined["qk"], X)
+    assert "--tensor" in cli("convert", "x.npz#qk", "--tensor", "norm", expect=2).stderr
+
+
 def test_an_input_does_not_lose_tensors_unasked(cli, tmp_path):
     (tmp_path / "x.json").write_text('{"a": [1], "b": [2]}')
     command = ["convert", "x.json", "--tensor", "a", "-o", "x.json"]
     assert "would lose" in cli(*command, expect=2).stderr
+    beside = ["apply", "-", "concat(@a)", "--with", "a=x.json#a", "-o", "x.json"]
+    assert "would lose" in cli(*beside, stdin=b"[0]", expect=2).stderr
     cli(*command, "--drop-others")
     assert json.loads((tmp_path / "x.json").read_text())["data"] == [1]
 
@@ -221,6 +233,9 @@ def test_sharded_checkpoint(anywhere, tmp_path):
         ({"b": ("F4", [2], b"b")}, None),
     ]
     assert "already exists" in anywhere(*command, expect=2).stderr
+    for checkpoint in (old, old / index):
+        onto_shard = ["permute", checkpoint, "--tensor", "a", "-o", old / "2.safetensors"]
+        assert "is a shard" in anywhere(*onto_shard, expect=2).stderr
     assert anywhere("reduce", "new", "--tensor", "a", "--op", "sum").stdout == "21\n"
 
 

@@ -9,8 +9,9 @@ import socket
 import numpy as np
 import pytest
 
-from client.cli.files import assert_same, npy, safetensors
+from client.cli.files import npy, safetensors
 from harness import ROOT, require, run, run_examples
+from harness.arrays import assert_same
 
 X = np.arange(24, dtype=np.int32).reshape(2, 3, 4)
 COMMANDS = "permute reduce rearrange apply stack concat convert info explain status completion"
@@ -292,7 +293,7 @@ def test_reduce_takes_a_mask(cli, arrays):
         ("convert x.npy --dtype f4 --byte-order big", "read its npy header as data"),
         ("convert x.npy --dtype f4 --offset 128", ""),
         ("convert x.npy --memory-limit 256", "256 bytes"),
-        ("apply x.npy reduce(sum) --with mask=m.npy", "does not use @mask"),
+        ("apply x.npy reduce(mean,mask=@me) --with m=m.npy --with me=m.npy", "does not use @m\n"),
         ("apply x.npy reduce(sum,mask=@mask) --with mask=m.npy", ""),
     ],
 )
