@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import reaxis
 from harness import Server, run_cli
 
 
@@ -27,6 +28,12 @@ def start_server():
 def server():
     """One server with the default flags, shared by tests that leave it as they found it."""
     with Server() as shared:
+        yield shared
+
+
+@pytest.fixture(scope="session")
+def client(server):
+    with reaxis.Client(server.address, timeout=120) as shared:
         yield shared
 
 

@@ -15,6 +15,7 @@ import sys
 import time
 from pathlib import Path
 
+from bench.timing import print_table
 from harness import BIN_DIR, ROOT
 
 # OpenMP's idle threads would otherwise spin for 200 ms, on the next contestant's cores.
@@ -82,11 +83,10 @@ def measure(row, options):
     return Result(group, row["case"], ours["limit_seconds"], seconds, ours["target"])
 
 
-def print_table(caption, heads, rows):
+def print_captioned(caption, heads, rows):
     if rows:
-        print(f"\n{caption}\n")
-        for cells in (heads, ["---"] + ["---:"] * (len(heads) - 1), *rows):
-            print("|", " | ".join(cells), "|")
+        print(f"{caption}\n")
+        print_table(heads, rows)
 
 
 def ratios_by_group(results, tools):
@@ -113,7 +113,7 @@ def report(results, groups, tools):
         return (f"{seconds * 1e3:.1f} ms" if seconds > 1e-3 else f"{seconds * 1e6:.1f} µs") + share
 
     bound = [result for result in results if result.group in groups]
-    print_table(
+    print_captioned(
         "Fraction of memory speed: the geometric mean, and the worst case in brackets.",
         ["Cases", *tools],
         [
@@ -121,19 +121,19 @@ def report(results, groups, tools):
             for group, ratios in groups.items()
         ],
     )
-    print_table(
+    print_captioned(
         "Times, and in brackets the speed relative to NumPy. All pairs are in float64.",
         ["Case", *tools],
         [[r.case, *cells(r, against_numpy)] for r in results if r.group not in groups],
     )
-    print_table(
+    print_captioned(
         "Each case, as a fraction of memory speed.",
         ["Case", "reaxis, ms", *tools],
         [[r.case, f"{r.seconds['reaxis'] * 1e3:.2f}", *cells(r, against_limit)] for r in bound],
     )
     if len(tools) > 1:
         behind = [r.case for r in results if r.seconds["reaxis"] > 1.1 * min(r.seconds.values())]
-        print(f"\nMore than 10% behind a peer: {', '.join(behind) or 'no case'}.")
+        print(f"More than 10% behind a peer: {', '.join(behind) or 'no case'}.")
 
 
 def parse_options():
@@ -167,7 +167,7 @@ def main():
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     machine = f"{processor[1] if processor else os.uname().machine}, {results[0].target}"
     machine += f", {options.threads} thread{'s' * (options.threads > 1)}"
-    print(f"{machine}." if options.no_peers else f"{machine}. {peers.versions()}.")
+    print(f"{machine}.\n" if options.no_peers else f"{machine}. {peers.versions()}.\n")
     report(results, groups, tools)
     if options.chart and groups:
         kernels_chart.draw(groups, machine, options.chart)

@@ -11,8 +11,6 @@ import warnings
 import numpy as np
 import pytest
 
-import reaxis
-
 pytestmark = pytest.mark.conda
 
 INTEGERS = ["bool", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))]
@@ -21,12 +19,9 @@ SMALL_FLOATS = ["bfloat16", "float8_e4m3fn", "float8_e5m2"]
 COMPLEX = ["complex64", "complex128"]
 
 
-@pytest.fixture(scope="module")
-def client(server):
+@pytest.fixture(scope="module", autouse=True)
+def small_floats():
     import ml_dtypes  # noqa: F401 (gives NumPy the names of the small floats)
-
-    with reaxis.Client(server.address, timeout=120) as shared:
-        yield shared
 
 
 @pytest.fixture(autouse=True)

@@ -56,15 +56,6 @@ def split_safetensors(content):
     }, metadata
 
 
-def assert_same(actual, expected):
-    """Equal in dtype, shape and bits."""
-    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
-    same_bits = (
-        actual.tobytes() == expected.tobytes()
-    )  # A failing == of long bytes is slow to show.
-    assert same_bits, f"{actual}\nis not\n{expected}"
-
-
 def random_array(shape, dtype, seed=0):
     """Of random bits, so floats include NaN with payloads."""
     dtype = np.dtype(dtype)

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from client.cli.files import assert_same, npy, random_array
+from client.cli.files import npy, random_array
 from harness import SANITIZED, run
+from harness.arrays import assert_same
 
 TINY = "4MiB"
 ALLOWANCE = 128 << 20

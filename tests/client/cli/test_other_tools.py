@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from client.cli import files
-from client.cli.files import NUMPY_DTYPES, assert_same, npy, random_array
+from client.cli.files import NUMPY_DTYPES, npy, random_array
+from harness.arrays import assert_same
 
 pytestmark = pytest.mark.conda
 

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from client.cli.files import NUMPY_DTYPES, assert_same, npy, random_array
+from client.cli.files import NUMPY_DTYPES, npy, random_array
+from harness.arrays import assert_same
 
 FIXTURES = sorted((Path(__file__).parent / "fixtures").iterdir())
 NAN, INF = np.nan, np.inf

@@ -10,11 +10,6 @@ def numbers(shape, dtype=np.float32, seed=0):
     return np.random.default_rng(seed).integers(0, 100, shape).astype(dtype)
 
 
-def assert_same(actual, wanted):
-    assert (actual.dtype, actual.shape) == (wanted.dtype, wanted.shape)
-    assert actual.tobytes() == wanted.tobytes()
-
-
 class Sliced:
     """Has only a shape, a dtype and slicing. It notes each slice, and first calls `on_slice`."""
 

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import reaxis
-from client.python.arrays import LARGE, Sliced, assert_same, numbers
+from client.python.arrays import LARGE, Sliced, numbers
 from harness import SANITIZED, run
+from harness.arrays import assert_same
 
 pytestmark = pytest.mark.both_pythons
 

@@ -11,8 +11,9 @@ import numpy as np
 import pytest
 
 import reaxis
-from client.python.arrays import LARGE, Sliced, assert_same, numbers
+from client.python.arrays import LARGE, Sliced, numbers
 from harness import run_cli
+from harness.arrays import assert_same
 
 pytestmark = pytest.mark.both_pythons
 

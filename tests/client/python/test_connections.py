@@ -11,8 +11,9 @@ import numpy as np
 import pytest
 
 import reaxis
-from client.python.arrays import LARGE, Sliced, assert_same, numbers
+from client.python.arrays import LARGE, Sliced, numbers
 from harness import run, wait_until
+from harness.arrays import assert_same
 from reaxis._replicas import is_loopback
 from reaxis.v1 import tensor_service_pb2 as pb
 

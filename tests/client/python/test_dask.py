@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import reaxis
-from client.python.arrays import assert_same, numbers
+from client.python.arrays import numbers
 from harness import environment, run_examples, wait_until
+from harness.arrays import assert_same
 
 pytestmark = pytest.mark.conda
 
