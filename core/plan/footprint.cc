@@ -1,6 +1,7 @@
 #include "core/plan/footprint.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/tensor/buffer.h"
 #include "core/tensor/loops.h"
@@ -82,7 +83,7 @@ Index OutputMemory(const Plan& plan, const Pass& pass, const Shape& box) {
 std::optional<Indices> InterleavingOrder(const View& view) {
   if (view.pieces.size() < 2) return std::nullopt;
   const DimensionIndex rank = Rank(view.extents);
-  Indices is_cut(rank, 0);
+  Indices longest(rank, 0);  // Of the pieces that do not span each axis.
   for (const Piece& piece : view.pieces) {
     Index run = ElementSize(view.dtype);
     bool whole = true;
@@ -90,12 +91,15 @@ std::optional<Indices> InterleavingOrder(const View& view) {
       if (whole) run *= piece.region.extents[axis];
       if (piece.region.extents[axis] == view.extents[axis]) continue;
       whole = false;
-      is_cut[axis] = 1;
+      longest[axis] = std::max(longest[axis], piece.region.extents[axis]);
     }
     if (run >= kShortestDirectRun) return std::nullopt;
   }
+  // The most finely cut axis goes outermost, which leaves each piece long runs.
   Indices order = AllAxes(rank);
-  std::ranges::sort(order, {}, [&](Index axis) { return is_cut[axis] != 0 ? axis : rank + axis; });
+  std::ranges::sort(order, {}, [&](Index axis) {
+    return std::pair(longest[axis] > 0 ? longest[axis] : kMaxIndex, axis);
+  });
   if (order == AllAxes(rank)) return std::nullopt;
   return order;
 }

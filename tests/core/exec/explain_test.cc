@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/base/text.h"
+#include "core/plan/footprint.h"
 #include "tests/core/exec/engine_checks.h"
 
 namespace reaxis::testing {
@@ -110,6 +111,17 @@ TEST(Explain, AJobPastTheSpillLimitIsRefused) {
   const absl::Status status = engine.Describe("permute()", {&x, 1}, Access::kSequential).status();
   EXPECT_EQ(status.code(), absl::StatusCode::kResourceExhausted);
   EXPECT_THAT(status.ToString(), HasSubstr("above the spill limit of 4 MiB"));
+}
+
+// As when an upload of few, long channels is spilled in slabs of less than a channel.
+TEST(Plan, ChannelsInSeveralPiecesEachAreStillTransposedTogether) {
+  View view{DType::kInt16, {2000, 4}};
+  for (Index channel = 0; channel < 4; ++channel) {
+    for (const Index start : {0, 1000}) {
+      view.pieces.push_back({{{start, channel}, {1000, 1}}, {0, 0, {2, 0}}, DType::kInt16});
+    }
+  }
+  EXPECT_EQ(InterleavingOrder(view), (Indices{1, 0}));
 }
 
 }  // namespace
