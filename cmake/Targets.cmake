@@ -34,7 +34,7 @@ function(reaxis_configure target)
   # The optimiser doubles the time to compile with sanitizers, and these do little for each byte.
   file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
   if(REAXIS_SANITIZE AND NOT REAXIS_SANITIZE MATCHES fuzzer
-     AND folder MATCHES "^(client|proto|server)")
+     AND folder MATCHES "^(client|wire|server)")
     target_compile_options(${target} PRIVATE -O0)
   endif()
 endfunction()

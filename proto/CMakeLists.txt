@@ -13,5 +13,3 @@ function(reaxis_messages name root file)
 endfunction()
 
 reaxis_messages(proto ${CMAKE_CURRENT_SOURCE_DIR} reaxis/v1/tensor_service)
-
-add_subdirectory(wire)

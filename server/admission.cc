@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/base/status.h"
-#include "proto/wire/retryable.h"
+#include "wire/retryable.h"
 
 namespace reaxis::server {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/base/status.h"
-#include "proto/wire/protocol.h"
+#include "wire/protocol.h"
 
 namespace reaxis::server {
 namespace {

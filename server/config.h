@@ -5,10 +5,10 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "proto/wire/address.h"
 #include "reaxis/tensor.h"
 #include "server/clock.h"
 #include "server/log.h"
+#include "wire/address.h"
 
 namespace reaxis::server {
 

@@ -7,7 +7,7 @@
 #include "absl/strings/match.h"
 #include "core/base/status.h"
 #include "core/io/pipe.h"
-#include "proto/wire/token.h"
+#include "wire/token.h"
 
 namespace reaxis::server {
 absl::StatusOr<Token> Token::Read(const std::string& path) {

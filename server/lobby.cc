@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/base/text.h"
-#include "proto/wire/retryable.h"
+#include "wire/retryable.h"
 
 namespace reaxis::server {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 
 #include "absl/status/status.h"
-#include "proto/wire/protocol.h"
-#include "proto/wire/reply.h"
+#include "wire/protocol.h"
+#include "wire/reply.h"
 
 namespace reaxis::server {
 

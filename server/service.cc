@@ -13,11 +13,11 @@
 #include "core/base/status.h"
 #include "core/ops/chain_text.h"
 #include "core/tensor/dtype.h"
-#include "proto/wire/retryable.h"
 #include "reaxis/v1/tensor_service.pb.h"
 #include "reaxis/version.h"
 #include "server/log.h"
 #include "server/transfer.h"
+#include "wire/retryable.h"
 
 namespace reaxis::server {
 namespace {

@@ -7,13 +7,13 @@
 #include <optional>
 
 #include "core/exec/executor.h"
-#include "proto/wire/request.h"
 #include "server/admission.h"
 #include "server/budget.h"
 #include "server/caller.h"
 #include "server/credentials.h"
 #include "server/lobby.h"
 #include "server/metrics.h"
+#include "wire/request.h"
 
 namespace reaxis::server {
 

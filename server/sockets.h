@@ -2,7 +2,7 @@
 #pragma once
 
 #include "absl/status/status.h"
-#include "proto/wire/address.h"
+#include "wire/address.h"
 
 namespace reaxis::server {
 

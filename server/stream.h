@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "absl/status/status.h"
-#include "proto/wire/rope.h"
+#include "wire/rope.h"
 
 namespace reaxis::server {
 

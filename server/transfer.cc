@@ -7,9 +7,9 @@
 #include "core/base/status.h"
 #include "core/ops/resolve.h"
 #include "core/tensor/dtype.h"
-#include "proto/wire/place.h"
-#include "proto/wire/reply.h"
-#include "proto/wire/request.h"
+#include "wire/place.h"
+#include "wire/reply.h"
+#include "wire/request.h"
 
 namespace reaxis::server {
 

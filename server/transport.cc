@@ -18,8 +18,8 @@
 
 #include "core/base/status.h"
 #include "grpc/health/v1/health.pb.h"
-#include "proto/wire/grpc_types.h"
 #include "server/sockets.h"
+#include "wire/grpc_types.h"
 
 namespace reaxis::server {
 namespace {

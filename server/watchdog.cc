@@ -3,7 +3,7 @@
 #include <set>
 #include <utility>
 
-#include "proto/wire/sever.h"
+#include "wire/sever.h"
 
 namespace reaxis::server {
 namespace {

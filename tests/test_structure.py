@@ -17,7 +17,7 @@ TARGETS = {folder: target for folder, target, _ in ROWS}
 
 
 def test_every_folder_of_code_has_a_row():
-    tops = ("core", "proto", "server", "client/cpp", "client/cli")
+    tops = ("core", "wire", "server", "client/cpp", "client/cli")
     folders = {
         str(file.parent.relative_to(ROOT)) for top in tops for file in (ROOT / top).rglob("*.cc")
     }
@@ -42,7 +42,7 @@ def test_a_folder_builds_on_what_its_row_says(folder, target, builds_on):
         ("core/plan", "core/exec/executor.h"),
         ("core/exec", "hwy/highway.h"),
         ("core/io", "grpcpp/grpcpp.h"),
-        ("client/cli", "proto/wire/rope.h"),
+        ("client/cli", "wire/rope.h"),
         ("server", "../core/base/text.h"),
     ],
 )

@@ -16,10 +16,10 @@ BUILDS_ON = {
     "core/io": ["core/tensor"],
     "core/formats": ["core/io"],
     "core/exec": ["core/plan", "core/kernels", "core/io"],
-    "proto/wire": ["core/ops", "core/kernels", "core/io"],
-    "server": ["core/exec", "proto/wire"],
+    "wire": ["core/ops", "core/kernels", "core/io"],
+    "server": ["core/exec", "wire"],
     "client/cpp/include": ["core/include"],
-    "client/cpp": ["client/cpp/include", "core/exec", "proto/wire"],
+    "client/cpp": ["client/cpp/include", "core/exec", "wire"],
     "client/cli": ["client/cpp/include", "core/exec", "core/formats"],
 }
 
@@ -27,7 +27,7 @@ BUILDS_ON = {
 CONFINED = {
     ("hwy/",): ["core/kernels"],
     ("tbb/", "oneapi/"): ["core/exec"],
-    ("grpc", "google/protobuf/", "reaxis/v1/"): ["proto/wire", "server", "client/cpp"],
+    ("grpc", "google/protobuf/", "reaxis/v1/"): ["wire", "server", "client/cpp"],
     ("zip.h",): ["core/formats"],
 }
 

@@ -8,9 +8,9 @@
 #include "core/base/status.h"
 #include "core/exec/inputs.h"
 #include "core/ops/chain_text.h"
-#include "proto/wire/fields.h"
-#include "proto/wire/request.h"
 #include "reaxis/v1/tensor_service.pb.h"
+#include "wire/fields.h"
+#include "wire/request.h"
 
 namespace reaxis {
 namespace {

@@ -9,10 +9,10 @@
 #include <utility>
 
 #include "core/base/status.h"
-#include "proto/wire/grpc_types.h"
-#include "proto/wire/protocol.h"
-#include "proto/wire/retryable.h"
-#include "proto/wire/sever.h"
+#include "wire/grpc_types.h"
+#include "wire/protocol.h"
+#include "wire/retryable.h"
+#include "wire/sever.h"
 
 namespace reaxis::client {
 namespace {

@@ -8,8 +8,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "proto/wire/address.h"
-#include "proto/wire/rope.h"
+#include "wire/address.h"
+#include "wire/rope.h"
 
 namespace reaxis::client {
 

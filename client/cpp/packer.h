@@ -7,7 +7,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "core/exec/executor.h"
-#include "proto/wire/rope.h"
+#include "wire/rope.h"
 
 namespace reaxis::client {
 

@@ -10,8 +10,8 @@
 #include "absl/strings/str_split.h"
 #include "core/base/status.h"
 #include "core/io/pipe.h"
-#include "proto/wire/retryable.h"
-#include "proto/wire/token.h"
+#include "wire/retryable.h"
+#include "wire/token.h"
 
 namespace reaxis::client {
 namespace {

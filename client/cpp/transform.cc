@@ -6,8 +6,8 @@
 #include "core/base/status.h"
 #include "core/exec/inputs.h"
 #include "core/ops/chain_text.h"
-#include "proto/wire/place.h"
-#include "proto/wire/request.h"
+#include "wire/place.h"
+#include "wire/request.h"
 
 namespace reaxis::client {
 namespace {

@@ -7,8 +7,8 @@
 
 #include "client/cpp/connection.h"
 #include "client/cpp/packer.h"
-#include "proto/wire/protocol.h"
-#include "proto/wire/reply.h"
+#include "wire/protocol.h"
+#include "wire/reply.h"
 
 namespace reaxis::client {
 

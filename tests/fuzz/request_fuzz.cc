@@ -8,8 +8,8 @@
 
 #include "core/base/status.h"
 #include "core/ops/chain_text.h"
-#include "proto/wire/request.h"
-#include "proto/wire/types.h"
+#include "wire/request.h"
+#include "wire/types.h"
 
 namespace reaxis::wire {
 namespace {

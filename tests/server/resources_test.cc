@@ -10,10 +10,10 @@
 #include <string>
 
 #include "core/base/machine.h"
-#include "proto/wire/retryable.h"
 #include "server/admission.h"
 #include "server/budget.h"
 #include "server/lobby.h"
+#include "wire/retryable.h"
 
 namespace reaxis::server {
 namespace {

@@ -3,7 +3,7 @@
 #include <variant>
 #include <vector>
 
-#include "proto/wire/types.h"
+#include "wire/types.h"
 
 namespace reaxis::wire {
 namespace {

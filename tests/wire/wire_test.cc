@@ -6,13 +6,13 @@
 #include <vector>
 
 #include "core/ops/chain_text.h"
-#include "proto/wire/address.h"
-#include "proto/wire/grpc_types.h"
-#include "proto/wire/reply.h"
-#include "proto/wire/request.h"
-#include "proto/wire/types.h"
 #include "tests/support/random_chain.h"
 #include "tests/wire/step_messages.h"
+#include "wire/address.h"
+#include "wire/grpc_types.h"
+#include "wire/reply.h"
+#include "wire/request.h"
+#include "wire/types.h"
 
 namespace reaxis::wire {
 namespace {

@@ -16,13 +16,13 @@
 #include "core/base/status.h"
 #include "core/io/memory.h"
 #include "core/ops/chain_text.h"
-#include "proto/wire/reply.h"
-#include "proto/wire/request.h"
 #include "reaxis/engine.h"
 #include "reaxis/version.h"
 #include "tests/server/process.h"
 #include "tests/support/checked_run.h"
 #include "tests/support/random_chain.h"
+#include "wire/reply.h"
+#include "wire/request.h"
 
 namespace reaxis::testing {
 namespace {

@@ -1,4 +1,4 @@
-#include "proto/wire/types.h"
+#include "wire/types.h"
 
 #include <string>
 #include <utility>

@@ -5,7 +5,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/cord.h"
-#include "proto/wire/protocol.h"
+#include "wire/protocol.h"
 
 namespace reaxis::wire {
 

@@ -1,4 +1,4 @@
-#include "proto/wire/sever.h"
+#include "wire/sever.h"
 
 #include <dirent.h>
 #include <fcntl.h>

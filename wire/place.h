@@ -4,7 +4,7 @@
 #include <span>
 
 #include "core/kernels/copy.h"
-#include "proto/wire/rope.h"
+#include "wire/rope.h"
 
 namespace reaxis::wire {
 

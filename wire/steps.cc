@@ -1,10 +1,10 @@
-#include "proto/wire/steps.h"
+#include "wire/steps.h"
 
 #include <optional>
 #include <vector>
 
 #include "core/base/status.h"
-#include "proto/wire/types.h"
+#include "wire/types.h"
 
 namespace reaxis::wire {
 namespace {

@@ -1,4 +1,4 @@
-#include "proto/wire/request.h"
+#include "wire/request.h"
 
 #include <memory>
 #include <string>
@@ -10,9 +10,9 @@
 #include "core/ops/chain_text.h"
 #include "core/ops/resolve.h"
 #include "core/tensor/dtype.h"
-#include "proto/wire/fields.h"
-#include "proto/wire/steps.h"
-#include "proto/wire/types.h"
+#include "wire/fields.h"
+#include "wire/steps.h"
+#include "wire/types.h"
 
 namespace reaxis::wire {
 namespace {

@@ -5,7 +5,7 @@
 #include <grpcpp/support/status.h>
 
 #include "absl/status/status.h"
-#include "proto/wire/rope.h"
+#include "wire/rope.h"
 
 namespace reaxis::wire {
 

@@ -1,4 +1,4 @@
-#include "proto/wire/token.h"
+#include "wire/token.h"
 
 #include <algorithm>
 

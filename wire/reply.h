@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "proto/wire/rope.h"
 #include "reaxis/transformer.h"
+#include "wire/rope.h"
 
 namespace reaxis::wire {
 

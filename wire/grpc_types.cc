@@ -1,4 +1,4 @@
-#include "proto/wire/grpc_types.h"
+#include "wire/grpc_types.h"
 
 #include <memory>
 #include <vector>

@@ -8,9 +8,9 @@
 #include "absl/status/statusor.h"
 #include "core/ops/step.h"
 #include "core/tensor/buffer.h"
-#include "proto/wire/protocol.h"
-#include "proto/wire/rope.h"
 #include "reaxis/io.h"
+#include "wire/protocol.h"
+#include "wire/rope.h"
 
 namespace reaxis::wire {
 

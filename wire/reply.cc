@@ -1,11 +1,11 @@
-#include "proto/wire/reply.h"
+#include "wire/reply.h"
 
 #include <string>
 #include <utility>
 
 #include "core/base/status.h"
-#include "proto/wire/fields.h"
-#include "proto/wire/types.h"
+#include "wire/fields.h"
+#include "wire/types.h"
 
 namespace reaxis::wire {
 namespace {

@@ -1,4 +1,4 @@
-#include "proto/wire/rope.h"
+#include "wire/rope.h"
 
 #include <algorithm>
 #include <memory>

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "proto/wire/rope.h"
+#include "wire/rope.h"
 
 namespace reaxis::wire {
 

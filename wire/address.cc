@@ -1,4 +1,4 @@
-#include "proto/wire/address.h"
+#include "wire/address.h"
 
 #include <arpa/inet.h>
 #include <sys/un.h>

@@ -1,4 +1,4 @@
-#include "proto/wire/fields.h"
+#include "wire/fields.h"
 
 #include <utility>
 
