@@ -62,7 +62,7 @@ def objection(folder: str, header: str) -> str | None:
 
 
 def faults(path: str) -> Iterator[str]:
-    if path.startswith(("tests/", "client/examples/")):
+    if path.startswith(("tests/", "bench/", "client/examples/")):
         return
     folder = folder_of(path)
     if folder is None:

@@ -18,7 +18,7 @@ pytestmark = [
 
 def tiny_cases():
     """The benchmark's cases, with extents cut until each has some thousand elements."""
-    with (ROOT / "tests/bench/kernels.tsv").open() as file:
+    with (ROOT / "bench/kernels.tsv").open() as file:
         rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
     for row in rows:
         shape = [int(extent) for extent in row["shape"].split(",")]
@@ -66,8 +66,8 @@ def test_it_writes_tables_and_a_chart(tmp_path):
     cases, chart = tmp_path / "cases.tsv", tmp_path / "chart.svg"
     cases.write_text("".join("\t".join(line) + "\n" for line in lines))
 
-    command = [sys.executable, ROOT / "tests/bench/kernels.py", "--cases", cases, "--chart", chart]
-    printed = run([*command, "--runs", 1], env={"PYTHONPATH": str(ROOT / "tests")}).stdout
+    command = [sys.executable, ROOT / "bench/kernels.py", "--cases", cases, "--chart", chart]
+    printed = run([*command, "--runs", 1], env={"PYTHONPATH": f"{ROOT}:{ROOT}/tests"}).stdout
 
     assert "| Cases | reaxis | NumPy | PyTorch | Eigen |" in printed
     assert all(f"| {row['case']} |" in printed for row in rows)

@@ -14,6 +14,7 @@
 #include "CLI/CLI.hpp"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "bench/memory_limits.h"
 #include "core/base/machine.h"
 #include "core/base/status.h"
 #include "core/exec/crew.h"
@@ -22,7 +23,6 @@
 #include "core/tensor/buffer.h"
 #include "nlohmann/json.hpp"
 #include "reaxis/engine.h"
-#include "tests/bench/memory_limits.h"
 #include "tests/support/random.h"
 #include "tests/support/reference.h"
 

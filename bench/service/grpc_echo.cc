@@ -10,8 +10,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "bench/service/peers.h"
 #include "core/base/status.h"
-#include "tests/bench/service/peers.h"
 
 namespace reaxis::bench {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <thread>
 
-#include "tests/bench/service/peers.h"
-#include "tests/bench/service/timing.h"
+#include "bench/service/peers.h"
+#include "bench/service/timing.h"
 
 namespace reaxis::bench {
 namespace {

@@ -9,9 +9,9 @@
 #include <string>
 #include <thread>
 
+#include "bench/service/peers.h"
+#include "bench/service/timing.h"
 #include "reaxis/client.h"
-#include "tests/bench/service/peers.h"
-#include "tests/bench/service/timing.h"
 #include "tests/server/process.h"
 
 namespace reaxis::bench {
@@ -226,7 +226,7 @@ int Main(std::span<const std::string> arguments) {
     } else {
       std::fputs(
           "Usage: reaxis-wire-bench [--flight COMMAND] [--largest SIZE]\n"
-          "  --flight   Runs tests/bench/flight_peer.py.\n"
+          "  --flight   Runs bench/flight_peer.py.\n"
           "  --largest  Leaves out of the second table the rows whose callers together send more.\n"
           "             The largest row needs 12 GiB of memory.\n",
           stderr);

@@ -1,10 +1,10 @@
-#include "tests/bench/memory_limits.h"
+#include "bench/memory_limits.h"
 
 #include <cstdint>
 #include <cstring>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "tests/bench/memory_limits.cc"
+#define HWY_TARGET_INCLUDE "bench/memory_limits.cc"
 #include "hwy/cache_control.h"
 #include "hwy/foreach_target.h"
 #include "hwy/highway.h"

@@ -69,7 +69,7 @@ def from_file_to_file(name: str, job: Job) -> list[str]:
             remote = measure(job.command(), REAXIS_SERVER=server.address)
             remote += f" + {size(server.peak_memory)}"
     script = f"from bench.recipes import JOBS; JOBS[{name!r}].run_peer()"
-    peer = measure(shlex.join([sys.executable, "-c", script]), PYTHONPATH=str(ROOT / "tests"))
+    peer = measure(shlex.join([sys.executable, "-c", script]), PYTHONPATH=f"{ROOT}:{ROOT}/tests")
     return [name, size(total), local, remote, peer]
 
 

@@ -9,9 +9,9 @@
 #include <thread>
 
 #include "absl/strings/numbers.h"
+#include "bench/service/timing.h"
 #include "core/io/memory.h"
 #include "reaxis/client.h"
-#include "tests/bench/service/timing.h"
 #include "tests/server/process.h"
 
 namespace reaxis::bench {

@@ -23,7 +23,7 @@ os.environ["KMP_BLOCKTIME"] = "2"
 
 from bench import kernels_chart, peers
 
-CASES = ROOT / "tests" / "bench" / "kernels.tsv"
+CASES = ROOT / "bench" / "kernels.tsv"
 # Suites that arithmetic or the cost of a call bounds, so that memory speed says nothing of them.
 TIMED_SUITES = ("pairs", "small")
 TOOLS = ["reaxis", *peers.PEERS]
