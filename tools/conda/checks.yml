@@ -10,14 +10,18 @@ dependencies:
   - grpcurl
   - h5py
   - ml_dtypes
+  - netcdf4
+  - nibabel
   - numpy>=2
   - pandas
   - pip
   - protobuf
   - pytest
   - safetensors
+  - scipy
   - setuptools
   - tqdm
+  - xarray
   - zarr
   # Linters, held to one series so that a new rule cannot fail an unchanged tree
   - biome=2.4
@@ -29,6 +33,7 @@ dependencies:
   - libarrow-flight
   - libblas=*=*openblas
   - matplotlib-base
+  - numexpr
   - pyarrow
   - pytorch-cpu
   - threadpoolctl
