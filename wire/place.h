@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "core/kernels/copy.h"
+#include "core/kernels/copy/copy.h"
 #include "wire/rope.h"
 
 namespace reaxis::wire {

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <span>
 
-#include "core/kernels/copy.h"
+#include "core/kernels/copy/copy.h"
 
 namespace reaxis {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/kernels/copy.h"
+#include "core/kernels/copy/copy.h"
 #include "core/tensor/shape.h"
 
 namespace reaxis {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/exec/source.h"
-#include "core/kernels/copy.h"
+#include "core/kernels/copy/copy.h"
 #include "core/kernels/reducer.h"
 #include "core/plan/plan.h"
 

@@ -1,7 +1,8 @@
 find_package(hwy CONFIG REQUIRED)
 
 reaxis_library(kernels
-  SOURCES affine.cc convert.cc copy.cc copy_plan.cc reducer.cc shuffles.cc targets.cc
+  SOURCES affine.cc convert.cc copy/copy.cc copy/copy_plan.cc copy/shuffles.cc reducer.cc
+    targets.cc
   DEPS reaxis_tensor
   PRIVATE_DEPS hwy::hwy)
 

@@ -11,7 +11,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "core/kernels/move-inl.h"
+#include "core/kernels/copy/move-inl.h"
 #include "reaxis/tensor.h"
 
 HWY_BEFORE_NAMESPACE();

@@ -1,6 +1,6 @@
 // An engine streams only results that are larger than the cache, so these tests go to the kernel
 // itself: any strides, any alignment, either way of writing, and the tasks in pieces.
-#include "core/kernels/copy.h"
+#include "core/kernels/copy/copy.h"
 
 #include <algorithm>
 #include <cstring>

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <span>
 
-#include "core/kernels/copy.h"
+#include "core/kernels/copy/copy.h"
 #include "core/tensor/odometer.h"
 
 namespace reaxis {

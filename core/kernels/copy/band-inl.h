@@ -9,8 +9,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/kernels/copy_tasks.h"
-#include "core/kernels/move-inl.h"
+#include "core/kernels/copy/copy_tasks.h"
+#include "core/kernels/copy/move-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace reaxis::HWY_NAMESPACE {

@@ -1,4 +1,4 @@
-#include "core/kernels/shuffles.h"
+#include "core/kernels/copy/shuffles.h"
 
 #include <array>
 #include <bit>

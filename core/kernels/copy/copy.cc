@@ -1,18 +1,18 @@
-#include "core/kernels/copy.h"
+#include "core/kernels/copy/copy.h"
 
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <span>
 
-#include "core/kernels/copy_tasks.h"
+#include "core/kernels/copy/copy_tasks.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "core/kernels/copy.cc"
+#define HWY_TARGET_INCLUDE "core/kernels/copy/copy.cc"
 #include "hwy/foreach_target.h"
 // These come after foreach_target.h, which includes this file once for each target.
-#include "core/kernels/matrix-inl.h"
-#include "core/kernels/move-inl.h"
+#include "core/kernels/copy/matrix-inl.h"
+#include "core/kernels/copy/move-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace reaxis::HWY_NAMESPACE {

@@ -10,9 +10,9 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/kernels/copy.h"
-#include "core/kernels/move-inl.h"
-#include "core/kernels/shuffles.h"
+#include "core/kernels/copy/copy.h"
+#include "core/kernels/copy/move-inl.h"
+#include "core/kernels/copy/shuffles.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace reaxis::HWY_NAMESPACE {

@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <utility>
 
-#include "core/kernels/copy.h"
-#include "core/kernels/shuffles.h"
+#include "core/kernels/copy/copy.h"
+#include "core/kernels/copy/shuffles.h"
 
 namespace reaxis {
 namespace {

@@ -11,7 +11,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "core/kernels/copy.h"
+#include "core/kernels/copy/copy.h"
 #include "hwy/cache_control.h"
 #include "hwy/highway.h"
 

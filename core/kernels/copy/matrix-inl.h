@@ -11,8 +11,8 @@
 #include <utility>
 
 #include "core/base/status.h"
-#include "core/kernels/band-inl.h"
-#include "core/kernels/strips-inl.h"
+#include "core/kernels/copy/band-inl.h"
+#include "core/kernels/copy/strips-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace reaxis::HWY_NAMESPACE {
