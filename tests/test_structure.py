@@ -18,9 +18,13 @@ TARGETS = {folder: target for folder, target, _ in ROWS}
 
 def test_every_folder_of_code_has_a_row():
     tops = ("core", "wire", "server", "client/cpp", "client/cli")
-    folders = {
-        str(file.parent.relative_to(ROOT)) for top in tops for file in (ROOT / top).rglob("*.cc")
-    }
+    # A subfolder belongs to the nearest folder that CMake builds.
+    built = (
+        next(folder for folder in file.parents if (folder / "CMakeLists.txt").exists())
+        for top in tops
+        for file in (ROOT / top).rglob("*.cc")
+    )
+    folders = {str(folder.relative_to(ROOT)) for folder in built}
     assert folders == TARGETS.keys()
 
 
