@@ -6,8 +6,8 @@ find_package(spdlog CONFIG REQUIRED)
 reaxis_messages(health_proto ${CMAKE_CURRENT_SOURCE_DIR} grpc/health/v1/health)
 
 reaxis_library(server
-  SOURCES admission.cc budget.cc caller.cc config.cc credentials.cc lobby.cc log.cc metrics.cc
-          service.cc sockets.cc tls_files.cc transfer.cc transport.cc watchdog.cc
+  SOURCES admission.cc budget.cc caller.cc config.cc credentials.cc call_limiter.cc log.cc metrics.cc
+          job_runner.cc sockets.cc tls_files.cc transfer.cc transport.cc watchdog.cc
   DEPS reaxis_exec reaxis_wire
   PRIVATE_DEPS reaxis_health_proto absl::time CLI11::CLI11 gRPC::grpc++_reflection OpenSSL::SSL
                prometheus-cpp::pull spdlog::spdlog)

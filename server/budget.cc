@@ -29,10 +29,10 @@ absl::StatusOr<Budget> Budget::Make(const Config& config) {
   budget.plans = std::max(config.memory_limit - messages, kMiB / 8);
   budget.readers = static_cast<int>(4 + extra_readers);
   budget.chunks = 16 * kMiB + messages / 4;
-  budget.lobby = 48 * kMiB + messages - messages / 4 - extra_readers * wire::kMaxMessageBytes;
+  budget.open_calls = 48 * kMiB + messages - messages / 4 - extra_readers * wire::kMaxMessageBytes;
   budget.seat = kWindowsHeld * config.receive_window + kCallOverhead;
 
-  const Index seats = budget.lobby / budget.seat;
+  const Index seats = budget.open_calls / budget.seat;
   if (seats < 4) {
     return Invalid("--receive-window: ", FormatBytes(config.receive_window),
                    " leaves room for fewer than 4 calls; lower it or raise --memory-limit");
@@ -46,6 +46,6 @@ absl::StatusOr<Budget> Budget::Make(const Config& config) {
   return budget;
 }
 
-Index Budget::transport() const { return lobby + chunks + readers * wire::kMaxMessageBytes; }
+Index Budget::transport() const { return open_calls + chunks + readers * wire::kMaxMessageBytes; }
 
 }  // namespace reaxis::server

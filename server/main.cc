@@ -20,7 +20,7 @@
 #include "core/base/status.h"
 #include "core/io/file.h"
 #include "reaxis/version.h"
-#include "server/service.h"
+#include "server/job_runner.h"
 #include "server/transport.h"
 
 namespace reaxis::server {

@@ -19,9 +19,9 @@ namespace reaxis::server {
 
 class Metrics::Registry final : public prometheus::Collectable {
  public:
-  Registry(const Config& config, const Budget& budget, const Lobby& lobby,
+  Registry(const Config& config, const Budget& budget, const CallLimiter& limiter,
            const Admission& admission)
-      : lobby_(lobby), admission_(admission) {
+      : limiter_(limiter), admission_(admission) {
     Gauge("reaxis_memory_limit_bytes", "Memory that calls may reserve.").Set(budget.plans);
     Gauge("reaxis_spill_limit_bytes", "Spill that calls may reserve.").Set(config.spill_limit);
     Gauge("reaxis_calls_limit", "Calls that may be open at once.").Set(budget.calls);
@@ -50,7 +50,7 @@ class Metrics::Registry final : public prometheus::Collectable {
     memory_.Set(load.reserved.memory);
     spill_.Set(load.reserved.spill);
     queued_.Set(load.queued);
-    open_.Set(lobby_.calls());
+    open_.Set(limiter_.calls());
     return families_.Collect();
   }
 
@@ -75,7 +75,7 @@ class Metrics::Registry final : public prometheus::Collectable {
                        {"code", absl::StatusCodeToString(code)}});
   }
 
-  const Lobby& lobby_;
+  const CallLimiter& limiter_;
   const Admission& admission_;
   prometheus::Registry families_;
   prometheus::Family<prometheus::Counter>& calls_ = Counters("reaxis_calls_total", "Ended calls.");
@@ -97,10 +97,11 @@ struct Metrics::Endpoint : prometheus::Exposer {
   using Exposer::Exposer;
 };
 
-Metrics::Metrics(const Config& config, const Budget& budget, const Lobby& lobby,
+Metrics::Metrics(const Config& config, const Budget& budget, const CallLimiter& limiter,
                  const Admission& admission)
-    : registry_(config.metrics_listen ? std::make_shared<Registry>(config, budget, lobby, admission)
-                                      : nullptr) {}
+    : registry_(config.metrics_listen
+                    ? std::make_shared<Registry>(config, budget, limiter, admission)
+                    : nullptr) {}
 
 Metrics::~Metrics() {
   if (endpoint_ == nullptr) return;

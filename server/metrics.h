@@ -6,15 +6,15 @@
 #include "absl/status/statusor.h"
 #include "server/admission.h"
 #include "server/budget.h"
-#include "server/lobby.h"
+#include "server/call_limiter.h"
 #include "server/record.h"
 
 namespace reaxis::server {
 
 class Metrics {
  public:
-  // The gauges are read from `lobby` and `admission` at each scrape.
-  Metrics(const Config& config, const Budget& budget, const Lobby& lobby,
+  // The gauges are read from `limiter` and `admission` at each scrape.
+  Metrics(const Config& config, const Budget& budget, const CallLimiter& limiter,
           const Admission& admission);
   ~Metrics();
 

@@ -7,7 +7,7 @@
 #include "absl/status/statusor.h"
 #include "server/budget.h"
 #include "server/config.h"
-#include "server/service.h"
+#include "server/job_runner.h"
 #include "server/tls_files.h"
 
 namespace reaxis::server {

@@ -3,7 +3,7 @@
 #include <set>
 #include <utility>
 
-#include "wire/sever.h"
+#include "wire/stalled_connections.h"
 
 namespace reaxis::server {
 namespace {
@@ -59,7 +59,7 @@ void Watchdog::Patrol() {
     const bool idle = !busy && now >= idle_at_;
     if (idle) idle_at_ = Clock::time_point::max();
     lock.unlock();
-    if (!stuck_peers.empty()) wire::SeverBlockedConnections(stuck_peers);
+    if (!stuck_peers.empty()) wire::CloseBlockedConnections(stuck_peers);
     if (busy) while_busy_();
     if (idle) on_idle_();
     lock.lock();

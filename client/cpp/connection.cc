@@ -12,7 +12,7 @@
 #include "wire/grpc_types.h"
 #include "wire/protocol.h"
 #include "wire/retryable.h"
-#include "wire/sever.h"
+#include "wire/stalled_connections.h"
 
 namespace reaxis::client {
 namespace {
@@ -83,7 +83,7 @@ class GrpcCall final : public Call {
       const Clock::time_point wake = std::min(patience_.NextCheck(), stuck_at_);
       if (queue_.AsyncNext(&tag, &ok, wake) != grpc::CompletionQueue::TIMEOUT) break;
       if (Clock::now() < stuck_at_) continue;
-      wire::SeverBlockedConnections({context_.peer()});
+      wire::CloseBlockedConnections({context_.peer()});
       stuck_at_ = Clock::now() + kStuckAfter;
     }
     return ok && interruption_.ok();

@@ -12,7 +12,7 @@
 #include "core/base/machine.h"
 #include "server/admission.h"
 #include "server/budget.h"
-#include "server/lobby.h"
+#include "server/call_limiter.h"
 #include "wire/retryable.h"
 
 namespace reaxis::server {
@@ -113,16 +113,16 @@ TEST(BudgetTest, StaysWithinTheLimitAndLeavesRoomForTheProgram) {
         Budget::Make({.memory_limit = limit, .receive_window = kMiB});
     ASSERT_TRUE(budget.ok()) << budget.status();
     EXPECT_LE(budget->plans + budget->transport(), limit + 81 * kMiB) << limit;
-    EXPECT_LE(budget->calls * budget->seat, budget->lobby) << limit;
+    EXPECT_LE(budget->calls * budget->seat, budget->open_calls) << limit;
   }
 }
 
-TEST(LobbyTest, LargeCallsLeaveSeatsForSmallOnes) {
-  Lobby lobby({.lobby = 1000, .seat = 10, .calls = 4});
-  Lobby::Seat seats[] = {Lobby::Seat(lobby), Lobby::Seat(lobby), Lobby::Seat(lobby),
-                         Lobby::Seat(lobby)};
-  for (Lobby::Seat& seat : seats) ASSERT_TRUE(seat.Take().ok());
-  EXPECT_TRUE(wire::IsBusy(Lobby::Seat(lobby).Take()));
+TEST(CallLimiterTest, LargeCallsLeaveSeatsForSmallOnes) {
+  CallLimiter limiter({.open_calls = 1000, .seat = 10, .calls = 4});
+  CallLimiter::Seat seats[] = {CallLimiter::Seat(limiter), CallLimiter::Seat(limiter),
+                               CallLimiter::Seat(limiter), CallLimiter::Seat(limiter)};
+  for (CallLimiter::Seat& seat : seats) ASSERT_TRUE(seat.Take().ok());
+  EXPECT_TRUE(wire::IsBusy(CallLimiter::Seat(limiter).Take()));
   for (int i = 0; i < 3; ++i) EXPECT_TRUE(seats[i].Add(1, /*large=*/true).ok());
   EXPECT_TRUE(wire::IsBusy(seats[3].Add(1, /*large=*/true)));
   EXPECT_TRUE(seats[3].Add(1, /*large=*/false).ok());

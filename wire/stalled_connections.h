@@ -10,6 +10,6 @@ namespace reaxis::wire {
 // moment. gRPC does not finish a write to a full socket even once its call is cancelled or expired,
 // so the writer would wait for ever. A server's callers on Unix sockets have no name, and stand for
 // one another.
-void SeverBlockedConnections(const std::set<std::string>& peers);
+void CloseBlockedConnections(const std::set<std::string>& peers);
 
 }  // namespace reaxis::wire

@@ -9,9 +9,9 @@
 #include "core/exec/executor.h"
 #include "server/admission.h"
 #include "server/budget.h"
+#include "server/call_limiter.h"
 #include "server/caller.h"
 #include "server/credentials.h"
-#include "server/lobby.h"
 #include "server/metrics.h"
 #include "wire/request.h"
 
@@ -33,7 +33,7 @@ class Service {
 
   int threads() const { return threads_; }
   void set_phase(Phase phase) { phase_ = phase; }
-  int open_calls() const { return lobby_.calls(); }
+  int open_calls() const { return limiter_.calls(); }
   Metrics& metrics() { return metrics_; }
 
  private:
@@ -44,8 +44,8 @@ class Service {
     Resources demand;
   };
 
-  absl::Status Serve(Stream& stream, Lobby::Seat& seat, CallRecord& record);
-  absl::StatusOr<Job> ReadJob(Caller& caller, Lobby::Seat& seat);
+  absl::Status Serve(Stream& stream, CallLimiter::Seat& seat, CallRecord& record);
+  absl::StatusOr<Job> ReadJob(Caller& caller, CallLimiter::Seat& seat);
   absl::Status CheckLimits(const Cost& cost) const;
   absl::Status Transform(Caller& caller, Job& job);
   absl::Status GetServerInfo(Caller& caller);
@@ -59,7 +59,7 @@ class Service {
   std::atomic<Phase> phase_ = Phase::kServing;
   Executor executor_;
   const int threads_ = executor_.StartThreads();
-  Lobby lobby_;
+  CallLimiter limiter_;
   Admission admission_;
   Metrics metrics_;
   Watchdog watchdog_;

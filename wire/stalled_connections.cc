@@ -1,4 +1,4 @@
-#include "wire/sever.h"
+#include "wire/stalled_connections.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -79,7 +79,7 @@ std::vector<File> FindConnections(const std::set<std::string>& peers) {
 
 }  // namespace
 
-void SeverBlockedConnections(const std::set<std::string>& peers) {
+void CloseBlockedConnections(const std::set<std::string>& peers) {
   const std::vector<File> connections = FindConnections(peers);
   std::vector<pollfd> blocked;
   blocked.reserve(connections.size());

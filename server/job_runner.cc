@@ -1,4 +1,4 @@
-#include "server/service.h"
+#include "server/job_runner.h"
 
 #include <malloc.h>
 #include <unistd.h>
@@ -47,16 +47,16 @@ Service::Service(const Config& config, const Budget& budget, std::optional<Token
       token_(token),
       executor_(
           {.threads = config.threads, .memory_limit = budget.plans, .spill_dir = config.spill_dir}),
-      lobby_(budget),
+      limiter_(budget),
       admission_({budget.plans, budget.chunks, config.spill_limit}),
-      metrics_(config, budget, lobby_, admission_),
+      metrics_(config, budget, limiter_, admission_),
       watchdog_([this] { ReturnMemoryNearTheBound(); }, [this] { ReturnMemory(); }) {}
 
 absl::Status Service::Handle(Method method, Stream& stream) {
   CallRecord record{method, RequestId(stream.Metadata(wire::kRequestIdKey)), stream.Peer()};
   stream.AddHeader(wire::kRequestIdKey, record.id);
   stream.AddTrailer(wire::kRequestIdKey, record.id);
-  Lobby::Seat seat(lobby_);
+  CallLimiter::Seat seat(limiter_);
   try {
     record.status = Serve(stream, seat, record);
   } catch (const std::bad_alloc&) {
@@ -74,7 +74,7 @@ absl::Status Service::Handle(Method method, Stream& stream) {
   return record.status;
 }
 
-absl::Status Service::Serve(Stream& stream, Lobby::Seat& seat, CallRecord& record) {
+absl::Status Service::Serve(Stream& stream, CallLimiter::Seat& seat, CallRecord& record) {
   if (token_) REAXIS_RETURN_IF_ERROR(token_->Check(stream.Metadata(wire::kAuthorizationKey)));
   // In this order, a drain that finds no call open knows that none will start.
   REAXIS_RETURN_IF_ERROR(seat.Take());
@@ -87,10 +87,10 @@ absl::Status Service::Serve(Stream& stream, Lobby::Seat& seat, CallRecord& recor
                       Flush::kWithStatus);
 }
 
-absl::StatusOr<Service::Job> Service::ReadJob(Caller& caller, Lobby::Seat& seat) {
+absl::StatusOr<Service::Job> Service::ReadJob(Caller& caller, CallLimiter::Seat& seat) {
   CallRecord& record = caller.record();
   const Clock::time_point arrival = Clock::now();
-  const Lobby::Turn turn(lobby_);
+  const CallLimiter::Turn turn(limiter_);
   record.times.queue += Clock::now() - arrival;
   REAXIS_ASSIGN_OR_RETURN(wire::Rope message, caller.ReadRequest());
 
@@ -165,7 +165,7 @@ absl::Status Service::Transform(Caller& caller, Job& job) {
 
 absl::Status Service::GetServerInfo(Caller& caller) {
   {
-    const Lobby::Turn turn(lobby_);
+    const CallLimiter::Turn turn(limiter_);
     REAXIS_ASSIGN_OR_RETURN(wire::Rope request, caller.ReadRequest());
     REAXIS_RETURN_IF_ERROR(wire::DecodeEmptyRequest(std::move(request)));
   }

@@ -12,24 +12,24 @@
 namespace reaxis::server {
 
 // Safe across threads. A call that finds no room is refused at once, as busy.
-class Lobby {
+class CallLimiter {
  public:
   // One call's place, given up on destruction.
   class Seat {
    public:
-    explicit Seat(Lobby& lobby) : lobby_(lobby) {}
+    explicit Seat(CallLimiter& limiter) : limiter_(limiter) {}
     Seat(const Seat&) = delete;
     Seat& operator=(const Seat&) = delete;
     ~Seat();
 
     absl::Status Take();
 
-    // Adds the memory of the call's request, once. A quarter of the lobby is kept from large calls,
-    // so that a queue of them never shuts small ones out.
+    // Adds the memory of the call's request, once. A quarter of the limiter is kept from large
+    // calls, so that a queue of them never shuts small ones out.
     absl::Status Add(Index bytes, bool large);
 
    private:
-    Lobby& lobby_;
+    CallLimiter& limiter_;
     Index bytes_ = 0;
     bool large_ = false;
   };
@@ -38,17 +38,17 @@ class Lobby {
   // seat accounts for it. A turn lapses after a moment, so silent callers hold nobody up.
   class Turn {
    public:
-    explicit Turn(Lobby& lobby);
+    explicit Turn(CallLimiter& limiter);
     Turn(const Turn&) = delete;
     Turn& operator=(const Turn&) = delete;
     ~Turn();
 
    private:
-    Lobby& lobby_;
+    CallLimiter& limiter_;
     std::list<Clock::time_point>::iterator lapse_;
   };
 
-  explicit Lobby(const Budget& budget) : budget_(budget) {}
+  explicit CallLimiter(const Budget& budget) : budget_(budget) {}
 
   int calls() const;
 
