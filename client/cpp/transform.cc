@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "core/base/status.h"
-#include "core/exec/inputs.h"
 #include "core/ops/chain_text.h"
+#include "core/ops/input_checks.h"
 #include "wire/place.h"
 #include "wire/request.h"
 

@@ -2,17 +2,9 @@
 
 #include "core/base/status.h"
 #include "core/exec/executor.h"
-#include "core/io/memory.h"
 #include "core/ops/chain_text.h"
 
 namespace reaxis {
-
-absl::StatusOr<std::vector<Tensor>> Transformer::Apply(std::string_view chain,
-                                                       std::span<const Input> inputs) {
-  MemorySink sink;
-  REAXIS_RETURN_IF_ERROR(Run(chain, inputs, sink, {}));
-  return sink.tensors();
-}
 
 Engine::Engine(const EngineOptions& options) : executor_(std::make_unique<Executor>(options)) {}
 

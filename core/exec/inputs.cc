@@ -1,20 +1,11 @@
 #include "core/exec/inputs.h"
 
-#include <algorithm>
-#include <variant>
-
 #include "core/base/status.h"
 #include "core/kernels/convert.h"
 #include "core/tensor/dtype.h"
 
 namespace reaxis {
 namespace {
-
-absl::Status CheckSize(const Input& input) {
-  REAXIS_ASSIGN_OR_RETURN(const Index size, ByteSize(input.spec));
-  if (!input.store || input.store->size() == size) return absl::OkStatus();
-  return Invalid(input.spec, " needs ", size, " bytes of data, but has ", input.store->size());
-}
 
 absl::StatusOr<Indices> ReadAxes(const Input& input) {
   const TensorSpec& spec = input.spec;
@@ -31,32 +22,6 @@ absl::StatusOr<Indices> ReadAxes(const Input& input) {
 }
 
 }  // namespace
-
-absl::Status CheckSizes(std::span<const Input> inputs) {
-  for (std::size_t number = 0; number < inputs.size(); ++number) {
-    if (const absl::Status status = CheckSize(inputs[number]); !status.ok()) {
-      return WithContext(InputLabel(number, inputs[number].name), status);
-    }
-  }
-  return absl::OkStatus();
-}
-
-absl::Status CheckData(std::span<const Input> inputs) {
-  const auto missing = std::ranges::find(inputs, nullptr, &Input::store);
-  if (missing == inputs.end()) return CheckSizes(inputs);
-  return Invalid(InputLabel(missing - inputs.begin(), missing->name), " has no data");
-}
-
-bool GivesAxes(const Chain& chain, const Input& input) {
-  const TensorSpec& spec = input.spec;
-  const bool is_short_list =
-      IsInteger(spec.dtype) && spec.shape.size() == 1 && spec.shape[0] <= kMaxRank;
-  return is_short_list && !input.name.empty() &&
-         std::ranges::any_of(chain.steps, [&](const Step& step) {
-           const auto* permute = std::get_if<PermuteStep>(&step);
-           return permute != nullptr && permute->axes_from == input.name;
-         });
-}
 
 absl::StatusOr<InputSpec> SpecOf(const Chain& chain, const Input& input) {
   InputSpec spec{input.name, input.spec};

@@ -1,0 +1,49 @@
+#include "core/ops/input_checks.h"
+
+#include <algorithm>
+#include <variant>
+
+#include "core/base/status.h"
+#include "core/ops/resolve.h"
+#include "core/tensor/dtype.h"
+
+namespace reaxis {
+namespace {
+
+absl::Status CheckSize(const Input& input) {
+  REAXIS_ASSIGN_OR_RETURN(const Index size, ByteSize(input.spec));
+  if (!input.store || input.store->size() == size) return absl::OkStatus();
+  return Invalid(input.spec, " needs ", size, " bytes of data, but has ", input.store->size());
+}
+
+}  // namespace
+
+absl::Status CheckSizes(std::span<const Input> inputs) {
+  for (std::size_t number = 0; number < inputs.size(); ++number) {
+    if (const absl::Status status = CheckSize(inputs[number]); !status.ok()) {
+      return WithContext(InputLabel(number, inputs[number].name), status);
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckData(std::span<const Input> inputs) {
+  const auto missing = std::ranges::find(inputs, nullptr, &Input::store);
+  if (missing == inputs.end()) return CheckSizes(inputs);
+  return Invalid(InputLabel(missing - inputs.begin(), missing->name), " has no data");
+}
+
+bool MayGiveAxes(const Input& input) {
+  const TensorSpec& spec = input.spec;
+  return !input.name.empty() && IsInteger(spec.dtype) && spec.shape.size() == 1 &&
+         spec.shape[0] <= kMaxRank;
+}
+
+bool GivesAxes(const Chain& chain, const Input& input) {
+  return MayGiveAxes(input) && std::ranges::any_of(chain.steps, [&](const Step& step) {
+           const auto* permute = std::get_if<PermuteStep>(&step);
+           return permute != nullptr && permute->axes_from == input.name;
+         });
+}
+
+}  // namespace reaxis
