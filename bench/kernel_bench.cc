@@ -7,6 +7,7 @@
 #include <cstring>
 #include <fstream>
 #include <functional>
+#include <map>
 #include <regex>
 #include <string>
 #include <vector>
@@ -37,6 +38,7 @@ struct Options {
   int runs = 7;
   double scale = 1;
   bool skip_check = false;
+  bool quick = false;
 };
 
 struct Case {
@@ -78,20 +80,34 @@ class ReadySink final : public Sink {
   std::vector<Buffer> buffers_;
 };
 
-absl::StatusOr<Buffer> TouchedBuffer(Index size) {
-  REAXIS_ASSIGN_OR_RETURN(Buffer buffer, AllocateBuffer(size));
-  std::memset(buffer.data(), 1, size);
-  return buffer;
-}
+// Touching fresh pages takes longer than most cases do, so all the cases share their buffers.
+class TouchedBuffers {
+ public:
+  // The buffer is the caller's until `use` is asked for again.
+  absl::StatusOr<Buffer> Get(const std::string& use, Index size) {
+    Buffer& kept = buffers_[use];
+    if (kept.data() == nullptr || std::ssize(kept.bytes) < size) {
+      kept = {};
+      REAXIS_ASSIGN_OR_RETURN(kept, AllocateBuffer(size + size / 4));
+      std::memset(kept.data(), 1, kept.bytes.size());
+    }
+    Buffer part = kept;
+    part.bytes = part.bytes.first(size);
+    return part;
+  }
+
+ private:
+  std::map<std::string, Buffer> buffers_;
+};
 
 // Making values is slow, so a stretch of them repeats. Its length is a prime, which no extent is
 // likely to share, and so misplaced elements still show.
-absl::StatusOr<Tensor> RandomTensor(Random& random, const TensorSpec& spec, std::string name) {
-  constexpr Index kPeriod = 1'000'003;
+Tensor RandomTensor(Random& random, const TensorSpec& spec, std::string name,
+                    const Buffer& buffer) {
+  constexpr Index kPeriod = 100'003;
   const TensorSpec stretch{spec.dtype, {std::min(kPeriod, ElementCount(spec.shape))}};
   const Tensor values = IsFloat(PartType(spec.dtype)) ? RandomUniform(random, stretch, -1, 1)
                                                       : RandomBits(random, stretch);
-  REAXIS_ASSIGN_OR_RETURN(const Buffer buffer, AllocateBuffer(DataBytes(spec)));
   const std::span<const std::byte> bytes = values.data.bytes;
   for (std::size_t done = 0; done < buffer.bytes.size(); done += bytes.size()) {
     std::memcpy(buffer.data() + done, bytes.data(),
@@ -168,7 +184,9 @@ class Bench {
     std::vector<Input> inputs;
     for (const std::string name : {"", "y"}) {
       if (!name.empty() && each.chain.find("@y") == std::string::npos) continue;
-      REAXIS_ASSIGN_OR_RETURN(tensors.emplace_back(), RandomTensor(random, each.spec, name));
+      REAXIS_ASSIGN_OR_RETURN(const Buffer buffer,
+                              buffers_.Get(Cat("input ", name), DataBytes(each.spec)));
+      tensors.push_back(RandomTensor(random, each.spec, name, buffer));
       inputs.push_back(Input::FromBytes(each.spec, tensors.back().data.bytes, name));
     }
     REAXIS_ASSIGN_OR_RETURN(const Description description,
@@ -177,7 +195,10 @@ class Bench {
     std::vector<Tensor> outputs;
     Index output_bytes = 0;
     for (const OutputSpec& output : description.outputs) {
-      REAXIS_ASSIGN_OR_RETURN(buffers.emplace_back(), TouchedBuffer(DataBytes(output.spec)));
+      REAXIS_ASSIGN_OR_RETURN(buffers.emplace_back(),
+                              buffers_.Get(Cat("output ", output.name), DataBytes(output.spec)));
+      // What an earlier case left there must not pass for this one's result.
+      if (!options_.skip_check) std::ranges::fill(buffers.back().bytes, std::byte{1});
       outputs.push_back({output.name, output.spec, buffers.back().Share()});
       output_bytes += DataBytes(output.spec);
     }
@@ -214,10 +235,10 @@ class Bench {
       return std::holds_alternative<ReduceStep>(step) || std::holds_alternative<CompareStep>(step);
     });
     const Index size = reads ? input_bytes : (input_bytes + output_bytes) / 2;
-    REAXIS_ASSIGN_OR_RETURN(const Buffer from, TouchedBuffer(size));
+    REAXIS_ASSIGN_OR_RETURN(const Buffer from, buffers_.Get("from", size));
     Buffer to = from;
     if (!reads) {
-      REAXIS_ASSIGN_OR_RETURN(to, TouchedBuffer(size));
+      REAXIS_ASSIGN_OR_RETURN(to, buffers_.Get("to", size));
     }
     const Index share = RoundUp(CeilDiv(size, options_.threads), 4096);
     for (const MemoryLoop loop : reads ? read_loops_ : copy_loops_) {
@@ -236,13 +257,38 @@ class Bench {
   const Options& options_;
   Engine engine_;
   Workers workers_;
+  TouchedBuffers buffers_;
   const std::vector<MemoryLoop> copy_loops_;
   const std::vector<MemoryLoop> read_loops_;
+};
+
+// One line for each case, for a person to read, and then the geometric mean and the worst case.
+class Summary {
+ public:
+  void Add(const Case& each, const nlohmann::ordered_json& result) {
+    const double ratio = ratios_.emplace_back(result["ratio"].get<double>());
+    std::printf(
+        "%.2f %7.2f ms  %s\n", ratio, result["seconds"].get<double>() * 1e3,
+        Cat(each.name, " ", each.spec.dtype, " ", each.spec.shape, " ", each.chain.substr(0, 100))
+            .c_str());
+  }
+
+  void Print() const {
+    if (ratios_.empty()) return;
+    double logarithms = 0;
+    for (const double ratio : ratios_) logarithms += std::log(ratio);
+    std::printf("geometric mean %.2f, worst %.2f\n", std::exp(logarithms / ratios_.size()),
+                std::ranges::min(ratios_));
+  }
+
+ private:
+  std::vector<double> ratios_;
 };
 
 // A case that the product refuses is reported as skipped. A wrong result fails the run.
 int RunCases(const Options& options, const std::regex& filter) {
   Bench bench(options);
+  Summary summary;
   std::ifstream file(options.path);
   int exit_code = 0;
   std::string line;
@@ -265,9 +311,14 @@ int RunCases(const Options& options, const std::regex& filter) {
           {"case", each->name},
           {refused ? "skipped" : "error", std::string(result.status().message())}};
     }
-    std::puts(result->dump().c_str());
+    if (options.quick && result->contains("ratio")) {
+      summary.Add(*each, *result);
+    } else {
+      std::puts(result->dump().c_str());
+    }
     std::fflush(stdout);
   }
+  summary.Print();
   return exit_code;
 }
 
@@ -288,10 +339,15 @@ int main(int argc, char** argv) {
       ->check(CLI::IsMember(reaxis::SupportedTargets()));
   app.add_option("--scale", options.scale, "Multiplies the longest axis")
       ->check(CLI::PositiveNumber);
-  app.add_option("--runs", options.runs)->check(CLI::PositiveNumber)->capture_default_str();
+  const CLI::Option* runs =
+      app.add_option("--runs", options.runs)->check(CLI::PositiveNumber)->capture_default_str();
   app.add_flag("--no-check", options.skip_check, "Leaves out the reference, as when profiling");
+  app.add_flag("--quick", options.quick,
+               "For tuning: three runs, no check, and plain lines in place of JSON");
   try {
     app.parse(argc, argv);
+    options.skip_check |= options.quick;
+    if (options.quick && runs->empty()) options.runs = 3;
     return reaxis::testing::RunCases(options, std::regex(options.filter));
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;

@@ -1,5 +1,6 @@
 """Times the cases of reaxis-bench in reaxis, NumPy, PyTorch and Eigen, and prints Markdown tables.
 
+The cases are the hand-picked ones of kernels.tsv, and three suites that draw_cases.py draws.
 Each case runs through all four in turn. reaxis counts with its median, and a peer with its best.
 """
 
@@ -7,11 +8,13 @@ import argparse
 import csv
 import dataclasses
 import json
+import math
 import os
 import re
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -21,7 +24,7 @@ from harness import BIN_DIR, ROOT
 # OpenMP's idle threads would otherwise spin for 200 ms, on the next contestant's cores.
 os.environ["KMP_BLOCKTIME"] = "2"
 
-from bench import kernels_chart, peers
+from bench import draw_cases, kernels_chart, peers
 
 CASES = ROOT / "bench" / "kernels.tsv"
 # Suites that arithmetic or the cost of a call bounds, so that memory speed says nothing of them.
@@ -40,6 +43,9 @@ class Result:
     def ratio(self, tool):
         return self.limit / self.seconds[tool]
 
+    def is_behind(self, tool):
+        return self.seconds["reaxis"] > self.seconds.get(tool, math.inf)
+
 
 def best_time(run):
     """Some peers take a second, so a slow one gets fewer tries."""
@@ -54,6 +60,10 @@ def best_time(run):
 
 def group_of(suite, job):
     match job:
+        case peers.Reduction("logsumexp"):
+            return f"{suite}: logsumexp"
+        case _ if suite.startswith("drawn"):
+            return suite
         case peers.Reduction("var" | "argmax"):
             return f"{suite}: var, argmax"
         case peers.Reduction():
@@ -61,11 +71,17 @@ def group_of(suite, job):
     return suite
 
 
-def measure(row, options):
-    command = [BIN_DIR / "reaxis-bench", options.cases, "--filter", f"^{row['case']}$"]
+def read_cases(path):
+    with path.open() as file:
+        return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
+def measure(path, row, options):
+    command = [BIN_DIR / "reaxis-bench", path, "--filter", f"^{row['case']}$"]
     for name in ("threads", "target", "scale", "runs"):
         if (value := getattr(options, name)) is not None:
             command += [f"--{name}", str(value)]
+    command += ["--no-check"] * options.no_check
     printed = subprocess.run(command, check=False, stdout=subprocess.PIPE, text=True).stdout
     ours = json.loads(printed or "{}")
     if "seconds" not in ours:
@@ -90,10 +106,13 @@ def print_captioned(caption, heads, rows):
 
 
 def ratios_by_group(results, tools):
-    groups = {result.group: {tool: [] for tool in tools} for result in results}
+    groups = {}
     for result in results:
-        for tool in result.seconds:
-            groups[result.group][tool].append(result.ratio(tool))
+        # Arithmetic bounds logsumexp, so it has a row of its own besides counting in its suite.
+        for group in dict.fromkeys([result.group.removesuffix(": logsumexp"), result.group]):
+            ratios = groups.setdefault(group, {tool: [] for tool in tools})
+            for tool in result.seconds:
+                ratios[tool].append(result.ratio(tool))
     return groups
 
 
@@ -134,18 +153,23 @@ def report(results, groups, tools):
     if len(tools) > 1:
         behind = [r.case for r in results if r.seconds["reaxis"] > 1.1 * min(r.seconds.values())]
         print(f"More than 10% behind a peer: {', '.join(behind) or 'no case'}.")
+        lost = [r.case for r in results if r.is_behind("NumPy") and r.is_behind("PyTorch")]
+        print(f"Slower than both NumPy and PyTorch: {len(lost)} of {len(results)} cases.", *lost)
 
 
 def parse_options():
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     add = parser.add_argument
-    add("--cases", type=Path, default=CASES, help="a file in the form of kernels.tsv")
+    add("--cases", type=Path, help="a file in the form of kernels.tsv, in place of all others")
+    add("--seed", type=int, default=1, help="chooses the cases of the drawn suites")
+    add("--drawn", type=int, default=40, help="the number of cases in each drawn suite")
     add("--filter", default="", help="only the cases whose names match this regular expression")
     add("--threads", type=int, default=len(os.sched_getaffinity(0)))
     add("--target", help="the SIMD target of reaxis, such as AVX2")
     add("--scale", type=float, help="multiplies the size of each case")
     add("--runs", type=int, help="timed runs of reaxis for each case")
     add("--no-peers", action="store_true", help="time reaxis alone")
+    add("--no-check", action="store_true", help="do not check results against the reference")
     add("--chart", type=Path, help="an SVG file to write (with no options: the manual's)")
     options = parser.parse_args()
     if len(sys.argv) == 1:
@@ -156,17 +180,25 @@ def parse_options():
 def main():
     options = parse_options()
     peers.use_threads(options.threads)
-    with options.cases.open() as file:
-        rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
-    results = [measure(row, options) for row in rows if re.search(options.filter, row["case"])]
+    with tempfile.TemporaryDirectory() as folder:
+        drawn = Path(folder) / "drawn.tsv"
+        drawn.write_text(draw_cases.table(options.seed, options.drawn))
+        results = [
+            measure(path, row, options)
+            for path in ([options.cases] if options.cases else [CASES, drawn])
+            for row in read_cases(path)
+            if re.search(options.filter, row["case"])
+        ]
     if not results:
-        sys.exit(f"no case of {options.cases} matches '{options.filter}'")
+        sys.exit(f"no case matches '{options.filter}'")
 
     tools = TOOLS[:1] if options.no_peers else TOOLS
     groups = ratios_by_group([r for r in results if r.group not in TIMED_SUITES], tools)
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     machine = f"{processor[1] if processor else os.uname().machine}, {results[0].target}"
     machine += f", {options.threads} thread{'s' * (options.threads > 1)}"
+    if any(result.group.startswith("drawn") for result in results) and not options.cases:
+        machine += f", seed {options.seed}"
     print(f"{machine}.\n" if options.no_peers else f"{machine}. {peers.versions()}.\n")
     report(results, groups, tools)
     if options.chart and groups:

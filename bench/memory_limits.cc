@@ -1,5 +1,6 @@
 #include "bench/memory_limits.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 
@@ -18,28 +19,42 @@ namespace hn = hwy::HWY_NAMESPACE;
 constexpr Index kLine = 64;
 constexpr Index kAhead = 4096;
 
-template <bool kPrefetch, bool kCopy>
-void Sweep(const std::byte* from, std::byte* to, Index size) {
+template <bool kPrefetch>
+void Copy(const std::byte* from, std::byte* to, Index size) {
   const hn::ScalableTag<std::uint8_t> d;
   const auto* source = reinterpret_cast<const std::uint8_t*>(from);
   auto* target = reinterpret_cast<std::uint8_t*>(to);
-  auto seen = hn::Zero(d);
   Index line = 0;
 #pragma GCC unroll 4
   for (; line + kLine <= size; line += kLine) {
     if (kPrefetch && line + kAhead < size) __builtin_prefetch(source + line + kAhead, 0, 2);
     for (std::size_t i = 0; i < kLine; i += hn::Lanes(d)) {
-      const auto v = hn::Load(d, source + line + i);
-      if constexpr (kCopy) {
-        hn::Stream(v, d, target + line + i);
-      } else {
-        seen = hn::Xor(seen, v);
-      }
+      hn::Stream(hn::Load(d, source + line + i), d, target + line + i);
     }
   }
-  if constexpr (kCopy) {
-    std::memcpy(to + line, from + line, size - line);
-    hwy::FlushStream();
+  std::memcpy(to + line, from + line, size - line);
+  hwy::FlushStream();
+}
+
+// Cuts the memory into kStreams parts, and reads a line of each in turn. A processor follows
+// several streams at once, and so keeps more loads in flight than it does for one.
+template <Index kStreams, bool kPrefetch>
+void Read(const std::byte* from, std::byte*, Index size) {
+  const hn::ScalableTag<std::uint8_t> d;
+  const auto* source = reinterpret_cast<const std::uint8_t*>(from);
+  const Index part = size / kStreams / kLine * kLine;
+  auto seen = hn::Zero(d);
+  for (Index line = 0; line < part; line += kLine) {
+#pragma GCC unroll 8
+    for (Index stream = 0; stream < kStreams; ++stream) {
+      const Index at = stream * part + line;
+      if (kPrefetch) __builtin_prefetch(source + std::min(at + kAhead / 2, size), 0, 2);
+      auto whole_line = hn::Load(d, source + at);
+      for (std::size_t i = hn::Lanes(d); i < kLine; i += hn::Lanes(d)) {
+        whole_line = hn::Xor(whole_line, hn::Load(d, source + at + i));
+      }
+      seen = hn::Xor(seen, whole_line);
+    }
   }
   [[maybe_unused]] const volatile bool used = hn::AllTrue(d, hn::Eq(seen, hn::Zero(d)));
 }
@@ -47,8 +62,9 @@ void Sweep(const std::byte* from, std::byte* to, Index size) {
 }  // namespace
 
 std::vector<MemoryLoop> Sweeps(bool copy) {
-  if (copy) return {&Sweep<false, true>, &Sweep<true, true>};
-  return {&Sweep<false, false>, &Sweep<true, false>};
+  if (copy) return {&Copy<false>, &Copy<true>};
+  return {&Read<1, false>, &Read<1, true>,  &Read<4, false>,
+          &Read<4, true>,  &Read<8, false>, &Read<8, true>};
 }
 
 }  // namespace reaxis::testing::HWY_NAMESPACE

@@ -14,7 +14,7 @@ using MemoryLoop = void (*)(const std::byte* from, std::byte* to, Index size);
 // memcpy, and streaming stores with and without prefetching.
 std::vector<MemoryLoop> CopyLoops();
 
-// Vector loads with and without prefetching.
+// Vector loads from one, four and eight streams at once, with and without prefetching.
 std::vector<MemoryLoop> ReadLoops();
 
 }  // namespace reaxis::testing

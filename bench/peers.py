@@ -4,6 +4,7 @@ A peer takes a job, an input and an output, and gives a function that fills the 
 a job that it cannot do.
 """
 
+import ast
 import ctypes
 import dataclasses
 import functools
@@ -15,12 +16,13 @@ import numpy as np
 import threadpoolctl
 import torch
 
+from bench.peer_reductions import REDUCTIONS, numpy_reduce, torch_reduce
 from harness import BIN_DIR
 
 
 @dataclasses.dataclass(frozen=True)
 class Move:
-    """A permutation. With a scale: after flipping some axes, and a cast to float32."""
+    """A permutation, after flipping some axes. With a scale, the result is float32."""
 
     axes: tuple[int, ...]
     flips: tuple[int, ...] = ()
@@ -31,6 +33,31 @@ class Move:
 class Reduction:
     op: str
     axes: tuple[int, ...]
+    skip_nan: bool = False
+
+
+@dataclasses.dataclass(frozen=True)
+class Cast:
+    """A cast and a permutation. `scale` is applied, and the product rounded, before the cast."""
+
+    dtype: str
+    axes: tuple[int, ...]
+    scale: float | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Standardize:
+    """(x - mean) / std in float32, with a value of each for every index of `axis`, permuted."""
+
+    mean: list[float]
+    std: list[float]
+    axis: int
+    axes: tuple[int, ...]
+
+
+@dataclasses.dataclass(frozen=True)
+class Normalize:
+    axis: int
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,22 +76,34 @@ class AllPairs:
 
 
 def parse(chain, rank):
-    """The job of a chain, for the forms of chain that kernels.tsv has, or else None."""
+    """The job of a chain, for the forms of chain that the suites have, or else None."""
 
     def axes(text):
-        return tuple(int(axis) % rank for axis in text.split(","))
+        return tuple(int(axis) % rank for axis in text.split(",")) if text else tuple(range(rank))
 
     chain = chain.replace(" ", "")
     permute = r"permute\(([-\d,]+)\)"
     frames = r"slice\(\.\.\.,::-1\)\|cast\(float32\)\|affine\(scale=([\d.]+)\)\|" + permute
     pairs = r"compare\((dot|cosine_similarity),@\w+,axes=\[1\],all_pairs=true\)"
     paired = r"compare\((dot|cosine_similarity|euclidean),@\w+,axes=\[([01])\]\)"
-    if match := re.fullmatch(permute, chain):
-        return Move(axes(match[1]))
+    reduction = r"reduce\((\w+)(?:,axes=\[(.+)\])?(,skip_nan=true)?\)"
+    then_permute = rf"(?:\|{permute})?"
+    quantize = r"affine\(scale=(\d+)\)\|cast\((\w+),round=nearest\)"
+    standardize = r"cast\(float32\)\|affine\(mean=(\[.+\]),std=(\[.+\]),axis=(\d+)\)"
+    if match := re.fullmatch(r"(slice\(\.\.\.,::-1\)\|)?" + permute, chain):
+        return Move(axes(match[2]), flips=(rank - 1,) if match[1] else ())
+    if match := re.fullmatch(r"cast\((\w+)\)" + then_permute, chain):
+        return Cast(match[1], axes(match[2]))
+    if match := re.fullmatch(quantize + then_permute, chain):
+        return Cast(match[2], axes(match[3]), scale=float(match[1]))
+    if match := re.fullmatch(standardize + then_permute, chain):
+        return Standardize(*map(ast.literal_eval, match.group(1, 2, 3)), axes(match[4]))
+    if match := re.fullmatch(r"normalize\(axes=\[(\d+)\]\)", chain):
+        return Normalize(int(match[1]))
     if match := re.fullmatch(frames, chain):
         return Move(axes(match[2]), flips=(rank - 1,), scale=float(match[1]))
-    if match := re.fullmatch(r"reduce\((sum|mean|max|var|argmax|l2)(?:,axes=\[(.+)\])?\)", chain):
-        return Reduction(match[1], axes(match[2]) if match[2] else tuple(range(rank)))
+    if (match := re.fullmatch(reduction, chain)) and match[1] in REDUCTIONS:
+        return Reduction(match[1], axes(match[2]), skip_nan=bool(match[3]))
     if rank == 2 and (match := re.fullmatch(paired, chain)):
         return Paired(match[1], int(match[2]))
     if rank == 2 and (match := re.fullmatch(pairs, chain)):
@@ -81,9 +120,10 @@ def touched(shape, dtype):
 
 
 def random_input(shape, dtype):
-    """Values from 0 to 100. They repeat with a prime period, since drawing them all is slow."""
+    """Integers from 0 to 100, or floats from 0 to 1. They repeat with a prime period."""
     x = touched(shape, dtype)
-    period = (100 * np.random.default_rng(0).random(1_000_003, np.float32)).astype(dtype)
+    greatest = 100 if "int" in dtype else 1
+    period = (greatest * np.random.default_rng(0).random(1_000_003, np.float32)).astype(dtype)
     for start in range(0, x.size, period.size):
         x.reshape(-1)[start : start + period.size] = period[: x.size - start]
     return x
@@ -94,8 +134,15 @@ def output_for(job, x):
     match job:
         case Move(axes, _, scale):
             return touched(x.transpose(axes).shape, x.dtype if scale is None else np.float32)
+        case Cast(dtype, axes):
+            return touched(x.transpose(axes).shape, dtype)
+        case Standardize(axes=axes):
+            return touched(x.transpose(axes).shape, np.float32)
+        case Normalize():
+            return touched(x.shape, x.dtype)
         case Reduction(op, axes):
-            dtype = np.int64 if op == "argmax" else np.float64 if x.itemsize == 8 else np.float32
+            counts = op in ("argmax", "argmin", "count_nonzero")
+            dtype = np.int64 if counts else np.float64 if x.itemsize == 8 else np.float32
             return touched([n for axis, n in enumerate(x.shape) if axis not in axes], dtype)
         case Paired(_, axis):
             return touched([x.shape[1 - axis]], x.dtype)
@@ -113,23 +160,34 @@ def plain(x):
     return x.view({1: np.uint8, 2: np.int16, 4: np.float32, 8: np.float64}.get(x.itemsize, x.dtype))
 
 
+def along(values, axis, rank):
+    """The values as float32, shaped to broadcast along one axis."""
+    return np.array(values, np.float32).reshape([-1 if each == axis else 1 for each in range(rank)])
+
+
 def numpy_run(job, x, out):
     match job:
-        case Move(axes, _, None):
-            return lambda: np.copyto(plain(out), plain(x).transpose(axes))
+        case Move(axes, flips, None):
+            view = np.flip(plain(x), flips).transpose(axes) if flips else plain(x).transpose(axes)
+            return lambda: np.copyto(plain(out), view)
         case Move(axes, flips, scale):
             view = np.flip(x, flips).transpose(axes)
             return lambda: np.multiply(view, np.float32(scale), out=out)
-        case Reduction("argmax", axes):
-            return (lambda: np.argmax(x, axes[0], out=out)) if len(axes) == 1 else None
-        case Reduction("max", axes):
-            return lambda: np.max(x, axes, out=out)
-        case Reduction("l2", axes):
-            every = list(range(x.ndim))
-            kept = [axis for axis in every if axis not in axes]
-            return lambda: np.sqrt(np.einsum(x, every, x, every, kept, dtype=out.dtype), out=out)
-        case Reduction(op, axes):
-            return lambda: getattr(np, op)(x, axes, out.dtype, out)
+        case Cast(_, axes, None):
+            return lambda: np.copyto(out, x.transpose(axes), "unsafe")
+        case Cast(_, axes, scale):
+            scale = x.dtype.type(scale)
+            return lambda: np.copyto(out, np.rint(x * scale).transpose(axes), "unsafe")
+        case Standardize(mean, std, axis, axes):
+            mean, std = (along(values, axis, x.ndim).transpose(axes) for values in (mean, std))
+            view = x.transpose(axes)
+            return lambda: np.divide(np.subtract(view, mean, out, dtype=out.dtype), std, out)
+        case Normalize(axis):
+            norms = output_for(Reduction("l2", (axis,)), x)
+            find_norms = numpy_reduce("l2", (axis,), False, x, norms)
+            return lambda: np.divide(x, np.expand_dims(find_norms(), axis), out, casting="unsafe")
+        case Reduction(op, axes, skip_nan):
+            return numpy_reduce(op, axes, skip_nan, x, out)
         case Paired(op, axis):
             y = partner(job, x)
             dot = functools.partial(np.einsum, "ij,ij->" + "ji"[axis])
@@ -156,31 +214,25 @@ def to_torch(x):
 def torch_run(job, x, out):
     t, result = to_torch(x), to_torch(out)
     match job:
-        case Move(axes, _, None):
-            return lambda: result.copy_(t.permute(axes))
+        case Move(axes, flips, None):
+            t, result = torch.from_numpy(plain(x)), torch.from_numpy(plain(out))
+            return lambda: result.copy_((t.flip(flips) if flips else t).permute(axes))
         case Move(axes, (flip,), scale):
             # PyTorch has no reversed views, and its flip would copy everything once more.
             planes = list(zip(result.unbind(axes.index(flip)), t.unbind(flip)[::-1], strict=True))
             rest = [axis - (axis > flip) for axis in axes if axis != flip]
             return lambda: [to.copy_(plane.permute(rest)).mul_(scale) for to, plane in planes]
-        case Reduction("argmax", axes):
-            return (lambda: torch.argmax(t, axes[0], out=result)) if len(axes) == 1 else None
-        case Reduction(op, axes):
-            call = {
-                "sum": torch.sum,
-                "mean": torch.mean,
-                "max": torch.amax,
-                "var": functools.partial(torch.var, correction=0),
-                "l2": torch.linalg.vector_norm,
-            }[op]
-            if t.dtype == result.dtype:
-                return lambda: call(t, dim=axes, out=result)
-            # Naming a dtype casts the whole input first, so it is done only where it is needed.
-            if t.is_floating_point():
-                return lambda: result.copy_(call(t, dim=axes))
-            if op == "mean":
-                return lambda: call(t, dim=axes, dtype=result.dtype, out=result)
-            return None
+        case Cast(_, axes, None):
+            return lambda: result.copy_(t.permute(axes))
+        case Cast(_, axes, scale):
+            return lambda: result.copy_((t * scale).round_().permute(axes))
+        case Standardize(mean, std, axis, axes):
+            mean, std = (to_torch(along(each, axes.index(axis), x.ndim)) for each in (mean, std))
+            return lambda: result.copy_(t.permute(axes)).sub_(mean).div_(std)
+        case Normalize(axis):
+            return lambda: torch.nn.functional.normalize(t, dim=axis, out=result)
+        case Reduction(op, axes, skip_nan):
+            return torch_reduce(op, axes, skip_nan, t, result)
         case Paired(op, axis):
             u = to_torch(partner(job, x))
             call = {
@@ -214,11 +266,11 @@ def eigen():
 def eigen_run(job, x, out):
     shape, axes, flips, scale = x.shape, (), (), None
     match job:
-        case Move(axes, _, None):
+        case Move(axes, (), None):
             name = f"permute {x.itemsize} {x.ndim}"
-        case Move(axes, flips, scale):
+        case Move(axes, flips, scale) if scale is not None:
             name = f"scale {x.dtype} {x.ndim}"
-        case Reduction(op, run) if run == tuple(range(run[0], run[-1] + 1)):
+        case Reduction(op, run, False) if run == tuple(range(run[0], run[-1] + 1)):
             parts = x.shape[: run[0]], x.shape[run[0] : run[-1] + 1], x.shape[run[-1] + 1 :]
             layout = [["all", "outer"], ["inner", "middle"]][bool(parts[0])][bool(parts[2])]
             name, shape = f"{op} {x.dtype} {layout}", [math.prod(part) for part in parts if part]

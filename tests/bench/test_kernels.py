@@ -2,12 +2,14 @@
 
 import csv
 import math
+import re
 import sys
 import xml.etree.ElementTree as ET
 
 import numpy as np
 import pytest
 
+from bench import draw_cases
 from harness import BIN_DIR, ROOT, run
 
 pytestmark = [
@@ -18,12 +20,15 @@ pytestmark = [
 
 def tiny_cases():
     """The benchmark's cases, with extents cut until each has some thousand elements."""
-    with (ROOT / "bench/kernels.tsv").open() as file:
-        rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+    rows = []
+    for table in (ROOT / "bench/kernels.tsv").read_text(), draw_cases.table(1, 30):
+        rows += csv.DictReader(table.splitlines(), delimiter="\t", quoting=csv.QUOTE_NONE)
     for row in rows:
         shape = [int(extent) for extent in row["shape"].split(",")]
+        # An affine step lists a value for each index of its axis, so that axis stays as it is.
+        free = [a for a in range(len(shape)) if not re.search(f"axis={a}", row["chain"])]
         while math.prod(shape) > 5000:
-            shape[shape.index(max(shape))] //= 2
+            shape[max(free, key=shape.__getitem__)] //= 2
         row["shape"] = ",".join(map(str, shape))
     return rows
 
@@ -48,14 +53,15 @@ def test_each_peer_agrees_with_reaxis(cli, tmp_path):
             out = peers.output_for(job, x)
             work = peer(job, x, out)
             if work is None:
-                assert name == "Eigen" and "@y" in chain, row["case"]
+                assert name == "Eigen", row["case"]
+                assert "@y" in chain or row["suite"].startswith("drawn"), row["case"]
                 continue
             work()
             np.testing.assert_allclose(
                 out.ravel().astype(complex),
                 ours.astype(complex),
                 rtol=1e-6 if isinstance(job, peers.Move) else 0.01,
-                atol=0.01 if job == peers.Reduction("var", (1,)) else 0,
+                atol=1e-6 if isinstance(job, peers.Standardize | peers.Reduction) else 0,
                 err_msg=f"{name} on {row['case']}",
             )
 
@@ -71,4 +77,5 @@ def test_it_writes_tables_and_a_chart(tmp_path):
 
     assert "| Cases | reaxis | NumPy | PyTorch | Eigen |" in printed
     assert all(f"| {row['case']} |" in printed for row in rows)
+    assert re.search(rf"Slower than both NumPy and PyTorch: \d+ of {len(rows)} cases", printed)
     assert "PyTorch" in "".join(ET.parse(chart).getroot().itertext())
