@@ -6,7 +6,7 @@
 
 #include "core/exec/source.h"
 #include "core/kernels/copy/copy.h"
-#include "core/kernels/reducer.h"
+#include "core/kernels/fold/reducer.h"
 #include "core/plan/plan.h"
 
 namespace reaxis {

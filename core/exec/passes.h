@@ -6,7 +6,7 @@
 #include "absl/functional/function_ref.h"
 #include "core/exec/crew.h"
 #include "core/exec/run_stores.h"
-#include "core/kernels/reducer.h"
+#include "core/kernels/fold/reducer.h"
 #include "core/plan/plan.h"
 
 namespace reaxis {

@@ -1,7 +1,7 @@
 find_package(hwy CONFIG REQUIRED)
 
 reaxis_library(kernels
-  SOURCES affine.cc convert.cc copy/copy.cc copy/copy_plan.cc copy/shuffles.cc reducer.cc
+  SOURCES affine.cc convert.cc copy/copy.cc copy/copy_plan.cc copy/shuffles.cc fold/reducer.cc
     targets.cc
   DEPS reaxis_tensor
   PRIVATE_DEPS hwy::hwy)

@@ -1,15 +1,15 @@
 // The accumulators and finishers of the reductions that add or multiply.
-#if defined(REAXIS_KERNELS_SUMS_INL_H_) == defined(HWY_TARGET_TOGGLE)
-#ifdef REAXIS_KERNELS_SUMS_INL_H_
-#undef REAXIS_KERNELS_SUMS_INL_H_
+#if defined(REAXIS_KERNELS_FOLD_SUMS_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef REAXIS_KERNELS_FOLD_SUMS_INL_H_
+#undef REAXIS_KERNELS_FOLD_SUMS_INL_H_
 #else
-#define REAXIS_KERNELS_SUMS_INL_H_
+#define REAXIS_KERNELS_FOLD_SUMS_INL_H_
 #endif
 
 #include <cstdint>
 
-#include "core/kernels/reducer.h"
-#include "core/kernels/totals-inl.h"
+#include "core/kernels/fold/reducer.h"
+#include "core/kernels/fold/totals-inl.h"
 #include "hwy/contrib/math/math-inl.h"
 
 HWY_BEFORE_NAMESPACE();

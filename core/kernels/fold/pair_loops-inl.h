@@ -1,17 +1,17 @@
 // The loop that runs a comparison on all pairs, blocked in registers like a matrix product.
-#if defined(REAXIS_KERNELS_PAIR_LOOPS_INL_H_) == defined(HWY_TARGET_TOGGLE)
-#ifdef REAXIS_KERNELS_PAIR_LOOPS_INL_H_
-#undef REAXIS_KERNELS_PAIR_LOOPS_INL_H_
+#if defined(REAXIS_KERNELS_FOLD_PAIR_LOOPS_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef REAXIS_KERNELS_FOLD_PAIR_LOOPS_INL_H_
+#undef REAXIS_KERNELS_FOLD_PAIR_LOOPS_INL_H_
 #else
-#define REAXIS_KERNELS_PAIR_LOOPS_INL_H_
+#define REAXIS_KERNELS_FOLD_PAIR_LOOPS_INL_H_
 #endif
 
 #include <algorithm>
 #include <cstring>
 #include <type_traits>
 
-#include "core/kernels/comparisons-inl.h"
-#include "core/kernels/fold_loops-inl.h"
+#include "core/kernels/fold/comparisons-inl.h"
+#include "core/kernels/fold/fold_loops-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace reaxis::HWY_NAMESPACE {

@@ -1,9 +1,9 @@
 // The loops that run any accumulator: start, update, merge and finish.
-#if defined(REAXIS_KERNELS_FOLD_LOOPS_INL_H_) == defined(HWY_TARGET_TOGGLE)
-#ifdef REAXIS_KERNELS_FOLD_LOOPS_INL_H_
-#undef REAXIS_KERNELS_FOLD_LOOPS_INL_H_
+#if defined(REAXIS_KERNELS_FOLD_FOLD_LOOPS_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef REAXIS_KERNELS_FOLD_FOLD_LOOPS_INL_H_
+#undef REAXIS_KERNELS_FOLD_FOLD_LOOPS_INL_H_
 #else
-#define REAXIS_KERNELS_FOLD_LOOPS_INL_H_
+#define REAXIS_KERNELS_FOLD_FOLD_LOOPS_INL_H_
 #endif
 
 #include <algorithm>
@@ -11,8 +11,8 @@
 #include <cstring>
 #include <limits>
 
-#include "core/kernels/lanes-inl.h"
-#include "core/kernels/reducer.h"
+#include "core/kernels/fold/lanes-inl.h"
+#include "core/kernels/fold/reducer.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace reaxis::HWY_NAMESPACE {

@@ -1,10 +1,10 @@
 // Sums, counts and extremes of 8- and 16-bit integers. These are exact in any order, so many rows
 // are first condensed into one in narrow lanes, of which a vector has four to eight times as many.
-#if defined(REAXIS_KERNELS_CONDENSE_INL_H_) == defined(HWY_TARGET_TOGGLE)
-#ifdef REAXIS_KERNELS_CONDENSE_INL_H_
-#undef REAXIS_KERNELS_CONDENSE_INL_H_
+#if defined(REAXIS_KERNELS_FOLD_CONDENSE_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef REAXIS_KERNELS_FOLD_CONDENSE_INL_H_
+#undef REAXIS_KERNELS_FOLD_CONDENSE_INL_H_
 #else
-#define REAXIS_KERNELS_CONDENSE_INL_H_
+#define REAXIS_KERNELS_FOLD_CONDENSE_INL_H_
 #endif
 
 #include <algorithm>
@@ -13,8 +13,8 @@
 #include <limits>
 #include <type_traits>
 
-#include "core/kernels/fold_loops-inl.h"
-#include "core/kernels/sums-inl.h"
+#include "core/kernels/fold/fold_loops-inl.h"
+#include "core/kernels/fold/sums-inl.h"
 #include "core/tensor/numbers.h"
 
 HWY_BEFORE_NAMESPACE();

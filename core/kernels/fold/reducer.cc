@@ -1,5 +1,5 @@
 // The table that gives each reduction and comparison its accumulator and its finisher.
-#include "core/kernels/reducer.h"
+#include "core/kernels/fold/reducer.h"
 
 #include <algorithm>
 #include <bit>
@@ -13,15 +13,15 @@
 #include "core/tensor/numbers.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "core/kernels/reducer.cc"
+#define HWY_TARGET_INCLUDE "core/kernels/fold/reducer.cc"
 #include "hwy/foreach_target.h"
 // These come after foreach_target.h, which includes this file once for each target.
-#include "core/kernels/comparisons-inl.h"
-#include "core/kernels/condense-inl.h"
-#include "core/kernels/extremes-inl.h"
-#include "core/kernels/fold_loops-inl.h"
-#include "core/kernels/pair_loops-inl.h"
-#include "core/kernels/sums-inl.h"
+#include "core/kernels/fold/comparisons-inl.h"
+#include "core/kernels/fold/condense-inl.h"
+#include "core/kernels/fold/extremes-inl.h"
+#include "core/kernels/fold/fold_loops-inl.h"
+#include "core/kernels/fold/pair_loops-inl.h"
+#include "core/kernels/fold/sums-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace reaxis::HWY_NAMESPACE {

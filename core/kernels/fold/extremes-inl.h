@@ -1,16 +1,16 @@
 // The accumulators and finishers of min, max and the arg ops.
-#if defined(REAXIS_KERNELS_EXTREMES_INL_H_) == defined(HWY_TARGET_TOGGLE)
-#ifdef REAXIS_KERNELS_EXTREMES_INL_H_
-#undef REAXIS_KERNELS_EXTREMES_INL_H_
+#if defined(REAXIS_KERNELS_FOLD_EXTREMES_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef REAXIS_KERNELS_FOLD_EXTREMES_INL_H_
+#undef REAXIS_KERNELS_FOLD_EXTREMES_INL_H_
 #else
-#define REAXIS_KERNELS_EXTREMES_INL_H_
+#define REAXIS_KERNELS_FOLD_EXTREMES_INL_H_
 #endif
 
 #include <cstdint>
 #include <limits>
 
-#include "core/kernels/lanes-inl.h"
-#include "core/kernels/reducer.h"
+#include "core/kernels/fold/lanes-inl.h"
+#include "core/kernels/fold/reducer.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace reaxis::HWY_NAMESPACE {

@@ -1,13 +1,13 @@
 // The accumulators and finishers of the comparisons.
-#if defined(REAXIS_KERNELS_COMPARISONS_INL_H_) == defined(HWY_TARGET_TOGGLE)
-#ifdef REAXIS_KERNELS_COMPARISONS_INL_H_
-#undef REAXIS_KERNELS_COMPARISONS_INL_H_
+#if defined(REAXIS_KERNELS_FOLD_COMPARISONS_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef REAXIS_KERNELS_FOLD_COMPARISONS_INL_H_
+#undef REAXIS_KERNELS_FOLD_COMPARISONS_INL_H_
 #else
-#define REAXIS_KERNELS_COMPARISONS_INL_H_
+#define REAXIS_KERNELS_FOLD_COMPARISONS_INL_H_
 #endif
 
-#include "core/kernels/reducer.h"
-#include "core/kernels/totals-inl.h"
+#include "core/kernels/fold/reducer.h"
+#include "core/kernels/fold/totals-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace reaxis::HWY_NAMESPACE {

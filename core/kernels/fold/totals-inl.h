@@ -1,12 +1,12 @@
 // Running totals, in the precision that the result needs, which accumulators are built from.
-#if defined(REAXIS_KERNELS_TOTALS_INL_H_) == defined(HWY_TARGET_TOGGLE)
-#ifdef REAXIS_KERNELS_TOTALS_INL_H_
-#undef REAXIS_KERNELS_TOTALS_INL_H_
+#if defined(REAXIS_KERNELS_FOLD_TOTALS_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef REAXIS_KERNELS_FOLD_TOTALS_INL_H_
+#undef REAXIS_KERNELS_FOLD_TOTALS_INL_H_
 #else
-#define REAXIS_KERNELS_TOTALS_INL_H_
+#define REAXIS_KERNELS_FOLD_TOTALS_INL_H_
 #endif
 
-#include "core/kernels/lanes-inl.h"
+#include "core/kernels/fold/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace reaxis::HWY_NAMESPACE {

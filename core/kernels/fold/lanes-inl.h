@@ -1,9 +1,9 @@
 // The vector of 64-bit lanes that all reductions compute in, and how each dtype is loaded into it.
-#if defined(REAXIS_KERNELS_LANES_INL_H_) == defined(HWY_TARGET_TOGGLE)
-#ifdef REAXIS_KERNELS_LANES_INL_H_
-#undef REAXIS_KERNELS_LANES_INL_H_
+#if defined(REAXIS_KERNELS_FOLD_LANES_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef REAXIS_KERNELS_FOLD_LANES_INL_H_
+#undef REAXIS_KERNELS_FOLD_LANES_INL_H_
 #else
-#define REAXIS_KERNELS_LANES_INL_H_
+#define REAXIS_KERNELS_FOLD_LANES_INL_H_
 #endif
 
 #include <cmath>
