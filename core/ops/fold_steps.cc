@@ -47,7 +47,7 @@ absl::Status CheckOptions(const ReduceStep& step) {
 absl::StatusOr<std::vector<Fold::Result>> ResultsOf(const ReduceStep& step, DType input) {
   std::vector<Fold::Result> results;
   for (const ReduceOp op : step.ops) {
-    if (std::ranges::count(results, OpName(op), &Fold::Result::op) > 0) {
+    if (std::ranges::count(results, FoldOp(op), &Fold::Result::op) > 0) {
       return Invalid(OpName(op), " is repeated; each reduction may appear once");
     }
     REAXIS_ASSIGN_OR_RETURN(const DType natural, ResultType(op, input));
@@ -57,7 +57,7 @@ absl::StatusOr<std::vector<Fold::Result>> ResultsOf(const ReduceStep& step, DTyp
                      "; give complex64 or complex128");
     }
     // A real result becomes complex by an edit after the fold.
-    results.push_back({OpName(op), IsComplex(natural) ? dtype : PartType(dtype)});
+    results.push_back({op, IsComplex(natural) ? dtype : PartType(dtype)});
   }
   return results;
 }
@@ -201,7 +201,7 @@ absl::Status Lower(const CompareStep& step, Lowering& lowering) {
     REAXIS_RETURN_IF_ERROR(ResultType(step.op, dtype).status());
   }
   REAXIS_ASSIGN_OR_RETURN(const DType dtype, ResultType(step.op, Promote(x.dtype(), y.dtype())));
-  Fold fold{.results = {{OpName(step.op), dtype}}, .all_pairs = step.all_pairs};
+  Fold fold{.results = {{step.op, dtype}}, .all_pairs = step.all_pairs};
   REAXIS_ASSIGN_OR_RETURN(fold.axes,
                           step.all_pairs ? CrossAllPairs(step, x, y) : PairUp(step, x, y));
   fold.other = y.TakeOperand();

@@ -4,10 +4,10 @@
 #pragma once
 
 #include <optional>
-#include <string_view>
 #include <variant>
 #include <vector>
 
+#include "core/tensor/fold_op.h"
 #include "core/tensor/shape.h"
 
 namespace reaxis {
@@ -78,8 +78,8 @@ struct Normalize {
 // compare. An axis may be empty only where every op has an answer for an empty group.
 struct Fold {
   struct Result {
-    std::string_view op;  // As OpName gives it.
-    DType dtype;          // What the finished float64 or 64-bit integer is cast to.
+    FoldOp op;
+    DType dtype;  // What the finished float64 or 64-bit integer is cast to.
   };
 
   std::vector<Result> results;

@@ -4,44 +4,15 @@
 #include <span>
 #include <string_view>
 
+#include "core/tensor/fold_op.h"
 #include "reaxis/tensor.h"
 
 namespace reaxis {
 
-enum class ReduceOp {
-  kSum,
-  kMean,
-  kProd,
-  kMin,
-  kMax,
-  kArgmin,
-  kArgmax,
-  kVar,
-  kStd,
-  kL1,
-  kL2,
-  kLinf,
-  kLogsumexp,
-  kAny,
-  kAll,
-  kCountNonzero,
-  kBias,
-};
-
-enum class CompareOp {
-  kDot,
-  kCosineSimilarity,
-  kCosineDistance,
-  kEuclidean,
-  kManhattan,
-  kHamming,
-  kJaccard,
-};
-
 std::span<const ReduceOp> AllReduceOps();
 std::span<const CompareOp> AllCompareOps();
 
-// The name in chain text. The protocol's enums and the kernels find an op by it.
+// The name in chain text. The protocol's enums find an op by it.
 std::string_view OpName(ReduceOp op);
 std::string_view OpName(CompareOp op);
 

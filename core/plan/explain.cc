@@ -129,7 +129,9 @@ class PassPrinter {
   std::string FoldLines(const Pass& pass) const {
     const FoldPlan& fold = *pass.fold;
     const auto op = [](const Fold::Result& result) {
-      return result.op == kNormalizerOp ? "l2" : result.op;
+      if (const auto* reduction = std::get_if<ReduceOp>(&result.op)) return OpName(*reduction);
+      if (const auto* comparison = std::get_if<CompareOp>(&result.op)) return OpName(*comparison);
+      return std::string_view(result.op == FoldOp(DivisorOp::kNorm) ? "l2" : "scale");
     };
     const Piece& piece = pass.views[0].pieces[0];
     Indices strides = piece.source.strides;

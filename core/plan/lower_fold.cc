@@ -4,7 +4,6 @@
 #include <array>
 #include <utility>
 
-#include "core/ops/reductions.h"
 #include "core/tensor/dtype.h"
 
 namespace reaxis {
@@ -98,7 +97,7 @@ void Divide(Plan& plan, View& view, Window divisors) {
 // The kernel for all pairs has no time to keep squares of float64 in range. Dividing each vector by
 // a power of two beforehand does, and changes no cosine.
 void ScaleVectors(Plan& plan, const Indices& folded_axes, View& view) {
-  Fold fold{.results = {{kScaleOp, DType::kFloat64}}};
+  Fold fold{.results = {{DivisorOp::kPowerOfTwo, DType::kFloat64}}};
   Indices own_axes;
   Shape scales(view.extents.size(), 1);
   for (DimensionIndex axis = 0; axis < Rank(scales); ++axis) {
@@ -133,8 +132,8 @@ void PrepareForPairs(Plan& plan, const Shape& shape, const Indices& axes, Pass& 
     }
     SortAxes(plan, shape, axes, pass);
   }
-  const std::string_view op = pass.fold->results[0].op;
-  if (op != OpName(CompareOp::kCosineSimilarity) && op != OpName(CompareOp::kCosineDistance)) {
+  const FoldOp op = pass.fold->results[0].op;
+  if (op != FoldOp(CompareOp::kCosineSimilarity) && op != FoldOp(CompareOp::kCosineDistance)) {
     return;
   }
   for (View& view : pass.views) {
@@ -204,7 +203,7 @@ void LowerNormalize(Plan& plan, const Normalize& normalize, Flow& flow) {
   }
   // Aligning first lets the two passes share whatever it has to write out.
   Align(plan, std::array{&flow.view}, flow.shape);
-  const Fold fold{.results = {{kNormalizerOp, DType::kFloat64}}, .axes = normalize.axes};
+  const Fold fold{.results = {{DivisorOp::kNorm, DType::kFloat64}}, .axes = normalize.axes};
   Flow norms = std::move(LowerFold(plan, fold, {flow})[0]);
 
   norms.shape = flow.shape;

@@ -43,12 +43,6 @@ struct StorePlan {
   int last_pass = -1;          // That uses it.
 };
 
-// The fold behind normalize: the L2 norm, or 1 where that is 0.
-inline constexpr std::string_view kNormalizerOp = "normalizer";
-
-// The fold before float64 cosines of all pairs: a power of two near the largest magnitude.
-inline constexpr std::string_view kScaleOp = "scale";
-
 // What makes a pass a reduction. Its views are the tensor, then the other tensor of a comparison,
 // then the mask.
 struct FoldPlan {

@@ -105,45 +105,57 @@ std::optional<Reducer> FloatReducer(const Request& request) {
   using TheBest = TheExtreme<DType::kFloat64>;
   using Least = FloatOrder<false>;
   using Greatest = FloatOrder<true>;
-  const std::string_view op = request.op;
+  const FoldOp op = request.op;
 
-  if (op == "sum") return F::template Make<Sum, TheSum>(request);
-  if (op == "mean") return F::template Make<Sum, TheMean>(request);
-  if (op == "min") return F::template Make<Extreme<Least, Element>, TheBest>(request);
-  if (op == "max") return F::template Make<Extreme<Greatest, Element>, TheBest>(request);
-  if (op == "argmin") return F::template Make<ExtremePlace<Least>, ThePlace>(request);
-  if (op == "argmax") return F::template Make<ExtremePlace<Greatest>, ThePlace>(request);
-  if (op == "var") return F::template Make<typename F::Moments, TheVariance>(request);
-  if (op == "std") return F::template Make<typename F::Moments, TheDeviation>(request);
-  if (op == "l1") return F::template Make<SumOf<Total, Magnitude>, TheSum>(request);
-  if (op == "l2") return F::template Make<Squares, TheRoot>(request);
-  if (op == "normalizer") return F::template Make<Squares, TheRootOrOne>(request);
-  if (op == "linf") return F::template Make<Extreme<Greatest, Magnitude>, TheBest>(request);
-  if (op == "any") return F::template Make<Count, AnyCounted>(request);
-  if (op == "all") return F::template Make<Count, AllCounted>(request);
-  if (op == "count_nonzero") return F::template Make<Count, TheCount>(request);
+  if (op == FoldOp(ReduceOp::kSum)) return F::template Make<Sum, TheSum>(request);
+  if (op == FoldOp(ReduceOp::kMean)) return F::template Make<Sum, TheMean>(request);
+  if (op == FoldOp(ReduceOp::kMin))
+    return F::template Make<Extreme<Least, Element>, TheBest>(request);
+  if (op == FoldOp(ReduceOp::kMax))
+    return F::template Make<Extreme<Greatest, Element>, TheBest>(request);
+  if (op == FoldOp(ReduceOp::kArgmin))
+    return F::template Make<ExtremePlace<Least>, ThePlace>(request);
+  if (op == FoldOp(ReduceOp::kArgmax))
+    return F::template Make<ExtremePlace<Greatest>, ThePlace>(request);
+  if (op == FoldOp(ReduceOp::kVar))
+    return F::template Make<typename F::Moments, TheVariance>(request);
+  if (op == FoldOp(ReduceOp::kStd))
+    return F::template Make<typename F::Moments, TheDeviation>(request);
+  if (op == FoldOp(ReduceOp::kL1))
+    return F::template Make<SumOf<Total, Magnitude>, TheSum>(request);
+  if (op == FoldOp(ReduceOp::kL2)) return F::template Make<Squares, TheRoot>(request);
+  if (op == FoldOp(DivisorOp::kNorm)) return F::template Make<Squares, TheRootOrOne>(request);
+  if (op == FoldOp(ReduceOp::kLinf))
+    return F::template Make<Extreme<Greatest, Magnitude>, TheBest>(request);
+  if (op == FoldOp(ReduceOp::kAny)) return F::template Make<Count, AnyCounted>(request);
+  if (op == FoldOp(ReduceOp::kAll)) return F::template Make<Count, AllCounted>(request);
+  if (op == FoldOp(ReduceOp::kCountNonzero)) return F::template Make<Count, TheCount>(request);
   // These spend their time on arithmetic, so one accumulator serves every dtype.
-  if (op == "prod") return Wide::Make<FloatProduct, TheFloatProduct>(request);
-  if (op == "logsumexp") return Wide::Make<Exponentials, TheLogarithm>(request);
-  if (op == "scale") return Wide::Make<Extreme<Greatest, Magnitude>, TheScale>(request);
-  if (op == "bias") return Wide::Make<SumOf<CompensatedTotal, Element>, TheBias>(request);
+  if (op == FoldOp(ReduceOp::kProd)) return Wide::Make<FloatProduct, TheFloatProduct>(request);
+  if (op == FoldOp(ReduceOp::kLogsumexp)) return Wide::Make<Exponentials, TheLogarithm>(request);
+  if (op == FoldOp(DivisorOp::kPowerOfTwo))
+    return Wide::Make<Extreme<Greatest, Magnitude>, TheScale>(request);
+  if (op == FoldOp(ReduceOp::kBias))
+    return Wide::Make<SumOf<CompensatedTotal, Element>, TheBias>(request);
 
   using Paired = typename F::PairedCosine;
-  if (op == "dot") return F::template Compare<Products<Total>, TheSum>(request);
-  if (op == "cosine_similarity") {
+  if (op == FoldOp(CompareOp::kDot)) return F::template Compare<Products<Total>, TheSum>(request);
+  if (op == FoldOp(CompareOp::kCosineSimilarity)) {
     return F::template Compare<Paired, TheCosine, Cosine<Total>>(request);
   }
-  if (op == "cosine_distance") {
+  if (op == FoldOp(CompareOp::kCosineDistance)) {
     return F::template Compare<Paired, TheCosineDistance, Cosine<Total>>(request);
   }
-  if (op == "euclidean") {
+  if (op == FoldOp(CompareOp::kEuclidean)) {
     return F::template Compare<SumOf<typename F::Squares, Difference>, TheRoot>(request);
   }
-  if (op == "manhattan") return F::template Compare<SumOf<Total, Distance>, TheSum>(request);
-  if (op == "hamming") {
+  if (op == FoldOp(CompareOp::kManhattan))
+    return F::template Compare<SumOf<Total, Distance>, TheSum>(request);
+  if (op == FoldOp(CompareOp::kHamming)) {
     return F::template Compare<SumOf<PlainTotal, FloatsDiffer>, TheMean>(request);
   }
-  if (op == "jaccard") return F::template Compare<Overlap<Total>, TheJaccardDistance>(request);
+  if (op == FoldOp(CompareOp::kJaccard))
+    return F::template Compare<Overlap<Total>, TheJaccardDistance>(request);
   return std::nullopt;
 }
 
@@ -154,16 +166,22 @@ std::optional<Reducer> IntegerReducer(const Request& request) {
   using Greatest = IntegerOrder<true, kUnsigned>;
   using TheSum = TheTotal<Least::kDType>;
   using TheBest = TheExtreme<Least::kDType>;
-  const std::string_view op = request.op;
+  const FoldOp op = request.op;
 
-  if (op == "sum") return F::template Make<SumOf<WrappingTotal, Element>, TheSum>(request);
-  if (op == "prod") return F::template Make<WrappingProduct, TheSum>(request);
-  if (op == "min") return F::template Make<Extreme<Least, Element>, TheBest>(request);
-  if (op == "max") return F::template Make<Extreme<Greatest, Element>, TheBest>(request);
-  if (op == "argmin") return F::template Make<ExtremePlace<Least>, ThePlace>(request);
-  if (op == "argmax") return F::template Make<ExtremePlace<Greatest>, ThePlace>(request);
-  if (op == "dot") return F::template Compare<Products<WrappingTotal>, TheSum>(request);
-  if (op == "hamming") {
+  if (op == FoldOp(ReduceOp::kSum))
+    return F::template Make<SumOf<WrappingTotal, Element>, TheSum>(request);
+  if (op == FoldOp(ReduceOp::kProd)) return F::template Make<WrappingProduct, TheSum>(request);
+  if (op == FoldOp(ReduceOp::kMin))
+    return F::template Make<Extreme<Least, Element>, TheBest>(request);
+  if (op == FoldOp(ReduceOp::kMax))
+    return F::template Make<Extreme<Greatest, Element>, TheBest>(request);
+  if (op == FoldOp(ReduceOp::kArgmin))
+    return F::template Make<ExtremePlace<Least>, ThePlace>(request);
+  if (op == FoldOp(ReduceOp::kArgmax))
+    return F::template Make<ExtremePlace<Greatest>, ThePlace>(request);
+  if (op == FoldOp(CompareOp::kDot))
+    return F::template Compare<Products<WrappingTotal>, TheSum>(request);
+  if (op == FoldOp(CompareOp::kHamming)) {
     return F::template Compare<SumOf<PlainTotal, IntegersDiffer>, TheMean>(request);
   }
   return std::nullopt;
@@ -178,7 +196,7 @@ Reducer Condensing(DType input, void (*update)(State, const Panel&)) {
 
 // The ops that can condense their rows. T is the type of `input`.
 template <typename T>
-std::optional<Reducer> SmallIntegerReducer(std::string_view op, DType input) {
+std::optional<Reducer> SmallIntegerReducer(FoldOp op, DType input) {
   using Sum = SumOf<WrappingTotal, Element>;
   using TheBest = TheExtreme<DType::kInt64>;
   using Least = Extreme<IntegerOrder<false, false>, Element>;
@@ -188,23 +206,28 @@ std::optional<Reducer> SmallIntegerReducer(std::string_view op, DType input) {
   constexpr auto kMagnitudes =
       std::is_signed_v<T> ? &UpdateSmall<CondenseMagnitudes, std::make_signed_t<T>> : kSum;
 
-  if (op == "sum") return Condensing<Sum, TheTotal<DType::kInt64>>(input, kSum);
-  if (op == "mean") return Condensing<ExactSum, TheMean>(input, kSum);
-  if (op == "min") return Condensing<Least, TheBest>(input, &UpdateSmall<CondenseMin, T, Least>);
-  if (op == "max") {
+  if (op == FoldOp(ReduceOp::kSum)) return Condensing<Sum, TheTotal<DType::kInt64>>(input, kSum);
+  if (op == FoldOp(ReduceOp::kMean)) return Condensing<ExactSum, TheMean>(input, kSum);
+  if (op == FoldOp(ReduceOp::kMin))
+    return Condensing<Least, TheBest>(input, &UpdateSmall<CondenseMin, T, Least>);
+  if (op == FoldOp(ReduceOp::kMax)) {
     return Condensing<Greatest, TheBest>(input, &UpdateSmall<CondenseMax, T, Greatest>);
   }
-  if (op == "var") return Condensing<ExactMoments, TheVariance>(input, &UpdateSmallMoments<T>);
-  if (op == "std") return Condensing<ExactMoments, TheDeviation>(input, &UpdateSmallMoments<T>);
-  if (op == "l1") return Condensing<ExactSum, TheTotal<DType::kFloat64>>(input, kMagnitudes);
-  if (op == "l2") return Condensing<ExactSum, TheRoot>(input, &UpdateSmall<CondenseSquares, T>);
-  if (op == "any") return Condensing<ExactSum, AnyCounted>(input, kCount);
-  if (op == "all") return Condensing<ExactSum, AllCounted>(input, kCount);
-  if (op == "count_nonzero") return Condensing<ExactSum, TheCount>(input, kCount);
+  if (op == FoldOp(ReduceOp::kVar))
+    return Condensing<ExactMoments, TheVariance>(input, &UpdateSmallMoments<T>);
+  if (op == FoldOp(ReduceOp::kStd))
+    return Condensing<ExactMoments, TheDeviation>(input, &UpdateSmallMoments<T>);
+  if (op == FoldOp(ReduceOp::kL1))
+    return Condensing<ExactSum, TheTotal<DType::kFloat64>>(input, kMagnitudes);
+  if (op == FoldOp(ReduceOp::kL2))
+    return Condensing<ExactSum, TheRoot>(input, &UpdateSmall<CondenseSquares, T>);
+  if (op == FoldOp(ReduceOp::kAny)) return Condensing<ExactSum, AnyCounted>(input, kCount);
+  if (op == FoldOp(ReduceOp::kAll)) return Condensing<ExactSum, AllCounted>(input, kCount);
+  if (op == FoldOp(ReduceOp::kCountNonzero)) return Condensing<ExactSum, TheCount>(input, kCount);
   return std::nullopt;
 }
 
-bool IsAnyOf(std::string_view op, std::initializer_list<std::string_view> ops) {
+bool IsAnyOf(FoldOp op, std::initializer_list<FoldOp> ops) {
   return std::find(ops.begin(), ops.end(), op) != ops.end();
 }
 
@@ -212,9 +235,9 @@ bool IsAnyOf(std::string_view op, std::initializer_list<std::string_view> ops) {
 std::optional<Reducer> SmallReducer(const Request& request) {
   // Below this, condensing saves less than it costs.
   constexpr Index kFewestCondensed = 16;
-  const std::string_view op = request.op;
-  const bool may_overflow =
-      request.group_size >= kLargestExactGroup && IsAnyOf(op, {"var", "std", "l2"});
+  const FoldOp op = request.op;
+  const bool may_overflow = request.group_size >= kLargestExactGroup &&
+                            IsAnyOf(op, {ReduceOp::kVar, ReduceOp::kStd, ReduceOp::kL2});
   if (!request.masked && request.group_size >= kFewestCondensed && !may_overflow) {
     const DType dtype = request.dtype;
     const std::optional<Reducer> reducer =
@@ -225,7 +248,9 @@ std::optional<Reducer> SmallReducer(const Request& request) {
     if (reducer) return reducer;
   }
   // As float32 they are still exact, and so are plain sums of them.
-  if (!IsAnyOf(op, {"mean", "l1", "linf", "argmin", "argmax", "manhattan", "jaccard", "hamming"})) {
+  if (!IsAnyOf(op, {ReduceOp::kMean, ReduceOp::kL1, ReduceOp::kLinf, ReduceOp::kArgmin,
+                    ReduceOp::kArgmax, CompareOp::kManhattan, CompareOp::kJaccard,
+                    CompareOp::kHamming})) {
     return std::nullopt;
   }
   return FloatReducer<Narrow>(request);
@@ -241,14 +266,15 @@ std::optional<Reducer> ChooseReducer(const ReducerRequest& request) {
     // Values that int64 holds need unsigned lanes only where the result wraps.
     const bool is_unsigned =
         KindOf(dtype) == DTypeKind::kUnsigned &&
-        (dtype == DType::kUint64 || IsAnyOf(request.op, {"sum", "prod", "dot"}));
+        (dtype == DType::kUint64 ||
+         IsAnyOf(request.op, {ReduceOp::kSum, ReduceOp::kProd, CompareOp::kDot}));
     reducer = is_unsigned ? IntegerReducer<Unsigned, true>(request)
                           : IntegerReducer<Signed, false>(request);
   }
   if (reducer) return reducer;
   // Normalize asks for float64, but only to divide narrow elements by it.
   const bool narrow = Holds(DType::kFloat32, dtype) &&
-                      (request.result != DType::kFloat64 || request.op == "normalizer");
+                      (request.result != DType::kFloat64 || request.op == FoldOp(DivisorOp::kNorm));
   return narrow ? FloatReducer<Narrow>(request) : FloatReducer<Wide>(request);
 }
 
@@ -270,12 +296,12 @@ FinishOptions OptionsFor(const ReducerRequest& request) {
       options.lowest_exponent = Number::kLowestExponent;
     } else {
       const double beyond = std::numeric_limits<double>::infinity();
-      const bool is_max = request.op == "max";
+      const bool is_max = request.op == FoldOp(ReduceOp::kMax);
       const bool is_false = is_max && request.dtype == DType::kBool;
       options.empty = is_false ? 0 : Number::Widen(Number::Narrow(is_max ? -beyond : beyond));
     }
   });
-  if (request.op == "linf") options.empty = 0;
+  if (request.op == FoldOp(ReduceOp::kLinf)) options.empty = 0;
   return options;
 }
 

@@ -5,8 +5,8 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string_view>
 
+#include "core/tensor/fold_op.h"
 #include "reaxis/tensor.h"
 
 namespace reaxis {
@@ -98,9 +98,9 @@ struct Reducer {
 };
 
 struct ReducerRequest {
-  std::string_view op;  // From the table of reductions and comparisons, or "normalizer" or "scale".
-  DType dtype;          // Of the elements; real.
-  DType result;         // What the output will be cast to.
+  FoldOp op;
+  DType dtype;   // Of the elements; real.
+  DType result;  // What the output will be cast to.
   Index group_size;
   bool masked = false;  // By a mask or by skip_nan.
   bool all_pairs = false;
