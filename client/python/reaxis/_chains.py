@@ -3,21 +3,54 @@
 from __future__ import annotations
 
 import operator
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from reaxis._errors import WrongTypeError
 from reaxis._specs import dtype_name
 
 Axes = int | Iterable[int]
 
+# What NumPy, PyTorch and xarray call the options of reduce.
+_OUR_OPTIONS = {
+    "correction": "ddof=",
+    "dim": "axes=",
+    "keepdim": "keepdims=",
+    "skipna": "skip_nan=",
+    "where": "mask=, which lines up with the leading axes",
+}
 
-def axis_list(axes: Axes) -> list[int]:
+
+def either_spelling(axes: Any, axis: Axes | None) -> Any:
+    """The axes of a call, which NumPy's users give as `axis`."""
+    if axes is not None and axis is not None:
+        raise TypeError("axis= is another spelling of axes=; give only one")
+    return axes if axis is None else axis_list(axis)
+
+
+def axis_list(axes: Any) -> list[int]:
     try:
-        return [operator.index(axes)]  # type: ignore[arg-type]
+        return [operator.index(axes)]
     except TypeError:
-        if not isinstance(axes, Iterable):
-            raise
-        return [operator.index(axis) for axis in axes]
+        several = isinstance(axes, Iterable) and not isinstance(axes, str)
+        return [_axis_number(axis) for axis in (axes if several else [axes])]
+
+
+def _axis_number(axis: Any) -> int:
+    try:
+        return operator.index(axis)
+    except TypeError:
+        remedy = f"xarray's x.get_axis_num({axis!r})" if isinstance(axis, str) else "int()"
+        raise WrongTypeError(
+            f"an axis is an integer, not the {type(axis).__name__} {axis!r}; {remedy} gives one"
+        ) from None
+
+
+def mask_names(chain: str) -> set[str]:
+    """The inputs that a chain uses as masks."""
+    found = re.findall(r"""\bmask\s*=\s*@(?:([\w.]+)|'([^']*)'|"([^"]*)")""", chain)
+    return {"".join(spellings) for spellings in found}
 
 
 def permute(axes: Axes | None, inverse: bool) -> str:
@@ -43,16 +76,19 @@ def reduce(
     sizes: Mapping[str, int],
 ) -> str:
     """A mask is the input named "mask"."""
-    if not isinstance(op, str | Iterable):
+    names = list(op) if isinstance(op, Iterable) else [op]
+    if not all(isinstance(name, str) for name in names):
         raise TypeError(f"op is a name such as 'mean', or a list of names, not {op!r}")
-    arguments = [op if isinstance(op, str) else f"[{', '.join(op)}]"]
-    if isinstance(axes, str):
+    arguments = [op if isinstance(op, str) else f"[{', '.join(names)}]"]
+    # A lone word is more likely the name of an axis than a pattern.
+    if isinstance(axes, str) and not axes.isidentifier():
         arguments += _pattern(axes, sizes)
     elif sizes:
-        raise TypeError(
-            f"reduce() takes no argument {next(iter(sizes))!r} without a pattern; "
-            "its options are axes, keepdims, ddof, skip_nan, mask and dtype"
-        )
+        name = next(iter(sizes))
+        remedy = "its options are axes, keepdims, ddof, skip_nan, mask and dtype"
+        if name in _OUR_OPTIONS:
+            remedy = f"ours is {_OUR_OPTIONS[name]}"
+        raise TypeError(f"reduce() takes no argument {name!r} without a pattern; {remedy}")
     elif axes is not None:
         arguments.append(f"axes={axis_list(axes)}")
     if keepdims:

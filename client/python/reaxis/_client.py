@@ -104,7 +104,7 @@ class _Calls(abc.ABC, Generic[Applied, Described, Informed]):
 
         Args:
             x: An array: of NumPy or PyTorch, a DLPack or buffer object, or anything with `shape`,
-                `dtype` and slicing, which is read slab by slab.
+                `dtype` and slicing, which is read slab by slab. Masked floats become NaN.
             chain: Steps such as "cast(float32) | permute(2,0,1)".
             inputs: The arrays that the chain calls @name.
             out: An array of any of those kinds, with the result's dtype and shape, to fill and
@@ -122,13 +122,14 @@ class _Calls(abc.ABC, Generic[Applied, Described, Informed]):
         x: Any,
         axes: Axes | None = None,
         *,
+        axis: Axes | None = None,
         inverse: bool = False,
         out: Any = None,
         timeout: float | None = None,
         progress: Progress = False,
     ) -> Applied:
         """NumPy's transpose. With `inverse`, input axis i goes to position axes[i]."""
-        chain = _chains.permute(axes, inverse)
+        chain = _chains.permute(_chains.either_spelling(axes, axis), inverse)
         return self.apply(x, chain, out=out, timeout=timeout, progress=progress)
 
     def rearrange(
@@ -153,6 +154,7 @@ class _Calls(abc.ABC, Generic[Applied, Described, Informed]):
         op: str | Sequence[str],
         axes: Axes | str | None = None,
         *,
+        axis: Axes | None = None,
         keepdims: bool = False,
         ddof: float | None = None,
         skip_nan: bool = False,
@@ -166,7 +168,7 @@ class _Calls(abc.ABC, Generic[Applied, Described, Informed]):
         """Folds `axes` away: all for None, none for [], or those that an einops pattern drops."""
         chain = _chains.reduce(
             op,
-            axes,
+            _chains.either_spelling(axes, axis),
             keepdims=keepdims,
             ddof=ddof,
             skip_nan=skip_nan,

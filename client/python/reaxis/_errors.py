@@ -22,6 +22,10 @@ class InvalidArgumentError(Error, ValueError):
     code = "INVALID_ARGUMENT"
 
 
+class WrongTypeError(InvalidArgumentError, TypeError):
+    """An argument is not the kind of thing that the call takes."""
+
+
 class ResourceExhaustedError(Error):
     """The call passes one of the server's limits, or the server is too busy for it."""
 

@@ -10,11 +10,12 @@ from typing import Any
 
 from reaxis._arrays import Array
 from reaxis._call import Call
+from reaxis._chains import mask_names
 from reaxis._chunks import CHUNK_BYTES, Chunk, decode_reply, encode_chunk
 from reaxis._errors import Error, InvalidArgumentError
 from reaxis._progress import Meter, Progress
 from reaxis._replicas import Replica
-from reaxis._sinks import Sink, allocate, writable
+from reaxis._sinks import Sink, allocate, fit, writable, writable_members
 from reaxis._specs import TensorSpec, from_outputs, to_tensor
 from reaxis.v1 import tensor_service_pb2 as pb
 
@@ -65,10 +66,15 @@ class Transform:
         self._max_slab_bytes = max_slab_bytes
         self._out: Array | dict[str, Array]
         if out is None or isinstance(out, Mapping):
-            self._out = {name: writable(value) for name, value in (out or {}).items()}
+            self._out = writable_members(out or {})
         else:
             self._out = writable(out)
-        named = [(name, Array(value)) for name, value in inputs]
+        masks = mask_names(chain)
+        # Only the first input reads a whole slab ahead, or memory would grow with their count.
+        named = [
+            (name, Array(value, 1 if index else max_slab_bytes, is_mask=name in masks))
+            for index, (name, value) in enumerate(inputs)
+        ]
         self._inputs = [array for _, array in named]
         self._inline = sum(array.spec.nbytes for array in self._inputs) <= _INLINE_BYTES
         self._request = pb.TransformRequest(
@@ -138,8 +144,7 @@ class Transform:
         for name, array in given.items():
             if name not in specs:
                 raise InvalidArgumentError(f"out names {name!r}, but the results are {list(specs)}")
-            if array.spec != specs[name]:
-                raise InvalidArgumentError(f"out is {array.spec}, but {name} is {specs[name]}")
+            fit(array, name, specs[name])
         first = self._inputs[0].value
         return [given.get(name) or allocate(spec, first) for name, spec in specs.items()]
 

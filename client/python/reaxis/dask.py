@@ -25,20 +25,24 @@ from reaxis import _chains
 from reaxis._blocks import Layout, block_layout, input_spec
 from reaxis._chains import Axes
 from reaxis._client import Client, with_max_slab
+from reaxis._dask_inputs import plain_blocks
 from reaxis._errors import InvalidArgumentError
 from reaxis._specs import TensorSpec, numpy_dtype
 
 __all__ = ["apply", "permute", "reduce"]
 
 
-def permute(x: Any, axes: Axes | None = None, *, client: Client | None = None) -> Any:
+def permute(
+    x: Any, axes: Axes | None = None, *, axis: Axes | None = None, client: Client | None = None
+) -> Any:
     """NumPy's transpose, with one call for each block."""
-    x, client = _known(x), client or Client()
+    x, client = plain_blocks(x), client or Client()
+    axes = _chains.either_spelling(axes, axis)
     listed = [] if axes is None else _chains.axis_list(axes)
     chain = _chains.permute(listed, inverse=False)
     specs = _on_a_worker(_outputs, client, chain, {}, x.dtype, x.chunksize)
-    sources = [axis % x.ndim for axis in listed or reversed(range(x.ndim))]
-    layout = Layout(specs, sources, [x.chunks[axis] for axis in sources])
+    sources = [a % x.ndim for a in listed or reversed(range(x.ndim))]
+    layout = Layout(specs, sources, [x.chunks[a] for a in sources])
     return _map_blocks("permute", x, _Call(client, chain), layout, {})
 
 
@@ -49,8 +53,12 @@ def apply(
 
     The chain may move or resize an axis that is split into blocks. Several results give a dict.
     """
-    x, client = _known(x), client or Client()
-    others = {name: _known(value) for name, value in (inputs or {}).items()}
+    x, client = plain_blocks(x), client or Client()
+    masks = _chains.mask_names(chain)
+    others = {
+        name: plain_blocks(value, is_mask=name.removeprefix("@") in masks)
+        for name, value in (inputs or {}).items()
+    }
     # The values of a short list of integers may be the axes of permute(@name).
     known = {
         name: value.compute()
@@ -68,6 +76,7 @@ def reduce(
     op: str | Sequence[str],
     axes: Axes | None = None,
     *,
+    axis: Axes | None = None,
     keepdims: bool = False,
     ddof: float | None = None,
     skip_nan: bool = False,
@@ -80,9 +89,10 @@ def reduce(
     The blocks that differ only along `axes` go in one call. Dask gathers them where they are within
     twice its `array.chunk-size`; otherwise the call computes and sends them slab by slab.
     """
-    x, client = _known(x), client or Client()
+    x, client = plain_blocks(x), client or Client()
+    axes = _chains.either_spelling(axes, axis)
     listed = None if axes is None else _chains.axis_list(axes)
-    masks = {} if mask is None else {"mask": _aligned(_known(mask), x)}
+    masks = {} if mask is None else {"mask": _aligned(plain_blocks(mask, is_mask=True), x)}
     chain = _chains.reduce(
         op,
         listed,
@@ -122,13 +132,6 @@ class _Call:
 
     def __call__(self, x: Any, *others: Any) -> Any:
         return self.client.apply(x, self.chain, dict(zip(self.names, others, strict=True)))
-
-
-def _known(value: Any) -> Any:
-    array = dask.array.asarray(value)
-    if any(map(math.isnan, array.shape)):
-        raise ValueError(f"the shape {array.shape} is not known: call compute_chunk_sizes() first")
-    return array
 
 
 def _aligned(mask: Any, x: Any) -> Any:

@@ -154,7 +154,7 @@ def test_a_restart_in_mid_call_gives_the_same_bytes(start_server, side):
     servers = [start_server()]
 
     def restart(count):
-        if count == 2:
+        if count == 2 + (side == "out"):  # One element of an out is read first, for its dtype.
             servers[0].kill()
             servers.append(start_server(listen=servers[0].address))
 
@@ -166,7 +166,9 @@ def test_a_restart_in_mid_call_gives_the_same_bytes(start_server, side):
     with reaxis.Client(servers[0].address) as client:
         client.permute(**arrays)
     assert_same(out, x.T)
-    assert arrays[side].slices.count(arrays[side].slices[0]) == 2
+    # Each of two attempts reads the first slab, or writes it and reads it back.
+    slabs = arrays[side].slices[side == "out" :]
+    assert slabs.count(slabs[0]) == (2 if side == "x" else 4)
 
 
 def test_a_call_that_has_overwritten_its_input_is_not_retried(server, start_server):
