@@ -2,7 +2,7 @@ find_package(TBB CONFIG REQUIRED)
 
 reaxis_library(exec
   SOURCES copier.cc copy_pass.cc crew.cc engine.cc executor.cc fold_box.cc fold_pass.cc
-          inputs.cc run_stores.cc source.cc tile_folder.cc tile_reader.cc workers.cc
+          inputs.cc loaded_piece.cc operand_feed.cc program_runner.cc run_stores.cc  tile_folder.cc tile_reader.cc tiled_copy.cc workers.cc
   DEPS reaxis_io reaxis_kernels reaxis_plan
   PRIVATE_DEPS TBB::tbb)
 add_library(reaxis::core ALIAS reaxis_exec)

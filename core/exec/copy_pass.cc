@@ -1,62 +1,59 @@
-// The passes that move elements, and map them on the way.
+// The passes that move elements, and run their element programs on the way.
 #include <algorithm>
 #include <utility>
 
 #include "core/base/status.h"
 #include "core/exec/passes.h"
-#include "core/exec/tile_reader.h"
+#include "core/exec/tiled_copy.h"
 #include "core/plan/footprint.h"
 
 namespace reaxis {
 namespace {
 
-absl::Status CopyMapped(const Source& source, const Shape& extents, const Target& target,
-                        Index bytes, Crew& crew) {
-  // Maps take a tile chunk by chunk, so it can be larger, unless their operands are as large.
-  const auto varies = [](const Strided& operand) {
-    return std::ranges::count(operand.strides, 0) < std::ssize(operand.strides);
-  };
-  const Index elements = kTileElements * (std::ranges::any_of(source.operands, varies) ? 1 : 4);
-  const Shape tile_extents = GrowTile(Shape(extents.size(), 1), extents, source, elements);
-  const BoxGrid tiles(Box::Whole(extents), tile_extents, AxesByStride(source.elements.strides));
-  return crew.Share(tiles.size(), bytes, [&](TaskQueue& queue) {
-    TileReader reader(source);
+absl::Status ComputeTiles(const TiledCopy& copy, Index bytes, Crew& crew) {
+  return crew.Share(copy.tiles.size(), bytes, [&](TaskQueue& queue) {
+    TileReader reader(copy.source);
     while (const auto claim = queue.Claim()) {
-      for (Index tile = claim->first; tile < claim->end; ++tile) reader.Write(tiles[tile], target);
+      Box next = copy.tiles[claim->first];
+      for (Index number = claim->first + 1; number <= claim->end; ++number) {
+        const Box tile = number < claim->end ? std::exchange(next, copy.tiles[number]) : next;
+        reader.Write(tile, copy.destination, next.origin);
+      }
     }
   });
 }
 
-absl::Status Copy(const Source& source, const Shape& extents, const Target& target, Crew& crew) {
+absl::Status Copy(const LoadedPiece& source, const Shape& extents, const Destination& target,
+                  Crew& crew) {
   const Index width = ElementSize(source.dtype());
   const Index bytes =
-      SaturatingMultiply(ElementCount(extents), 2 * width * (1 + std::ssize(source.maps)));
-  if (!source.maps.empty()) return CopyMapped(source, extents, target, bytes, crew);
-  const CopyPlan plan =
-      PlanCopy(source.elements.data, target.data,
-               SimplifyLoops(extents, source.elements.strides, target.strides, width), target.mode);
+      SaturatingMultiply(ElementCount(extents), 2 * width + ProgramCost(source.program));
+  if (!source.program.empty()) return ComputeTiles({source, extents, target}, bytes, crew);
+  const CopyPlan plan = PlanCopy(
+      source.leading().data, target.data,
+      SimplifyLoops(extents, source.leading().strides, target.strides, width), target.mode);
   return crew.Share(plan.tasks, bytes, [&](TaskQueue& queue) {
     while (const auto claim = queue.Claim()) RunCopy(plan, claim->first, claim->end);
   });
 }
 
-absl::Status CopyPieces(const View& view, const Box& box, const Target& target,
+absl::Status CopyPieces(const View& view, const Box& box, const Destination& target,
                         const PassContext& context) {
   for (const Piece& piece : view.pieces) {
     const std::optional<Box> part = Intersect(piece.region, box);
     if (!part) continue;
-    REAXIS_ASSIGN_OR_RETURN(const Source source, context.stores.Load(piece, *part));
-    Target place = target;
+    REAXIS_ASSIGN_OR_RETURN(const LoadedPiece source, context.stores.Load(piece, *part));
+    Destination place = target;
     place.data += Dot(part->origin, target.strides) - Dot(box.origin, target.strides);
     REAXIS_RETURN_IF_ERROR(Copy(source, part->extents, place, context.crew));
   }
   return absl::OkStatus();
 }
 
-absl::Status CopyBox(const View& view, const Box& box, bool interleaves, const Target& target,
+absl::Status CopyBox(const View& view, const Box& box, bool interleaves, const Destination& target,
                      const PassContext& context) {
   if (!interleaves) return CopyPieces(view, box, target, context);
-  REAXIS_ASSIGN_OR_RETURN(const Source source, LoadView(view, box, context));
+  REAXIS_ASSIGN_OR_RETURN(const LoadedPiece source, LoadView(view, box, context));
   return Copy(source, box.extents, target, context.crew);
 }
 
@@ -64,7 +61,7 @@ absl::Status CopyBox(const View& view, const Box& box, bool interleaves, const T
 absl::Status HandOver(const Pass& pass, const PassContext& context) {
   RunStores& stores = context.stores;
   const View& view = pass.views[0];
-  const Window& source = view.pieces[0].source;
+  const Window& source = view.pieces[0].leading();
   const StoreId target = pass.targets[0];
   const Index size = DataBytes({view.dtype, view.extents});
   const bool from_memory = context.plan.stores[source.store].access == Access::kMemory;
@@ -92,7 +89,7 @@ absl::Status HandOver(const Pass& pass, const PassContext& context) {
 
 }  // namespace
 
-absl::StatusOr<Source> LoadView(const View& view, const Box& box, const PassContext& context) {
+absl::StatusOr<LoadedPiece> LoadView(const View& view, const Box& box, const PassContext& context) {
   if (view.pieces.size() == 1) return context.stores.Load(view.pieces[0], box);
   // What the whole view repeats is copied once.
   Box distinct = box;
@@ -109,7 +106,7 @@ absl::StatusOr<Source> LoadView(const View& view, const Box& box, const PassCont
   REAXIS_ASSIGN_OR_RETURN(Buffer buffer, context.stores.Allocate(size));
   REAXIS_RETURN_IF_ERROR(
       CopyPieces(view, distinct, {buffer.data(), strides, WriteModeFor(size)}, context));
-  return Source{{buffer.data(), std::move(strides), std::move(buffer.owner)}, view.dtype};
+  return LoadedPiece{{{buffer.data(), view.dtype, std::move(strides), std::move(buffer.owner)}}};
 }
 
 absl::Status RunCopyPass(const Pass& pass, const PassContext& context) {
@@ -119,7 +116,7 @@ absl::Status RunCopyPass(const Pass& pass, const PassContext& context) {
   const auto in_memory = [&](StoreId id) {
     return context.plan.stores[id].access == Access::kMemory;
   };
-  if (!(in_memory(target) && in_memory(view.pieces[0].source.store)) && IsVerbatim(view)) {
+  if (!(in_memory(target) && in_memory(view.pieces[0].leading().store)) && IsVerbatim(view)) {
     return HandOver(pass, context);
   }
 
@@ -130,14 +127,14 @@ absl::Status RunCopyPass(const Pass& pass, const PassContext& context) {
   for (Index number = 0; number < boxes.size(); ++number) {
     const Box box = boxes[number];
     if (in_memory(target)) {
-      Target place{stores.Room(target), DenseStrides(view.extents, width),
-                   WriteModeFor(context.plan.stores[target].size)};
+      Destination place{stores.Room(target), DenseStrides(view.extents, width),
+                        WriteModeFor(context.plan.stores[target].size)};
       place.data += Dot(box.origin, place.strides);
       REAXIS_RETURN_IF_ERROR(CopyBox(view, box, interleaves, place, context));
     } else {
       const Index size = ElementCount(box.extents) * width;
       REAXIS_ASSIGN_OR_RETURN(const Buffer buffer, stores.Allocate(size));
-      const Target place{buffer.data(), DenseStrides(box.extents, width), WriteModeFor(size)};
+      const Destination place{buffer.data(), DenseStrides(box.extents, width), WriteModeFor(size)};
       REAXIS_RETURN_IF_ERROR(CopyBox(view, box, interleaves, place, context));
       REAXIS_RETURN_IF_ERROR(pass.tiled ? stores.Write(target, written, buffer.Share())
                                         : stores.WriteBox(target, view.extents, box, buffer));

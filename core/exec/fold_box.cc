@@ -27,7 +27,7 @@ constexpr Index kSmallPairSide = 96;
 }  // namespace
 
 FoldBox::FoldBox(const Pass& pass, std::span<const Reducer> reducers, const FoldGroups& groups,
-                 const Box& box, std::vector<Source> sources, int threads)
+                 const Box& box, std::vector<LoadedPiece> sources, int threads)
     : fold(*pass.fold), reducers(reducers), groups(groups), sources(std::move(sources)) {
   for (const Reducer& reducer : reducers) fields += reducer.fields;
   const Shape whole = Pick(pass.extents(), fold.folded_axes);
@@ -43,7 +43,8 @@ FoldBox::FoldBox(const Pass& pass, std::span<const Reducer> reducers, const Fold
     return;
   }
   ChooseTile();
-  SplitTile(kTileLanes * std::max<Index>(4 / ElementSize(this->sources[0].stored), 1), threads);
+  SplitTile(kTileLanes * std::max<Index>(4 / ElementSize(this->sources[0].leading().dtype), 1),
+            threads);
   const bool all_direct = std::ranges::count(direct, false) == 0;
   const Index elements = !all_direct           ? kTileElements
                          : reducers.size() > 1 ? kDirectTileElements
@@ -85,22 +86,25 @@ void FoldBox::ArrangeAxes(const Pass& pass, const Box& box) {
 
   extents = Pick(box.extents, order);
   group_strides = Pick(strides, order);
-  for (Source& source : sources) source.PickAxes(order);
+  for (LoadedPiece& source : sources) source.PickAxes(order);
 }
 
 bool FoldBox::MaskSpansRows() const {
   return fold.masked && fold.order.lanes == 1 && columns < Rank(extents) &&
-         sources.back().elements.strides.back() == 0;
+         sources.back().leading().strides.back() == 0;
 }
 
 bool FoldBox::CanReadDirectly(std::size_t number) const {
-  const Source& source = sources[number];
+  const LoadedPiece& source = sources[number];
   const bool is_mask = fold.masked && number + 1 == sources.size();
-  const auto takes_it = [&](const Reducer& reducer) { return reducer.input == source.stored; };
-  if (!source.maps.empty() || !(is_mask || std::ranges::all_of(reducers, takes_it))) return false;
-  const Indices& strides = source.elements.strides;
+  const auto takes_it = [&](const Reducer& reducer) {
+    return reducer.input == source.leading().dtype;
+  };
+  if (!source.program.empty() || !(is_mask || std::ranges::all_of(reducers, takes_it)))
+    return false;
+  const Indices& strides = source.leading().strides;
   if (folded > 0 && strides[folded - 1] < 0) return false;
-  Index run = ElementSize(source.stored);
+  Index run = ElementSize(source.leading().dtype);
   if (columns < Rank(extents)) {
     if (strides.back() != run && !(is_mask && MaskSpansRows())) return false;
     run *= extents.back();

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "core/exec/source.h"
+#include "core/exec/loaded_piece.h"
 #include "core/kernels/copy/copy.h"
 #include "core/kernels/fold/reducer.h"
 #include "core/plan/plan.h"
@@ -26,7 +26,7 @@ struct FoldGroups {
 // Positions are counted from the box's corner.
 struct FoldBox {
   FoldBox(const Pass& pass, std::span<const Reducer> reducers, const FoldGroups& groups,
-          const Box& box, std::vector<Source> sources, int threads);
+          const Box& box, std::vector<LoadedPiece> sources, int threads);
 
   std::span<const Index> Batches(const Shape& all) const { return std::span(all).first(folded); }
   std::span<const Index> Folded(const Shape& all) const {
@@ -43,8 +43,8 @@ struct FoldBox {
   const FoldPlan& fold;
   std::span<const Reducer> reducers;
   const FoldGroups& groups;
-  std::vector<Source> sources;  // In the order of the pass's views.
-  Index fields = 0;             // Of all reducers together.
+  std::vector<LoadedPiece> sources;  // In the order of the pass's views.
+  Index fields = 0;                  // Of all reducers together.
 
   Shape extents;
   DimensionIndex folded = 0;   // The first folded axis.

@@ -168,7 +168,7 @@ class FoldPassRunner {
   }
 
   absl::Status RunBox(const FoldGroups& groups, const Box& box) {
-    std::vector<Source> sources;
+    std::vector<LoadedPiece> sources;
     for (const View& view : pass_.views) {
       REAXIS_ASSIGN_OR_RETURN(sources.emplace_back(), LoadView(view, box, context_));
     }

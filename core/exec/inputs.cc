@@ -1,7 +1,7 @@
 #include "core/exec/inputs.h"
 
 #include "core/base/status.h"
-#include "core/kernels/convert.h"
+#include "core/kernels/element/converter.h"
 #include "core/tensor/dtype.h"
 
 namespace reaxis {
@@ -13,8 +13,8 @@ absl::StatusOr<Indices> ReadAxes(const Input& input) {
   std::byte stored[kMaxRank * sizeof(Index)];
   std::byte swapped[kMaxRank * sizeof(Index)];
   REAXIS_RETURN_IF_ERROR(input.store->Read(0, std::span(stored, DataBytes(spec))));
-  const bool swaps = input.big_endian && ElementSize(spec.dtype) > 1;
-  if (swaps) SwapBytes(spec.dtype, stored, swapped, count);
+  const bool swaps = input.big_endian;
+  if (swaps) Converter(spec.dtype, spec.dtype, ElementOp::kSwapBytes)(stored, swapped, count);
   Indices axes(count);
   Converter(spec.dtype, DType::kInt64)(swaps ? swapped : stored,
                                        reinterpret_cast<std::byte*>(axes.data()), count);

@@ -23,7 +23,7 @@ absl::Status RunCopyPass(const Pass& pass, const PassContext& context);
 absl::Status RunFoldPass(const Pass& pass, const PassContext& context);
 
 // One box of a view as a single source. Several pieces are put together in a buffer.
-absl::StatusOr<Source> LoadView(const View& view, const Box& box, const PassContext& context);
+absl::StatusOr<LoadedPiece> LoadView(const View& view, const Box& box, const PassContext& context);
 
 // A StateBytesFunction.
 Index FoldStateBytes(const FoldPlan& fold);

@@ -69,7 +69,7 @@ void RunStores::EndPass(int number) {
 SharedBytes RunStores::Memory(StoreId id) const {
   const StorePlan& store = plan_.stores[id];
   if (store.role == Role::kInput) return inputs_[store.number].store->memory();
-  if (store.role == Role::kConstant) return {std::as_bytes(std::span(store.values))};
+  if (store.role == Role::kConstant) return {store.bytes};
   return temporaries_[id].buffer.Share();
 }
 
@@ -123,14 +123,15 @@ void RunStores::Prefetch(StoreId id, Index offset, Index size) {
   }
 }
 
-absl::StatusOr<Strided> RunStores::LoadWindow(const Window& window, Index width,
-                                              const Indices& start, const Shape& extents) {
+absl::StatusOr<LoadedWindow> RunStores::LoadWindow(const Window& window, const Indices& start,
+                                                   const Shape& extents) {
   const Index offset = window.offset + Dot(start, window.strides);
   if (plan_.stores[window.store].access == Access::kMemory) {
     SharedBytes memory = Memory(window.store);
-    return Strided{memory.bytes.data() + offset, window.strides, std::move(memory.owner)};
+    return LoadedWindow{memory.bytes.data() + offset, window.dtype, window.strides,
+                        std::move(memory.owner)};
   }
-  RunPattern runs = FindRuns(extents, window.strides, width, kReadThroughGap);
+  RunPattern runs = FindRuns(extents, window.strides, ElementSize(window.dtype), kReadThroughGap);
   REAXIS_ASSIGN_OR_RETURN(Buffer buffer, pool_.Allocate(runs.buffer_bytes));
   const Index first = offset + runs.file_start;
   const Index count = runs.buffer_bytes / runs.run_bytes;
@@ -145,25 +146,20 @@ absl::StatusOr<Strided> RunStores::LoadWindow(const Window& window, Index width,
     REAXIS_RETURN_IF_ERROR(Read(window.store, first + run.source(),
                                 buffer.bytes.subspan(done * runs.run_bytes, runs.run_bytes)));
   }
-  return Strided{buffer.data() + runs.buffer_start, std::move(runs.buffer_strides),
-                 std::move(buffer.owner)};
+  return LoadedWindow{buffer.data() + runs.buffer_start, window.dtype,
+                      std::move(runs.buffer_strides), std::move(buffer.owner)};
 }
 
-absl::StatusOr<Source> RunStores::Load(const Piece& piece, const Box& box) {
+absl::StatusOr<LoadedPiece> RunStores::Load(const Piece& piece, const Box& box) {
   Indices start = box.origin;
   for (DimensionIndex axis = 0; axis < Rank(start); ++axis) {
     start[axis] -= piece.region.origin[axis];
   }
-  Source source{.stored = piece.stored, .maps = piece.maps};
-  REAXIS_ASSIGN_OR_RETURN(source.elements,
-                          LoadWindow(piece.source, ElementSize(piece.stored), start, box.extents));
-  for (const Map& map : piece.maps) {
-    for (const Window& window : map.operands) {
-      REAXIS_ASSIGN_OR_RETURN(source.operands.emplace_back(),
-                              LoadWindow(window, sizeof(double), start, box.extents));
-    }
+  LoadedPiece loaded{.program = piece.program};
+  for (const Window& window : piece.windows) {
+    REAXIS_ASSIGN_OR_RETURN(loaded.windows.emplace_back(), LoadWindow(window, start, box.extents));
   }
-  return source;
+  return loaded;
 }
 
 absl::Status RunStores::WriteBox(StoreId id, const Shape& extents, const Box& box,

@@ -7,7 +7,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "core/exec/crew.h"
-#include "core/exec/source.h"
+#include "core/exec/loaded_piece.h"
 #include "core/io/file.h"
 #include "core/plan/plan.h"
 #include "core/tensor/buffer.h"
@@ -33,7 +33,7 @@ class RunStores {
   absl::Status Write(StoreId id, Index offset, const SharedBytes& data);
 
   // Brings `box`, which lies within the piece, into memory where it is not.
-  absl::StatusOr<Source> Load(const Piece& piece, const Box& box);
+  absl::StatusOr<LoadedPiece> Load(const Piece& piece, const Box& box);
 
   // Writes the row-major `data` of one box of a row-major store with these extents.
   absl::Status WriteBox(StoreId id, const Shape& extents, const Box& box, const Buffer& data);
@@ -50,8 +50,8 @@ class RunStores {
   };
 
   void Prefetch(StoreId id, Index offset, Index size);
-  absl::StatusOr<Strided> LoadWindow(const Window& window, Index width, const Indices& start,
-                                     const Shape& extents);
+  absl::StatusOr<LoadedWindow> LoadWindow(const Window& window, const Indices& start,
+                                          const Shape& extents);
   absl::Status FinishStreamsBefore(int input);
 
   const Plan& plan_;

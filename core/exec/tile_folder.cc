@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/kernels/convert.h"
-
 namespace reaxis {
 namespace {
 
@@ -29,7 +27,7 @@ TileFolder::TileFolder(const FoldBox& box)
     result_casts_.emplace_back(reducer.output, box.fold.results[result_casts_.size()].dtype);
   }
   readers_.reserve(box.sources.size());
-  for (const Source& source : box.sources) readers_.emplace_back(source);
+  for (const LoadedPiece& source : box.sources) readers_.emplace_back(source);
 }
 
 State TileFolder::MakeState(Scratch& scratch, Index lanes) const {
@@ -86,7 +84,7 @@ const std::byte* TileFolder::Cast(std::size_t source, const std::byte* data, Ind
 TileFolder::Operands TileFolder::ReadChunk() {
   Operands read;
   for (std::size_t number = 0; number < readers_.size(); ++number) {
-    const Strided& elements = box_.sources[number].elements;
+    const LoadedWindow& elements = box_.sources[number].leading();
     if (box_.direct[number]) {
       read.push_back({elements.At(chunk_.origin),
                       box_.folded > 0 ? elements.strides[box_.folded - 1] : 0,

@@ -7,6 +7,7 @@
 #include "core/exec/fold_box.h"
 #include "core/exec/scratch.h"
 #include "core/exec/tile_reader.h"
+#include "core/kernels/element/converter.h"
 
 namespace reaxis {
 

@@ -1,4 +1,4 @@
-// Reads a source tile by tile, and applies its maps on the way.
+// Reads a piece tile by tile, and runs its element program on the way.
 #pragma once
 
 #include <cstddef>
@@ -6,15 +6,15 @@
 #include <vector>
 
 #include "core/exec/copier.h"
+#include "core/exec/loaded_piece.h"
+#include "core/exec/operand_feed.h"
+#include "core/exec/program_runner.h"
 #include "core/exec/scratch.h"
-#include "core/exec/source.h"
-#include "core/kernels/affine.h"
-#include "core/kernels/convert.h"
 
 namespace reaxis {
 
-// Where a box goes. `data` is the place of its first element.
-struct Target {
+// Where a box is written. `data` is the place of its first element.
+struct Destination {
   std::byte* data;
   Indices strides;
   WriteMode mode;
@@ -23,58 +23,40 @@ struct Target {
 // Belongs to one thread.
 class TileReader {
  public:
-  explicit TileReader(const Source& source);
+  explicit TileReader(const LoadedPiece& piece);
 
   // The tile in row-major order. Valid until the next call.
   const std::byte* Read(const Box& tile);
 
-  // Puts the tile of a source that has maps at its place in `target`, which is always the same.
-  void Write(const Box& tile, const Target& target);
+  // Puts the tile at its place in `destination`, whose strides are always the same. `ahead` is
+  // where a later tile starts, which is prefetched meanwhile.
+  void Write(const Box& tile, const Destination& destination, const Indices& ahead);
 
-  // Where the next tile is likely to be read, if the last one was a single stretch of memory.
+  // Where the next tile is likely to be read, if the caller should prefetch it.
   const std::byte* upcoming() const { return upcoming_; }
 
  private:
-  // An operand with a value for each element of a tile. The next tile often needs the same.
-  struct Expanded {
-    const std::byte* first = nullptr;
-    Shape extents;
-    Scratch values;
-  };
+  const std::byte* Gather(const Box& tile);
+  const std::byte* ComputeTile(const Box& tile, const Indices* ahead);
+  void Compute(Index count, std::byte* result);
+  void StreamRuns(const LoopNest& runs, Index elements, std::byte* place);
 
-  struct Stage {
-    Map::Kind kind;
-    DType dtype;  // Of what it takes.
-    std::size_t operand;
-    std::optional<Converter> converter;
-    AffineOperands affine;
-  };
-
-  void Gather(const Box& tile);
-  void MapChunk(const Box& tile, Index first, Index count, std::byte* to);
-  void BindOperands(Stage& stage, const Box& tile);
-  const double* Expand(std::size_t operand, const Box& tile);
-
-  const Source& source_;
-  const Index stored_width_;
+  const LoadedPiece& piece_;
   const Index width_;
-  std::vector<Stage> stages_;
-  // Whether each operand has a buffer of its own, which lets the stages run on parts of a tile.
-  const bool keeps_operands_;
-  std::vector<Expanded> operands_;
 
-  // What follows from the extents of the last tile.
+  // For a piece with a program.
+  std::optional<ProgramRunner> runner_;
+  std::vector<OperandFeed> feeds_;
+
+  // For one without. These follow from the extents of the last tile.
   Shape extents_ = {0};
   RunPattern source_runs_;
   bool is_dense_ = false;
-
-  const std::byte* gathered_ = nullptr;
   const std::byte* upcoming_ = nullptr;
   TileCopier gatherer_;
+
   TileCopier scatterer_;
-  Scratch gather_memory_;
-  Scratch chunk_memory_[2];
-  Scratch result_memory_;
+  Scratch memory_;
 };
 
 }  // namespace reaxis

@@ -1,8 +1,10 @@
 find_package(hwy CONFIG REQUIRED)
 
 reaxis_library(kernels
-  SOURCES affine.cc convert.cc copy/copy.cc copy/copy_plan.cc copy/shuffles.cc fold/reducer.cc
-    targets.cc
+  SOURCES targets.cc
+    copy/copy.cc copy/copy_plan.cc copy/shuffles.cc
+    element/arithmetic.cc element/conversions.cc element/converter.cc element/functions.cc
+    fold/reducer.cc
   DEPS reaxis_tensor
   PRIVATE_DEPS hwy::hwy)
 

@@ -93,10 +93,13 @@ std::vector<Endpoint> Sources(const Plan& plan, const View& view, bool files_onl
   const std::size_t step = CeilDiv(std::ssize(view.pieces), kSampledPieces);
   for (std::size_t number = 0; number < view.pieces.size(); number += step) {
     const Piece& piece = view.pieces[number];
-    const Access access = plan.stores[piece.source.store].access;
-    if (files_only && access != Access::kRandom) continue;
-    sources.emplace_back(access, piece.region.extents, piece.source.strides,
-                         ElementSize(piece.stored), kReadThroughGap);
+    for (const Window& window : piece.windows) {
+      const Access access = plan.stores[window.store].access;
+      const bool counts = access == Access::kRandom || (!files_only && &window == &piece.leading());
+      if (!counts) continue;
+      sources.emplace_back(access, piece.region.extents, window.strides, ElementSize(window.dtype),
+                           kReadThroughGap);
+    }
   }
   return sources;
 }
@@ -105,7 +108,7 @@ std::vector<Endpoint> Sources(const Plan& plan, const View& view, bool files_onl
 // axes, and `agreed` says whether the target has to be walked in the same one.
 Shape SmallestStreamBox(const View& stream, const Indices& order, bool agreed) {
   Shape box = stream.extents;
-  const Indices& strides = stream.pieces[0].source.strides;
+  const Indices& strides = stream.pieces[0].leading().strides;
   for (DimensionIndex place = 0; place < Rank(order); ++place) {
     if (strides[order[place]] <= 0 || (agreed && order[place] != place)) break;
     box[order[place]] = 1;
@@ -179,7 +182,7 @@ void BoxChooser::Choose(Pass& pass) const {
     Grow(pass, {ones, pass.extents(), AllAxes(Rank(ones)), in_order, budget_});
     // Walking the source in its own order lets the system read ahead. But a file that is
     // being written comes first: filled band by band, it reaches the disk in long writes.
-    const Window& source = pass.views[0].pieces[0].source;
+    const Window& source = pass.views[0].pieces[0].leading();
     if (target == Access::kMemory && plan_.stores[source.store].access == Access::kRandom) {
       pass.box_order = AxesByStride(source.strides);
     }
@@ -252,7 +255,7 @@ void BoxChooser::ChooseForPairs(Pass& pass) const {
 bool BoxChooser::ChooseForStream(Pass& pass, const View& stream) const {
   if (pass.fold && pass.fold->order.kind == FoldOrder::Kind::kPairs) return false;
   const Shape smallest =
-      SmallestStreamBox(stream, AxesByStride(stream.pieces[0].source.strides), true);
+      SmallestStreamBox(stream, AxesByStride(stream.pieces[0].leading().strides), true);
   const Index window = BoxMemory(plan_, pass, smallest);
   if (smallest == stream.extents || window > std::min(budget_ / 2, kLargestWindow)) return false;
   if (!pass.fold) {
@@ -267,8 +270,8 @@ bool BoxChooser::ChooseForStream(Pass& pass, const View& stream) const {
 
 bool BoxChooser::ChooseSlabs(Pass& pass, Index bytes) const {
   const View& view = pass.views[0];
-  pass.box_order = AxesByStride(view.pieces[0].source.strides);
-  const bool is_stream = plan_.stores[view.pieces[0].source.store].access == Access::kSequential;
+  pass.box_order = AxesByStride(view.pieces[0].leading().strides);
+  const bool is_stream = plan_.stores[view.pieces[0].leading().store].access == Access::kSequential;
   const Shape smallest =
       is_stream ? SmallestStreamBox(view, pass.box_order, false) : Shape(view.extents.size(), 1);
   if (BoxMemory(plan_, pass, smallest) > budget_) return false;

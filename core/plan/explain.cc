@@ -80,37 +80,27 @@ class PassPrinter {
 
   std::string Sources(const View& view) const {
     if (view.pieces.size() > 1) return Cat(view.pieces.size(), " pieces");
-    return Name(view.pieces[0].source.store);
+    return Name(view.pieces[0].leading().store);
   }
 
   std::string Targets(const Pass& pass) const {
     return Joined(pass.targets, ", ", [&](StoreId id) { return Name(id); });
   }
 
-  static std::string MapLine(const Piece& piece) {
-    if (piece.maps.empty()) return "";
-    const auto name = [](const Map& map) -> std::string {
-      switch (map.kind) {
-        case Map::Kind::kSwapBytes:
-          return "swap bytes";
-        case Map::Kind::kScale:
-          return "scale and offset";
-        case Map::Kind::kStandardize:
-          return "subtract and divide";
-        case Map::Kind::kSpreadNan:
-          return "mark NaN";
-        default:
-          return Cat("cast to ", map.result);
-      }
+  static std::string ProgramLine(const Piece& piece) {
+    if (piece.program.empty()) return "";
+    const auto name = [](const Instruction& each) {
+      const bool casts = each.op == ElementOp::kConvert || each.op == ElementOp::kConvertToNearest;
+      return Cat(OpName(each.op), casts ? Cat(" to ", each.dtype) : "");
     };
-    return Cat("    on the way: ", Joined(piece.maps, ", ", name), "\n");
+    return Cat("    on the way: ", Joined(piece.program, ", ", name), "\n");
   }
 
   std::string CopyLines(const Pass& pass) const {
     const View& view = pass.views[0];
     const Piece& piece = view.pieces[0];
-    const Index width = ElementSize(piece.stored);
-    const LoopNest nest = SimplifyLoops(piece.region.extents, piece.source.strides,
+    const Index width = ElementSize(piece.leading().dtype);
+    const LoopNest nest = SimplifyLoops(piece.region.extents, piece.leading().strides,
                                         DenseStrides(view.extents, width), width);
     Indices extents, strides;
     for (const Loop& loop : nest.loops) {
@@ -122,8 +112,8 @@ class PassPrinter {
       strides.push_back(1);
     }
     return Cat("copy ", Sources(view), " to ", Targets(pass), "\n    loops ", extents,
-               " with source strides ", strides, " from element ", piece.source.offset / width,
-               view.pieces.size() > 1 ? ", for the first piece\n" : "\n", MapLine(piece));
+               " with source strides ", strides, " from element ", piece.leading().offset / width,
+               view.pieces.size() > 1 ? ", for the first piece\n" : "\n", ProgramLine(piece));
   }
 
   std::string FoldLines(const Pass& pass) const {
@@ -134,13 +124,13 @@ class PassPrinter {
       return std::string_view(result.op == FoldOp(DivisorOp::kNorm) ? "l2" : "scale");
     };
     const Piece& piece = pass.views[0].pieces[0];
-    Indices strides = piece.source.strides;
-    for (Index& stride : strides) stride /= ElementSize(piece.stored);
+    Indices strides = piece.leading().strides;
+    for (Index& stride : strides) stride /= ElementSize(piece.leading().dtype);
     return Cat(Joined(fold.results, ", ", op), " of ", Sources(pass.views[0]),
                fold.compares ? Cat(" and ", Sources(pass.views[1])) : "",
                fold.masked ? Cat(", masked by ", Sources(pass.views.back()), ",") : "", " to ",
                Targets(pass), "\n    loops ", pass.extents(), " with source strides ", strides,
-               ", reducing ", fold.folded_axes, "\n", MapLine(piece));
+               ", reducing ", fold.folded_axes, "\n", ProgramLine(piece));
   }
 
   static std::string BoxLine(const Pass& pass) {

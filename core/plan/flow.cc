@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "core/base/status.h"
+#include "core/plan/elementwise.h"
 
 namespace reaxis {
 namespace {
@@ -98,40 +99,51 @@ class Editor {
 
   void operator()(const Convert& edit) {
     if (edit.dtype == view_.dtype) return;
-    MakeRoomForMap();
-    AddMap(view_, {edit.round_to_nearest ? Map::Kind::kConvertToNearest : Map::Kind::kConvert,
-                   edit.dtype});
+    flow_ = CombineFlows(plan_,
+                         edit.round_to_nearest ? ElementOp::kConvertToNearest : ElementOp::kConvert,
+                         edit.dtype, {flow_});
   }
 
   void operator()(const Affine& edit) {
     if (flow_.empty()) return;
-    MakeRoomForMap();
-    Indices list_strides(view_.extents.size(), 0);
-    if (edit.factor.size() > 1 || edit.term.size() > 1) {
-      const Indices first = AlignFlow(plan_, flow_);
-      list_strides.assign(view_.extents.size(), 0);
-      Index stride = sizeof(double);
-      for (Index axis = first[edit.axis + 1] - 1; axis >= first[edit.axis]; --axis) {
-        list_strides[axis] = stride;
-        stride *= view_.extents[axis];
-      }
+    const auto list = [&](const std::vector<double>& values) {
+      Shape shape(flow_.shape.size(), 1);
+      if (values.size() > 1) shape[edit.axis] = std::ssize(values);
+      Flow flow{shape, View::Dense(AddConstant(plan_, std::as_bytes(std::span(values))),
+                                   DType::kFloat64, shape)};
+      ApplyEdit(plan_, Broadcast{flow_.shape}, flow);
+      return flow;
+    };
+    const DType dtype = view_.dtype;
+    const auto apply = [&](ElementOp op, const std::vector<double>& values) {
+      flow_ = CombineFlows(plan_, op, DType::kFloat64, {flow_, list(values)});
+    };
+    bool exact = true;
+    std::vector<double> reciprocals;
+    for (const double factor : edit.factor) {
+      reciprocals.push_back(1 / factor);
+      exact = exact && StandardizesExactly(0, factor);
     }
-    Map map{edit.standardize ? Map::Kind::kStandardize : Map::Kind::kScale, view_.dtype};
-    for (const std::vector<double>* values : {&edit.factor, &edit.term}) {
-      map.operands.push_back({AddConstant(plan_, *values), 0,
-                              values->size() > 1 ? list_strides : Indices(list_strides.size(), 0)});
+    for (const double term : edit.term) exact = exact && StandardizesExactly(term, 1);
+    if (dtype == DType::kFloat64 || (edit.standardize && !exact)) {
+      (*this)(Convert{DType::kFloat64});
+      edit.standardize ? apply(ElementOp::kSubtract, edit.term)
+                       : apply(ElementOp::kMultiply, edit.factor);
+      edit.standardize ? apply(ElementOp::kDivide, edit.factor) : apply(ElementOp::kAdd, edit.term);
+      return (*this)(Convert{dtype});
     }
-    AddMap(view_, map);
+    (*this)(Convert{DType::kFloat32});
+    flow_ = edit.standardize
+                ? CombineFlows(plan_, ElementOp::kStandardize, dtype,
+                               {flow_, list(edit.term), list(edit.factor), list(reciprocals)})
+                : CombineFlows(plan_, ElementOp::kScale, dtype,
+                               {flow_, list(edit.factor), list(edit.term)});
   }
 
  private:
   bool AlignAndSelect(const Select& edit) {
     const Indices first = AlignFlow(plan_, flow_);
     return TrySelect(view_, first[edit.axis], first[edit.axis + 1], edit);
-  }
-
-  void MakeRoomForMap() {
-    if (ViewSize(view_) + std::ssize(view_.pieces) > kLargestView) Flatten(plan_, view_);
   }
 
   Plan& plan_;
@@ -155,10 +167,13 @@ void UseLogicalAxes(Plan& plan, Flow& flow) {
 
 }  // namespace
 
-Index ViewSize(const View& view) {
-  Index size = 0;
-  for (const Piece& piece : view.pieces) size += 1 + std::ssize(piece.maps);
-  return size;
+Index LargestView(const Plan& plan) {
+  // A plan that has grown large goes on with the least that still fuses a few steps.
+  constexpr Index kRoomyPlan = 512 << 10;
+  if (plan.cost.plan_bytes > kRoomyPlan) return 8 << 10;
+  // Stacking a thousand inputs takes a piece for each, and a cast of them should still be fused.
+  const Index inputs = std::ranges::count(plan.stores, StorePlan::Role::kInput, &StorePlan::role);
+  return (128 + 2 * inputs) << 10;
 }
 
 StoreId AddTemporary(Plan& plan, Index size) {
@@ -166,9 +181,11 @@ StoreId AddTemporary(Plan& plan, Index size) {
   return static_cast<StoreId>(plan.stores.size()) - 1;
 }
 
-StoreId AddConstant(Plan& plan, std::vector<double> values) {
-  const Index size = std::ssize(values) * Index{sizeof(double)};
-  plan.stores.push_back({StorePlan::Role::kConstant, Access::kMemory, size, 0, std::move(values)});
+StoreId AddConstant(Plan& plan, std::span<const std::byte> bytes) {
+  plan.stores.push_back({.role = StorePlan::Role::kConstant,
+                         .access = Access::kMemory,
+                         .size = std::ssize(bytes),
+                         .bytes = {bytes.begin(), bytes.end()}});
   return static_cast<StoreId>(plan.stores.size()) - 1;
 }
 
@@ -221,15 +238,6 @@ Indices FirstViewAxes(const View& view, const Shape& shape) {
     first.push_back(axis);
   }
   return first;
-}
-
-void AddMap(View& view, const Map& map) {
-  view.dtype = map.result;
-  for (Piece& piece : view.pieces) {
-    for (Window& operand : piece.maps.emplace_back(map).operands) {
-      operand.offset += Dot(piece.region.origin, operand.strides);
-    }
-  }
 }
 
 void ApplyEdit(Plan& plan, const Edit& edit, Flow& flow) {

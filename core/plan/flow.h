@@ -17,14 +17,12 @@ struct Flow {
   View view;
 };
 
-// A view's pieces and maps together stay below this, so that a short chain which joins a tensor to
-// itself again and again cannot make a huge plan.
-inline constexpr Index kLargestView = 4096;
-
-Index ViewSize(const View& view);
+// The most DescriptionBytes that a new view may have. What would pass it is stored first, so that a
+// short chain which joins a tensor to itself again and again cannot make a huge plan.
+Index LargestView(const Plan& plan);
 
 StoreId AddTemporary(Plan& plan, Index size);
-StoreId AddConstant(Plan& plan, std::vector<double> values);
+StoreId AddConstant(Plan& plan, std::span<const std::byte> bytes);
 
 // Returns the pass that writes `view` to a new temporary, and makes `view` read that instead. With
 // `keep_broadcasts`, what the view repeats is written once.
@@ -39,9 +37,6 @@ void Align(Plan& plan, std::span<View* const> views, const Shape& shape);
 
 // For an aligned view: axis i of `shape` is made of its axes from result[i] up to result[i + 1].
 Indices FirstViewAxes(const View& view, const Shape& shape);
-
-// Adds a map whose operands, given for the whole view, are cut to each piece.
-void AddMap(View& view, const Map& map);
 
 void ApplyEdit(Plan& plan, const Edit& edit, Flow& flow);
 

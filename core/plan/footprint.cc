@@ -21,15 +21,16 @@ Index ReadMemory(const Plan& plan, const View& view, const Shape& box) {
   Index most = 0;
   for (const Piece& piece : view.pieces) {
     Index bytes = 0;
-    ForEachWindow(piece, [&](const Window& window, Index width) {
-      if (plan.stores[window.store].access == Access::kMemory) return;
+    for (const Window& window : piece.windows) {
+      if (plan.stores[window.store].access == Access::kMemory) continue;
+      const Index width = ElementSize(window.dtype);
       Shape part = box;
       for (DimensionIndex axis = 0; axis < Rank(box); ++axis) {
         part[axis] = std::min(box[axis], piece.region.extents[axis]);
       }
       const RunPattern runs = FindRuns(part, window.strides, width, kReadThroughGap);
       bytes = SaturatingAdd(bytes, BufferFootprint(runs.buffer_bytes));
-    });
+    }
     most = std::max(most, bytes);
   }
   return most;
@@ -58,7 +59,7 @@ Index OutputMemory(const Plan& plan, const Pass& pass, const Shape& box) {
   if (!pass.fold) {
     const View& view = pass.views[0];
     const StorePlan& target = plan.stores[pass.targets[0]];
-    const Access source = plan.stores[view.pieces[0].source.store].access;
+    const Access source = plan.stores[view.pieces[0].leading().store].access;
     if (target.access == Access::kMemory || (source == Access::kMemory && IsVerbatim(view))) {
       return 0;
     }

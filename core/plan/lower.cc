@@ -4,7 +4,7 @@
 #include <utility>
 #include <variant>
 
-#include "core/plan/flow.h"
+#include "core/plan/elementwise.h"
 #include "core/plan/lower_fold.h"
 
 namespace reaxis {
@@ -44,7 +44,7 @@ class PassBuilder {
   }
 
  private:
-  Flow InputFlow(int number) const {
+  Flow InputFlow(int number) {
     const Input& input = request_.inputs[number];
     const DType dtype = input.spec.dtype;
     Flow flow{input.spec.shape, {dtype}};
@@ -58,7 +58,7 @@ class PassBuilder {
       flow.view = View::Dense(number, dtype, flow.shape);
     }
     if (input.big_endian && ElementSize(dtype) > 1) {
-      AddMap(flow.view, {Map::Kind::kSwapBytes, dtype});
+      ApplyOp(plan_, ElementOp::kSwapBytes, dtype, flow.view);
     }
     return flow;
   }
@@ -74,9 +74,9 @@ class PassBuilder {
   }
 
   void Add(const Join& join) {
-    const Index entering_size = ViewSize(entering_.view);
+    const Index entering_size = DescriptionBytes(entering_.view);
     const Index copies = std::ranges::count(join.parts, Operand::kSelf, &Operand::input);
-    if (entering_size > 1 && entering_size * copies + std::ssize(join.parts) > kLargestView) {
+    if (entering_.view.pieces.size() > 1 && entering_size * copies > LargestView(plan_)) {
       plan_.passes.push_back(Materialize(plan_, entering_.view, /*keep_broadcasts=*/false));
     }
     std::vector<Flow> parts;

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "core/plan/elementwise.h"
 #include "core/tensor/dtype.h"
 
 namespace reaxis {
@@ -17,7 +18,7 @@ bool Contains(const Indices& ascending, Index axis) {
 void MaskOutEverything(Plan& plan, const Indices& axes, FoldOperands& operands) {
   Shape shape = operands.tensor.shape;
   for (const Index axis : axes) shape[axis] = 1;
-  const StoreId zeros = AddConstant(plan, {0, 0});
+  const StoreId zeros = AddConstant(plan, std::array<std::byte, kLargestElement>{});
   const auto all_zero = [&](DType dtype) {
     Flow flow{Shape(shape.size(), 1), View::Dense(zeros, dtype, {})};
     ApplyEdit(plan, Broadcast{shape}, flow);
@@ -31,8 +32,8 @@ void MaskOutEverything(Plan& plan, const Indices& axes, FoldOperands& operands) 
 // Makes a complex tensor a real one with a last axis of 2, which the fold keeps.
 void SplitIntoParts(Plan& plan, bool skip_nan, FoldOperands& operands) {
   View& view = operands.tensor.view;
-  if (skip_nan) AddMap(view, {Map::Kind::kSpreadNan, view.dtype});
-  if (ViewSize(view) > std::ssize(view.pieces)) {
+  if (skip_nan) ApplyOp(plan, ElementOp::kSpreadNan, view.dtype, view);
+  if (Computes(view)) {
     plan.passes.push_back(Materialize(plan, view, /*keep_broadcasts=*/true));
   }
   for (Flow* flow : {&operands.tensor, operands.mask ? &*operands.mask : nullptr}) {
@@ -42,8 +43,8 @@ void SplitIntoParts(Plan& plan, bool skip_nan, FoldOperands& operands) {
   }
   view.dtype = PartType(view.dtype);
   for (Piece& piece : view.pieces) {
-    piece.stored = view.dtype;
-    piece.source.strides.back() = ElementSize(view.dtype);
+    piece.windows[0].dtype = view.dtype;
+    piece.windows[0].strides.back() = ElementSize(view.dtype);
   }
 }
 
@@ -88,12 +89,6 @@ FoldOrder OrderOf(const Pass& pass, bool all_pairs) {
                         all_pairs && !pass.fold->masked);
 }
 
-// `divisors` are float64, and given for the whole view.
-void Divide(Plan& plan, View& view, Window divisors) {
-  Window zero{AddConstant(plan, {0}), 0, Indices(view.extents.size(), 0)};
-  AddMap(view, {Map::Kind::kStandardize, view.dtype, {std::move(divisors), std::move(zero)}});
-}
-
 // The kernel for all pairs has no time to keep squares of float64 in range. Dividing each vector by
 // a power of two beforehand does, and changes no cosine.
 void ScaleVectors(Plan& plan, const Indices& folded_axes, View& view) {
@@ -112,12 +107,10 @@ void ScaleVectors(Plan& plan, const Indices& folded_axes, View& view) {
   }
   Flow vectors{Pick(view.extents, own_axes), view};
   PickAxes(vectors.view, own_axes);
-  Window divisors = LowerFold(plan, fold, {std::move(vectors)})[0].view.pieces[0].source;
-  divisors.strides = DenseStrides(scales, sizeof(double));
-  for (DimensionIndex axis = 0; axis < Rank(scales); ++axis) {
-    if (scales[axis] == 1) divisors.strides[axis] = 0;
-  }
-  Divide(plan, view, std::move(divisors));
+  Flow divisors = std::move(LowerFold(plan, fold, {std::move(vectors)})[0]);
+  divisors.shape = scales;
+  ApplyEdit(plan, Broadcast{view.extents}, divisors);
+  view = CombineFlows(plan, ElementOp::kDivide, view.dtype, {{view.extents, view}, divisors}).view;
 }
 
 // Readies the views for the kernel of all pairs.
@@ -160,7 +153,7 @@ Pass MakeFoldPass(Plan& plan, const Fold& fold, FoldOperands operands) {
     ApplyEdit(plan, Convert{DType::kBool}, *operands.mask);
     View& mask = pass.views.emplace_back(std::move(operands.mask->view));
     // Converting once costs less than converting each repetition.
-    if (ViewSize(mask) > 1 && RepeatsAnything(mask)) {
+    if ((Computes(mask) || mask.pieces.size() > 1) && RepeatsAnything(mask)) {
       plan.passes.push_back(Materialize(plan, mask, /*keep_broadcasts=*/true));
     }
   }
@@ -198,7 +191,7 @@ std::vector<Flow> LowerFold(Plan& plan, const Fold& fold, FoldOperands operands)
 
 void LowerNormalize(Plan& plan, const Normalize& normalize, Flow& flow) {
   if (flow.empty()) return;
-  if (ViewSize(flow.view) + std::ssize(flow.view.pieces) > kLargestView) {
+  if (DescriptionBytes(flow.view) > 16 << 10) {
     plan.passes.push_back(Materialize(plan, flow.view, /*keep_broadcasts=*/false));
   }
   // Aligning first lets the two passes share whatever it has to write out.
@@ -208,9 +201,20 @@ void LowerNormalize(Plan& plan, const Normalize& normalize, Flow& flow) {
 
   norms.shape = flow.shape;
   for (const Index axis : normalize.axes) norms.shape[axis] = 1;
+  const DType dtype = flow.view.dtype;
+  if (dtype == DType::kFloat64) {
+    ApplyEdit(plan, Broadcast{flow.shape}, norms);
+    flow = CombineFlows(plan, ElementOp::kDivide, dtype, {flow, norms});
+    return;
+  }
+  const double one = 1;
+  Flow ones{Shape(norms.shape.size(), 1),
+            View::Dense(AddConstant(plan, std::as_bytes(std::span(&one, 1))), DType::kFloat64, {})};
+  ApplyEdit(plan, Broadcast{norms.shape}, ones);
+  norms = CombineFlows(plan, ElementOp::kDivide, DType::kFloat64, {ones, norms});
   ApplyEdit(plan, Broadcast{flow.shape}, norms);
-  Align(plan, std::array{&flow.view, &norms.view}, flow.shape);
-  Divide(plan, flow.view, norms.view.pieces[0].source);
+  ApplyEdit(plan, Convert{DType::kFloat32}, flow);
+  flow = CombineFlows(plan, ElementOp::kTimes, dtype, {flow, norms});
 }
 
 }  // namespace reaxis

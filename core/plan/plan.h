@@ -30,6 +30,7 @@ struct Cost {
   Index spill_bytes = 0;
   Index work = 0;
   Index output_bytes = 0;
+  Index plan_bytes = 0;  // What the plan itself takes. It is part of `memory_bytes`.
 };
 
 struct StorePlan {
@@ -38,9 +39,9 @@ struct StorePlan {
   Role role;
   Access access;  // A temporary that is not in memory is a spill file.
   Index size;
-  int number = 0;              // Of an input or an output.
-  std::vector<double> values;  // Of a constant.
-  int last_pass = -1;          // That uses it.
+  int number = 0;                // Of an input or an output.
+  std::vector<std::byte> bytes;  // Of a constant.
+  int last_pass = -1;            // That uses it.
 };
 
 // What makes a pass a reduction. Its views are the tensor, then the other tensor of a comparison,
@@ -77,7 +78,7 @@ template <typename PassType, typename Visit>
 void ForEachWindowOf(PassType& pass, Visit visit) {
   for (auto& view : pass.views) {
     for (auto& piece : view.pieces) {
-      ForEachWindow(piece, [&](auto& window, Index) { visit(window); });
+      for (auto& window : piece.windows) visit(window);
     }
   }
 }

@@ -26,18 +26,6 @@ constexpr double kWantedTileRun = 256 << 10;
 // of the plan and the time to make it.
 constexpr Index kMostTiles = Index{1} << 14;
 
-Index DistinctBytes(const View& view) {
-  Index total = 0;
-  for (const Piece& piece : view.pieces) {
-    Index bytes = ElementSize(piece.stored);
-    for (DimensionIndex axis = 0; axis < Rank(view.extents); ++axis) {
-      if (piece.source.strides[axis] != 0) bytes *= piece.region.extents[axis];
-    }
-    total = SaturatingAdd(total, bytes);
-  }
-  return total;
-}
-
 class Scheduler {
  public:
   Scheduler(const PlanRequest& request, Plan& plan)
@@ -137,10 +125,12 @@ class Scheduler {
 
   void Add(Pass pass) {
     for (const View& view : pass.views) {
-      const auto reads_stream = [&](const Piece& piece) { return piece.source.store == stream_; };
+      const auto reads_stream = [&](const Piece& piece) {
+        return std::ranges::count(piece.windows, stream_, &Window::store) > 0;
+      };
       if (std::ranges::none_of(view.pieces, reads_stream)) continue;
       const StoreId stream = std::exchange(stream_, -1);
-      if (view.pieces.size() == 1) {
+      if (view.pieces.size() == 1 && view.pieces[0].leading().store == stream) {
         if (TryStreaming(pass, view)) return;
         const Index size = store(stream).size;
         const bool spills_no_more = store(pass.targets[0]).size <= size;
@@ -207,7 +197,7 @@ class Scheduler {
       const StorePlan& output = store(copy.targets[0]);
       if (output.role != Role::kOutput || !IsVerbatim(copy.views[0])) continue;
       if (output.access == Access::kSequential && (streaming || output.number > 0)) continue;
-      const auto result = std::ranges::find(fold.targets, copy.views[0].pieces[0].source.store);
+      const auto result = std::ranges::find(fold.targets, copy.views[0].pieces[0].leading().store);
       if (result == fold.targets.end() || store(*result).size != output.size) continue;
       *result = copy.targets[0];
       copies.push_back(&copy);
@@ -224,7 +214,7 @@ class Scheduler {
     const bool waits = !pass.fold && store(output).access == Access::kSequential;
     if (pass.fold) copies = RedirectToOutputs(pass, /*streaming=*/true);
     if (waits) {
-      if (!FitsInMemory(size) && size > store(stream.pieces[0].source.store).size) return false;
+      if (!FitsInMemory(size) && size > store(stream.pieces[0].leading().store).size) return false;
       pass.targets[0] = AddTemporary(plan_, size);
     }
     const auto targets = pass.targets;
@@ -261,8 +251,8 @@ class Scheduler {
     Index offset = 0;
     for (Index tile = 0; tile < grid.size(); ++tile) {
       const Box box = grid[tile];
-      const Window window{tiles, offset, DenseStrides(box.extents, ElementSize(view.dtype))};
-      second.views[0].pieces.push_back({box, window, view.dtype});
+      const Indices strides = DenseStrides(box.extents, ElementSize(view.dtype));
+      second.views[0].pieces.push_back({box, {{tiles, view.dtype, offset, strides}}});
       offset += DataBytes({view.dtype, box.extents});
     }
     held_.push_back(tiles);
@@ -279,9 +269,9 @@ class Scheduler {
 
   static bool InStoredOrder(const View& view) {
     return std::ranges::all_of(view.pieces, [](const Piece& piece) {
-      Indices order = AxesByStride(piece.source.strides);
+      Indices order = AxesByStride(piece.leading().strides);
       const auto idle = std::ranges::remove_if(order, [&](Index axis) {
-        return piece.source.strides[axis] == 0 || piece.region.extents[axis] == 1;
+        return piece.leading().strides[axis] == 0 || piece.region.extents[axis] == 1;
       });
       return std::is_sorted(order.begin(), idle.begin());
     });

@@ -21,10 +21,10 @@ bool SplitAxis(View& view, DimensionIndex axis, Index inner) {
     extents.insert(extents.begin() + axis + 1, std::min(extents[axis], inner));
     origin[axis] /= inner;
     extents[axis] = CeilDiv(extents[axis], inner);
-    ForEachWindow(piece, [&](Window& window, Index) {
+    for (Window& window : piece.windows) {
       const Index outer_stride = extents[axis] > 1 ? window.strides[axis] * inner : 0;
       window.strides.insert(window.strides.begin() + axis, outer_stride);
-    });
+    }
   }
   view.extents[axis] /= inner;
   view.extents.insert(view.extents.begin() + axis + 1, inner);
@@ -43,23 +43,55 @@ View View::Dense(StoreId store, DType dtype, std::span<const Index> shape) {
   for (const Index extent : shape) {
     if (extent != 1) view.extents.push_back(extent);
   }
-  view.pieces.push_back({Box::Whole(view.extents),
-                         {store, 0, DenseStrides(view.extents, ElementSize(dtype))},
-                         dtype});
+  const Window window{store, dtype, 0, DenseStrides(view.extents, ElementSize(dtype))};
+  view.pieces.push_back({Box::Whole(view.extents), {window}});
   return view;
 }
 
+Index DistinctBytes(const Piece& piece, const Window& window) {
+  Index bytes = ElementSize(window.dtype);
+  for (DimensionIndex axis = 0; axis < Rank(window.strides); ++axis) {
+    if (window.strides[axis] != 0) bytes *= piece.region.extents[axis];
+  }
+  return bytes;
+}
+
+Index DistinctBytes(const View& view) {
+  Index total = 0;
+  for (const Piece& piece : view.pieces) {
+    for (const Window& window : piece.windows) {
+      total = SaturatingAdd(total, DistinctBytes(piece, window));
+    }
+  }
+  return total;
+}
+
+Index DescriptionBytes(const View& view) {
+  // A long list of strides lies on the heap, with as much room again to grow.
+  const std::size_t rank = view.extents.size();
+  const std::size_t list = rank > Shape().capacity() ? 2 * rank * sizeof(Index) : 0;
+  std::size_t bytes = sizeof(View) + view.pieces.capacity() * sizeof(Piece);
+  for (const Piece& piece : view.pieces) {
+    bytes += 2 * list + piece.windows.capacity() * (sizeof(Window) + list) +
+             piece.program.capacity() * sizeof(Instruction);
+  }
+  return static_cast<Index>(bytes);
+}
+
+bool Computes(const View& view) {
+  return std::ranges::any_of(view.pieces, [](const Piece& each) { return !each.program.empty(); });
+}
+
 bool IsVerbatim(const View& view) {
-  return view.pieces.size() == 1 && view.pieces[0].maps.empty() &&
-         view.pieces[0].source.strides == DenseStrides(view.extents, ElementSize(view.dtype));
+  return view.pieces.size() == 1 && !Computes(view) &&
+         view.pieces[0].leading().strides == DenseStrides(view.extents, ElementSize(view.dtype));
 }
 
 bool IsBroadcast(const View& view, DimensionIndex axis) {
   bool same = true;
   for (const Piece& piece : view.pieces) {
     same = same && piece.region.extents[axis] == view.extents[axis];
-    ForEachWindow(piece,
-                  [&](const Window& window, Index) { same = same && window.strides[axis] == 0; });
+    for (const Window& window : piece.windows) same = same && window.strides[axis] == 0;
   }
   return same;
 }
@@ -72,7 +104,7 @@ void InsertAxis(View& view, DimensionIndex axis, Index extent) {
   for (Piece& piece : view.pieces) {
     insert(piece.region.origin, 0);
     insert(piece.region.extents, extent);
-    ForEachWindow(piece, [&](Window& window, Index) { insert(window.strides, 0); });
+    for (Window& window : piece.windows) insert(window.strides, 0);
   }
 }
 
@@ -80,8 +112,9 @@ void PickAxes(View& view, std::span<const Index> axes) {
   view.extents = Pick(view.extents, axes);
   for (Piece& piece : view.pieces) {
     piece.region = {Pick(piece.region.origin, axes), Pick(piece.region.extents, axes)};
-    ForEachWindow(piece,
-                  [&](Window& window, Index) { window.strides = Pick(window.strides, axes); });
+    for (Window& window : piece.windows) {
+      window.strides = Pick(window.strides, axes);
+    }
   }
 }
 
@@ -103,10 +136,10 @@ void SelectPositions(View& view, DimensionIndex axis, Index start, Index step, I
     const Index last = std::min(FloorDiv(near + extent - 1, std::abs(step)), count - 1);
     extent = std::max<Index>(last - first + 1, 0);
     if (extent == 0) continue;
-    ForEachWindow(piece, [&](Window& window, Index) {
+    for (Window& window : piece.windows) {
       window.offset += (start + first * step - origin) * window.strides[axis];
       window.strides[axis] = extent > 1 ? window.strides[axis] * step : 0;
-    });
+    }
     origin = first;
   }
   std::erase_if(view.pieces, [&](const Piece& piece) { return piece.region.extents[axis] == 0; });
@@ -119,9 +152,9 @@ bool CanMergeAxes(const View& view, DimensionIndex outer) {
   for (const Piece& piece : view.pieces) {
     if (piece.region.extents[outer] == 1) continue;
     if (piece.region.extents[outer + 1] != inner_extent) return false;
-    ForEachWindow(piece, [&](const Window& window, Index) {
+    for (const Window& window : piece.windows) {
       merges = merges && window.strides[outer] == window.strides[outer + 1] * inner_extent;
-    });
+    }
   }
   return merges;
 }
@@ -133,7 +166,7 @@ void MergeAxes(View& view, DimensionIndex outer) {
     piece.region.extents[outer + 1] *= piece.region.extents[outer];
     erase(piece.region.origin);
     erase(piece.region.extents);
-    ForEachWindow(piece, [&](Window& window, Index) { erase(window.strides); });
+    for (Window& window : piece.windows) erase(window.strides);
   }
   view.extents[outer + 1] *= view.extents[outer];
   erase(view.extents);

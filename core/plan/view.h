@@ -1,8 +1,8 @@
 // A view says where each element of a tensor comes from, so that any box of it can be read.
 //
-// It is made of pieces, which tile it: one, unless tensors were joined. A piece is a strided window
-// on a store, followed by maps that work on one element at a time. Layout steps only change
-// windows, and value steps only add maps, so a whole run of them is one view and costs one pass.
+// It is made of pieces, which cover it: one, unless tensors were joined. A piece is an element
+// program whose operands are strided windows on stores. Layout steps only change the windows, and
+// value steps only add to the program, so a whole run of them is one view and costs one pass.
 //
 // A view's axes are finer than the tensor's where a reshape merged axes that strides cannot, and it
 // has none of extent 1. The two agree on the row-major order of the elements.
@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "core/tensor/box.h"
+#include "core/tensor/element_program.h"
 
 namespace reaxis {
 
@@ -20,31 +21,21 @@ using StoreId = int;
 
 // In bytes. `offset` is that of the first element of the piece.
 struct Window {
+  bool operator==(const Window&) const = default;
+
   StoreId store = 0;
+  DType dtype;
   Index offset = 0;
   Indices strides;
 };
 
-struct Map {
-  enum class Kind {
-    kSwapBytes,
-    kConvert,
-    kConvertToNearest,
-    kScale,        // x * operands[0] + operands[1]
-    kStandardize,  // (x - operands[1]) / operands[0]
-    kSpreadNan,    // A complex number with one NaN part gets two.
-  };
-
-  Kind kind;
-  DType result;
-  std::vector<Window> operands;  // Of float64.
-};
-
 struct Piece {
+  // The window with the most to read. The order of the work is chosen to suit it.
+  const Window& leading() const { return windows[0]; }
+
   Box region;
-  Window source;
-  DType stored;
-  std::vector<Map> maps;
+  absl::InlinedVector<Window, 1> windows;
+  ElementProgram program;
 };
 
 struct View {
@@ -56,14 +47,15 @@ struct View {
   std::vector<Piece> pieces;
 };
 
-// Calls visit(window, element size) for the source and every operand of a map.
-template <typename PieceType, typename Visit>
-void ForEachWindow(PieceType& piece, Visit visit) {
-  visit(piece.source, ElementSize(piece.stored));
-  for (auto& map : piece.maps) {
-    for (auto& operand : map.operands) visit(operand, Index{sizeof(double)});
-  }
-}
+// The bytes that a window of the piece reads, counting once what it repeats.
+Index DistinctBytes(const Piece& piece, const Window& window);
+Index DistinctBytes(const View& view);
+
+// About how much memory the description of the view takes.
+Index DescriptionBytes(const View& view);
+
+// Whether any piece has a program.
+bool Computes(const View& view);
 
 // Whether the view is one contiguous stretch of a store, as it is stored.
 bool IsVerbatim(const View& view);

@@ -118,7 +118,7 @@ TEST(Plan, ChannelsInSeveralPiecesEachAreStillTransposedTogether) {
   View view{DType::kInt16, {2000, 4}};
   for (Index channel = 0; channel < 4; ++channel) {
     for (const Index start : {0, 1000}) {
-      view.pieces.push_back({{{start, channel}, {1000, 1}}, {0, 0, {2, 0}}, DType::kInt16});
+      view.pieces.push_back({{{start, channel}, {1000, 1}}, {{0, DType::kInt16, 0, {2, 0}}}});
     }
   }
   EXPECT_EQ(InterleavingOrder(view), (Indices{1, 0}));

@@ -4,33 +4,34 @@
 #include <cstddef>
 #include <memory>
 #include <span>
-#include <vector>
 
 #include "core/plan/view.h"
 
 namespace reaxis {
 
 // Strides are in bytes, and `data` is the first element.
-struct Strided {
+struct LoadedWindow {
   const std::byte* At(std::span<const Index> position) const {
     return data + Dot(position, strides);
   }
 
   const std::byte* data = nullptr;
+  DType dtype;
   Indices strides;
   std::shared_ptr<const void> owner;
+  // Whether the same address may hold other elements the next time that it is read.
+  bool is_reused = false;
 };
 
-struct Source {
-  DType dtype() const { return maps.empty() ? stored : maps.back().result; }
+struct LoadedPiece {
+  const LoadedWindow& leading() const { return windows[0]; }
+  DType dtype() const { return program.empty() ? leading().dtype : program.back().dtype; }
 
   // Keeps the listed axes, in that order.
   void PickAxes(std::span<const Index> axes);
 
-  Strided elements;
-  DType stored;
-  std::span<const Map> maps;
-  std::vector<Strided> operands;  // Of all the maps, in order.
+  absl::InlinedVector<LoadedWindow, 1> windows;
+  std::span<const Instruction> program;
 };
 
 // Elements that pass through a thread's buffers at a time: few enough for all of a tile's stages to
@@ -39,6 +40,6 @@ inline constexpr Index kTileElements = 8192;
 
 // Grows `tile` within `bound` to at most `elements`: first until it reads `source` in runs of a
 // few cache lines, and then from its last axis on.
-Shape GrowTile(Shape tile, const Shape& bound, const Source& source, Index elements);
+Shape GrowTile(Shape tile, const Shape& bound, const LoadedPiece& source, Index elements);
 
 }  // namespace reaxis

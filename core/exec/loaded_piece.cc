@@ -1,4 +1,4 @@
-#include "core/exec/source.h"
+#include "core/exec/loaded_piece.h"
 
 #include <algorithm>
 
@@ -6,12 +6,11 @@
 
 namespace reaxis {
 
-void Source::PickAxes(std::span<const Index> axes) {
-  elements.strides = Pick(elements.strides, axes);
-  for (Strided& operand : operands) operand.strides = Pick(operand.strides, axes);
+void LoadedPiece::PickAxes(std::span<const Index> axes) {
+  for (LoadedWindow& window : windows) window.strides = Pick(window.strides, axes);
 }
 
-Shape GrowTile(Shape tile, const Shape& bound, const Source& source, Index elements) {
+Shape GrowTile(Shape tile, const Shape& bound, const LoadedPiece& source, Index elements) {
   // Returns whether the axis is now whole. A cut at a multiple of 64 keeps runs on cache lines.
   const auto widen = [&](Index axis, Index wanted) {
     Index extent = std::min(wanted, elements / (ElementCount(tile) / tile[axis]));
@@ -19,9 +18,9 @@ Shape GrowTile(Shape tile, const Shape& bound, const Source& source, Index eleme
     tile[axis] = std::clamp(extent, tile[axis], bound[axis]);
     return tile[axis] == bound[axis];
   };
-  const Indices& strides = source.elements.strides;
+  const Indices& strides = source.leading().strides;
   const Indices order = AxesByStride(strides);
-  Index missing = std::clamp<Index>(elements / 64 / ElementSize(source.stored), 64, 128);
+  Index missing = std::clamp<Index>(elements / 64 / ElementSize(source.leading().dtype), 64, 128);
   for (auto axis = order.rbegin(); axis != order.rend() && missing > 1; ++axis) {
     if (strides[*axis] == 0) continue;
     if (!widen(*axis, missing)) break;

@@ -1,0 +1,135 @@
+#include "core/exec/operand_feed.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/kernels/element/kernels.h"
+
+namespace reaxis {
+namespace {
+
+// Shorter runs cost more in calls of the kernels than it costs to gather them.
+constexpr Index kShortestRunInPlace = 384;
+// A period up to this long stays in L1, where it is cheaper to read than to make again.
+constexpr Index kLongestPeriod = 1024;
+// The elements of four bytes in the widest vector.
+constexpr Index kVectorElements = 16;
+
+}  // namespace
+
+OperandFeed::OperandFeed(const LoadedWindow& window, Index chunk)
+    : window_(window), width_(ElementSize(window.dtype)), chunk_(chunk) {}
+
+void OperandFeed::ChooseWay() {
+  const Index total = ElementCount(extents_);
+  lines_ = FindRuns(extents_, window_.strides, width_, kCacheLine);
+  bytes_per_element_ = static_cast<double>(lines_.buffer_bytes) / static_cast<double>(total);
+  const LoopNest nest =
+      SimplifyLoops(extents_, window_.strides, DenseStrides(extents_, width_), width_);
+  runs_ = nest.loops;
+  const Index run = nest.width / width_;
+  if (runs_.empty() || run >= kShortestRunInPlace) {
+    way_ = Way::kInPlace;
+    length_ = run;
+    return;
+  }
+
+  Loops loops = runs_;
+  const Index period = loops.front().source_stride == 0 ? total / loops.front().extent : total;
+  const bool has_short_period = period > 1 && period < total && period <= kLongestPeriod;
+  if (run == 1 && loops.back().source_stride == 0 && !has_short_period) {
+    way_ = Way::kRepeated;
+    length_ = loops.back().extent;
+    loops.pop_back();
+  } else {
+    way_ = Way::kGathered;
+    // A period of whole vectors keeps the chunks aligned.
+    const Index aligned = std::lcm(period, kVectorElements);
+    length_ = aligned <= kLongestPeriod ? aligned : period;
+    // A chunk may start anywhere in the period, and goes on past its end.
+    Index& periods = loops.front().extent;
+    if (period < total) periods = std::min(periods, CeilDiv(length_ + chunk_, period));
+  }
+  gathered_extents_.clear();
+  gathered_strides_.clear();
+  loops.push_back({run, width_});
+  for (const Loop& loop : loops) {
+    gathered_extents_.push_back(loop.extent);
+    gathered_strides_.push_back(loop.source_stride);
+  }
+  gatherer_ = {};
+}
+
+void OperandFeed::Start(const Box& tile, const Indices* ahead) {
+  const std::byte* first = window_.At(tile.origin);
+  const bool same_shape = tile.extents == extents_;
+  const bool same_elements = same_shape && first == first_ && !window_.is_reused;
+  if (!same_shape) {
+    extents_ = tile.extents;
+    ChooseWay();
+  }
+  first_ = first;
+  taken_ = 0;
+  if (way_ == Way::kInPlace) {
+    run_.emplace(runs_, 0);
+  } else if (!same_elements) {
+    std::byte* buffer = gathered_memory_.Room(ElementCount(gathered_extents_) * width_);
+    gatherer_.Gather(gathered_extents_, width_, first, gathered_strides_, buffer);
+    gathered_ = buffer;
+    repeated_value_ = -1;
+  }
+
+  const Index distance = ahead == nullptr
+                             ? lines_.run_bytes
+                             : Dot(*ahead, window_.strides) - Dot(tile.origin, window_.strides);
+  prefetched_run_.reset();
+  if (distance == 0 || same_elements || window_.is_reused || lines_.run_bytes < kCacheLine) return;
+  prefetched_run_.emplace(lines_.loops, 0);
+  prefetch_offset_ = lines_.file_start + distance;
+  prefetched_of_run_ = 0;
+}
+
+const std::byte* OperandFeed::Next(Index count) {
+  if (prefetched_run_) Prefetch(count);
+  if (way_ == Way::kRepeated) return NextRepeated(count);
+  const std::byte* start = way_ == Way::kInPlace ? first_ + run_->source() : gathered_;
+  const std::byte* elements = start + taken_ * width_;
+  taken_ += count;
+  if (taken_ >= length_) {
+    taken_ %= length_;
+    if (way_ == Way::kInPlace) run_->Advance();
+  }
+  return elements;
+}
+
+const std::byte* OperandFeed::NextRepeated(Index count) {
+  std::byte* room = repeated_memory_.Room(chunk_ * width_ + kRepeatPadding);
+  const Index value = taken_ / length_;
+  if (taken_ + count > (value + 1) * length_) {
+    RepeatValues(gathered_, width_, length_, taken_, count, room);
+    repeated_value_ = -1;
+  } else if (value != repeated_value_) {
+    RepeatValues(gathered_, width_, length_, value * length_, std::min(chunk_, length_), room);
+    repeated_value_ = value;
+  }
+  taken_ += count;
+  return room;
+}
+
+// Fetches as large a share of the tile ahead as `count` is of this one.
+void OperandFeed::Prefetch(Index count) {
+  for (auto due = static_cast<Index>(bytes_per_element_ * static_cast<double>(count)); due > 0;) {
+    const Index size = std::min(due, lines_.run_bytes - prefetched_of_run_);
+    const Index offset = prefetch_offset_ + prefetched_run_->source() + prefetched_of_run_;
+    due -= size;
+    prefetched_of_run_ += size;
+    const bool ends_run = prefetched_of_run_ == lines_.run_bytes;
+    // A run that does not start on a line ends in one more.
+    PrefetchBytes(first_, offset, size + (ends_run ? kCacheLine - 1 : 0));
+    if (!ends_run) continue;
+    prefetched_of_run_ = 0;
+    prefetched_run_->Advance();
+  }
+}
+
+}  // namespace reaxis

@@ -1,0 +1,104 @@
+#include "core/exec/program_runner.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace reaxis {
+namespace {
+
+// What the operands, the registers and the result of one chunk may take of L1 together.
+constexpr Index kChunkBytes = 24 << 10;
+// Shorter chunks would spend their time on calls, and longer ones gain nothing.
+constexpr Index kShortestChunk = 256;
+constexpr Index kLongestChunk = 1024;
+
+KernelCalls FindKernels(const Instruction& instruction, DType first, DType last) {
+  const ElementOp op = instruction.op;
+  if (op < ElementOp::kAdd) return FindConversion(op, first, instruction.dtype);
+  return {{op < ElementOp::kExp ? FindArithmetic(op, last) : FindFunction(op, last),
+           ElementSize(instruction.dtype)}};
+}
+
+// Hands out registers, and takes each back when its value has been read for the last time.
+class RegisterPool {
+ public:
+  int Take(Index width) {
+    if (free_.empty()) {
+      free_.push_back(static_cast<int>(widths_.size()));
+      widths_.push_back(0);
+    }
+    const int taken = free_.back();
+    free_.pop_back();
+    widths_[taken] = std::max(widths_[taken], width);
+    return taken;
+  }
+  void Return(int number) { free_.push_back(number); }
+
+  // The widest element that each register holds.
+  std::span<const Index> widths() const { return widths_; }
+
+ private:
+  absl::InlinedVector<int, 8> free_;
+  absl::InlinedVector<Index, 8> widths_;
+};
+
+}  // namespace
+
+ProgramRunner::ProgramRunner(std::span<const Instruction> program, std::span<const DType> operands)
+    : slots_(operands.size()) {
+  const int first_register = static_cast<int>(operands.size());
+  absl::InlinedVector<int, 8> reads_left(program.size());
+  for (const Instruction& instruction : program) {
+    for (const auto [is_operand, number] : instruction.arguments) {
+      if (!is_operand) ++reads_left[number];
+    }
+  }
+  const auto dtype_of = [&](Instruction::Argument argument) {
+    return argument.is_operand ? operands[argument.number] : program[argument.number].dtype;
+  };
+
+  RegisterPool pool;
+  absl::InlinedVector<int, 8> results;  // The register of each instruction.
+  for (const Instruction& instruction : program) {
+    const auto& arguments = instruction.arguments;
+    Call call{.result = -1};
+    for (const auto [is_operand, number] : arguments) {
+      call.arguments.push_back(is_operand ? number : first_register + results[number]);
+    }
+    for (const KernelCall& loop :
+         FindKernels(instruction, dtype_of(arguments.front()), dtype_of(arguments.back()))) {
+      const int earlier = call.result;
+      call.loop = loop;
+      call.result = pool.Take(loop.result_width);
+      calls_.push_back(call);
+      if (earlier >= 0) pool.Return(earlier);
+      call.arguments = {first_register + call.result};
+    }
+    results.push_back(call.result);
+    for (const auto [is_operand, number] : arguments) {
+      if (!is_operand && --reads_left[number] == 0) pool.Return(results[number]);
+    }
+  }
+
+  const Index register_bytes = std::reduce(pool.widths().begin(), pool.widths().end());
+  Index bytes = register_bytes;
+  for (const DType dtype : operands) bytes += ElementSize(dtype);
+  chunk_ = std::clamp(kChunkBytes / bytes / 64 * 64, kShortestChunk, kLongestChunk);
+  std::byte* next = memory_.Room(chunk_ * register_bytes);
+  for (const Index width : pool.widths()) {
+    registers_.push_back(next);
+    slots_.push_back(next);
+    next += chunk_ * width;
+  }
+}
+
+void ProgramRunner::Run(Index count, std::byte* result) {
+  for (const Call& call : calls_) {
+    const std::byte* arguments[4];
+    std::ranges::transform(call.arguments, arguments, [&](int slot) { return slots_[slot]; });
+    call.loop.kernel(arguments, &call == &calls_.back() ? result : registers_[call.result],
+                     count * call.loop.numbers);
+  }
+}
+
+}  // namespace reaxis

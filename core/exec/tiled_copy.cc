@@ -1,0 +1,85 @@
+#include "core/exec/tiled_copy.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace reaxis {
+namespace {
+
+// What a tile reads and what is prefetched for the next both have to stay in L2.
+constexpr Index kTileBytes = 128 << 10;
+// A tile that needs no buffer is smaller, which keeps the prefetching close ahead.
+constexpr Index kPlainTileBytes = 32 << 10;
+
+Indices ProgramOrder(const LoadedPiece& source) {
+  const Indices& strides = source.leading().strides;
+  const bool narrows = ElementSize(source.dtype()) < ElementSize(source.leading().dtype);
+  const bool repeats = std::ranges::count(strides, 0) > 0;
+  return narrows && !repeats ? AxesByStride(strides) : AllAxes(Rank(strides));
+}
+
+// One side of a copy, and how far a tile reaches along its innermost axes.
+class Side {
+ public:
+  Side(const Indices& strides, Index width)
+      : strides_(strides), order_(AxesByStride(strides)), width_(width) {}
+
+  // The bytes of a run, and the axis that makes it longer, or -1.
+  std::pair<Index, DimensionIndex> Run(const Shape& tile, const Shape& extents) const {
+    Index bytes = width_;
+    for (auto axis = order_.rbegin(); axis != order_.rend(); ++axis) {
+      if (strides_[*axis] == 0) continue;
+      bytes *= tile[*axis];
+      if (tile[*axis] < extents[*axis]) return {bytes, *axis};
+    }
+    return {kMaxIndex, -1};
+  }
+
+ private:
+  const Indices& strides_;
+  const Indices order_;
+  const Index width_;
+};
+
+// Doubles the tile along whichever side has the shorter runs.
+Shape ChooseTile(const LoadedPiece& source, const Shape& extents, const Destination& destination) {
+  const Side read(source.leading().strides, ElementSize(source.leading().dtype));
+  const Side written(destination.strides, ElementSize(source.dtype()));
+  Index width = 0;
+  for (const LoadedWindow& window : source.windows) {
+    const bool is_dense = std::ranges::count(window.strides, 0) == 0;
+    if (is_dense || width == 0) width += ElementSize(window.dtype);
+  }
+  Shape tile(extents.size(), 1);
+  while (tile != extents) {
+    const auto [read_run, read_axis] = read.Run(tile, extents);
+    const auto [written_run, written_axis] = written.Run(tile, extents);
+    const Index bytes = ElementCount(tile) * width;
+    if (bytes >= kPlainTileBytes && std::min(read_run, written_run) >= kPlainTileBytes / 8) break;
+    // A partial line costs more to write than to read.
+    const DimensionIndex axis = read_run < written_run / 2 ? read_axis : written_axis;
+    // A short rest is taken along, and makes no tile of its own.
+    const Index wanted = extents[axis] < 3 * tile[axis] ? extents[axis] : 2 * tile[axis];
+    if (bytes / tile[axis] * wanted > kTileBytes * 5 / 4) break;
+    tile[axis] = wanted;
+  }
+  return tile;
+}
+
+BoxGrid Arrange(TiledCopy& copy, const Shape& given_extents) {
+  const Shape extents = Pick(given_extents, copy.order);
+  copy.source.PickAxes(copy.order);
+  copy.destination.strides = Pick(copy.destination.strides, copy.order);
+  return {Box::Whole(extents), ChooseTile(copy.source, extents, copy.destination),
+          AxesByStride(copy.source.leading().strides)};
+}
+
+}  // namespace
+
+TiledCopy::TiledCopy(LoadedPiece source, const Shape& extents, Destination destination)
+    : source(std::move(source)),
+      destination(std::move(destination)),
+      order(ProgramOrder(this->source)),
+      tiles(Arrange(*this, extents)) {}
+
+}  // namespace reaxis
