@@ -18,7 +18,7 @@
 #include "bench/memory_limits.h"
 #include "core/base/machine.h"
 #include "core/base/status.h"
-#include "core/exec/crew.h"
+#include "core/exec/task_runner.h"
 #include "core/kernels/targets.h"
 #include "core/ops/chain_text.h"
 #include "core/tensor/buffer.h"

@@ -10,8 +10,8 @@
 namespace reaxis {
 namespace {
 
-absl::Status ComputeTiles(const TiledCopy& copy, Index bytes, Crew& crew) {
-  return crew.Share(copy.tiles.size(), bytes, [&](TaskQueue& queue) {
+absl::Status ComputeTiles(const TiledCopy& copy, Index bytes, TaskRunner& runner) {
+  return runner.Share(copy.tiles.size(), bytes, [&](TaskQueue& queue) {
     TileReader reader(copy.source);
     while (const auto claim = queue.Claim()) {
       Box next = copy.tiles[claim->first];
@@ -24,15 +24,15 @@ absl::Status ComputeTiles(const TiledCopy& copy, Index bytes, Crew& crew) {
 }
 
 absl::Status Copy(const LoadedPiece& source, const Shape& extents, const Destination& target,
-                  Crew& crew) {
+                  TaskRunner& runner) {
   const Index width = ElementSize(source.dtype());
   const Index bytes =
       SaturatingMultiply(ElementCount(extents), 2 * width + ProgramCost(source.program));
-  if (!source.program.empty()) return ComputeTiles({source, extents, target}, bytes, crew);
+  if (!source.program.empty()) return ComputeTiles({source, extents, target}, bytes, runner);
   const CopyPlan plan = PlanCopy(
       source.leading().data, target.data,
       SimplifyLoops(extents, source.leading().strides, target.strides, width), target.mode);
-  return crew.Share(plan.tasks, bytes, [&](TaskQueue& queue) {
+  return runner.Share(plan.tasks, bytes, [&](TaskQueue& queue) {
     while (const auto claim = queue.Claim()) RunCopy(plan, claim->first, claim->end);
   });
 }
@@ -45,7 +45,7 @@ absl::Status CopyPieces(const View& view, const Box& box, const Destination& tar
     REAXIS_ASSIGN_OR_RETURN(const LoadedPiece source, context.stores.Load(piece, *part));
     Destination place = target;
     place.data += Dot(part->origin, target.strides) - Dot(box.origin, target.strides);
-    REAXIS_RETURN_IF_ERROR(Copy(source, part->extents, place, context.crew));
+    REAXIS_RETURN_IF_ERROR(Copy(source, part->extents, place, context.runner));
   }
   return absl::OkStatus();
 }
@@ -54,7 +54,7 @@ absl::Status CopyBox(const View& view, const Box& box, bool interleaves, const D
                      const PassContext& context) {
   if (!interleaves) return CopyPieces(view, box, target, context);
   REAXIS_ASSIGN_OR_RETURN(const LoadedPiece source, LoadView(view, box, context));
-  return Copy(source, box.extents, target, context.crew);
+  return Copy(source, box.extents, target, context.runner);
 }
 
 // Hands on bytes that are already in order. Unless both stores are in memory, no kernel runs.

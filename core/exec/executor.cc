@@ -53,9 +53,9 @@ absl::StatusOr<Plan> Executor::MakePlan(const Chain& chain, std::span<const Inpu
 absl::Status Executor::Run(const Plan& plan, std::span<const Input> inputs, Sink& sink,
                            const RunOptions& options) {
   REAXIS_RETURN_IF_ERROR(CheckData(inputs));
-  Crew crew(*workers_, options);
-  RunStores stores(plan, inputs, sink, pool_, options_.spill_dir, crew);
-  REAXIS_RETURN_IF_ERROR(crew.Check());
+  TaskRunner runner(*workers_, options);
+  RunStores stores(plan, inputs, sink, pool_, options_.spill_dir, runner);
+  REAXIS_RETURN_IF_ERROR(runner.Check());
   REAXIS_RETURN_IF_ERROR(sink.Begin(plan.outputs));
 
   double total = 0;
@@ -66,7 +66,7 @@ absl::Status Executor::Run(const Plan& plan, std::span<const Input> inputs, Sink
     const auto progress = [&](double fraction) {
       if (options.progress) options.progress((done + fraction * Weight(pass)) / total);
     };
-    const PassContext context{plan, stores, crew, progress};
+    const PassContext context{plan, stores, runner, progress};
     REAXIS_RETURN_IF_ERROR(stores.BeginPass(number));
     REAXIS_RETURN_IF_ERROR(pass.fold ? RunFoldPass(pass, context) : RunCopyPass(pass, context));
     stores.EndPass(number);

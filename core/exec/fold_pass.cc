@@ -31,27 +31,28 @@ Reducers FindReducers(const FoldPlan& fold, Index group_size) {
   return reducers;
 }
 
-// What folding this many elements costs, as Crew::Share counts.
+// What folding this many elements costs, as TaskRunner::Share counts.
 Index Work(Index elements) { return SaturatingMultiply(elements, 4); }
 
-void FoldInTurn(const FoldBox& box, Index begin, Index end, TileFolder& folder, Crew& crew) {
+void FoldInTurn(const FoldBox& box, Index begin, Index end, TileFolder& folder,
+                TaskRunner& runner) {
   const Index block = box.fold.order.block;
-  for (Index done = 0; begin < end && (done++ == 0 || !crew.Interrupted());) {
+  for (Index done = 0; begin < end && (done++ == 0 || !runner.Interrupted());) {
     const Index stop = begin + std::min(block - begin % block, end - begin);
     if (const auto state = folder.FoldBlock(begin, stop)) folder.AddBlock(*state);
     begin = stop;
   }
 }
 
-absl::Status ShareTiles(const FoldBox& box, const BoxGrid& tiles, Crew& crew) {
-  return crew.Share(tiles.size(), Work(ElementCount(box.extents)), [&](TaskQueue& queue) {
+absl::Status ShareTiles(const FoldBox& box, const BoxGrid& tiles, TaskRunner& runner) {
+  return runner.Share(tiles.size(), Work(ElementCount(box.extents)), [&](TaskQueue& queue) {
     TileFolder folder(box);
     while (const auto claim = queue.Claim()) {
       for (Index number = claim->first; number < claim->end; ++number) {
         folder.Visit(tiles[number]);
         if (folder.TryFoldWhole()) continue;
         folder.BeginTotal();
-        FoldInTurn(box, box.first, box.end, folder, crew);
+        FoldInTurn(box, box.first, box.end, folder, runner);
         folder.EndTotal();
       }
     }
@@ -59,14 +60,14 @@ absl::Status ShareTiles(const FoldBox& box, const BoxGrid& tiles, Crew& crew) {
 }
 
 // For long groups: threads fold a wave of blocks in any order, and then this one merges them.
-absl::Status ShareBlocks(const FoldBox& box, const Box& tile, Crew& crew) {
+absl::Status ShareBlocks(const FoldBox& box, const Box& tile, TaskRunner& runner) {
   const Index block = box.fold.order.block;
   const Index groups = ElementCount(tile.extents);
   const Index stride = groups + kStatePadding;
   const Index slot_size = box.fields * stride;
   const Index wave =
       std::min(box.WholeBlocks(),
-               std::max<Index>(kWaveBytes / sizeof(double) / slot_size, 2 * crew.threads()));
+               std::max<Index>(kWaveBytes / sizeof(double) / slot_size, 2 * runner.threads()));
   Scratch memory;
   auto* slots = memory.Room<double>(wave * slot_size);
   const auto slot = [&](Index number) { return State{slots + number * slot_size, stride}; };
@@ -75,38 +76,40 @@ absl::Status ShareBlocks(const FoldBox& box, const Box& tile, Crew& crew) {
   merger.Visit(tile);
   merger.BeginTotal();
   Index begin = RoundUp(box.first, block);
-  FoldInTurn(box, box.first, begin, merger, crew);
+  FoldInTurn(box, box.first, begin, merger, runner);
   while (box.end - begin >= block) {
     const Index blocks = std::min(wave, (box.end - begin) / block);
-    REAXIS_RETURN_IF_ERROR(crew.Share(blocks, Work(blocks * block * groups), [&](TaskQueue& queue) {
-      TileFolder folder(box);
-      folder.Visit(tile);
-      while (const auto claim = queue.Claim()) {
-        for (Index number = claim->first; number < claim->end; ++number) {
-          const Index start = begin + number * block;
-          folder.CopyGroups(*folder.FoldBlock(start, start + block), slot(number));
-        }
-      }
-    }));
+    REAXIS_RETURN_IF_ERROR(
+        runner.Share(blocks, Work(blocks * block * groups), [&](TaskQueue& queue) {
+          TileFolder folder(box);
+          folder.Visit(tile);
+          while (const auto claim = queue.Claim()) {
+            for (Index number = claim->first; number < claim->end; ++number) {
+              const Index start = begin + number * block;
+              folder.CopyGroups(*folder.FoldBlock(start, start + block), slot(number));
+            }
+          }
+        }));
     for (Index number = 0; number < blocks; ++number) merger.AddBlock(slot(number));
     begin += blocks * block;
   }
-  FoldInTurn(box, begin, box.end, merger, crew);
+  FoldInTurn(box, begin, box.end, merger, runner);
   merger.EndTotal();
   return absl::OkStatus();
 }
 
-absl::Status FoldOneBox(const FoldBox& box, Crew& crew) {
+absl::Status FoldOneBox(const FoldBox& box, TaskRunner& runner) {
   Shape kept = box.extents;
   std::fill(kept.begin() + box.folded, kept.begin() + box.columns, 1);
   const BoxGrid tiles(Box::Whole(kept), box.tile);
   // Sharing tiles needs no waiting, but one tile's blocks should not keep a thread for long.
   const Index blocks = box.WholeBlocks();
-  if (blocks < 2 || (blocks < 64 && tiles.size() >= std::min<Index>(blocks, 8 * crew.threads()))) {
-    return ShareTiles(box, tiles, crew);
+  if (blocks < 2 ||
+      (blocks < 64 && tiles.size() >= std::min<Index>(blocks, 8 * runner.threads()))) {
+    return ShareTiles(box, tiles, runner);
   }
   for (Index number = 0; number < tiles.size(); ++number) {
-    REAXIS_RETURN_IF_ERROR(ShareBlocks(box, tiles[number], crew));
+    REAXIS_RETURN_IF_ERROR(ShareBlocks(box, tiles[number], runner));
   }
   return absl::OkStatus();
 }
@@ -172,12 +175,12 @@ class FoldPassRunner {
     for (const View& view : pass_.views) {
       REAXIS_ASSIGN_OR_RETURN(sources.emplace_back(), LoadView(view, box, context_));
     }
-    Crew& crew = context_.crew;
+    TaskRunner& runner = context_.runner;
     REAXIS_RETURN_IF_ERROR(FoldOneBox(
-        FoldBox(pass_, reducers_, groups, box, std::move(sources), crew.threads()), crew));
+        FoldBox(pass_, reducers_, groups, box, std::move(sources), runner.threads()), runner));
     done_ += ElementCount(box.extents);
     context_.progress(static_cast<double>(done_) / ElementCount(pass_.extents()));
-    return crew.Check();
+    return runner.Check();
   }
 
   const Pass& pass_;

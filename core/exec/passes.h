@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "core/exec/crew.h"
 #include "core/exec/run_stores.h"
+#include "core/exec/task_runner.h"
 #include "core/kernels/fold/reducer.h"
 #include "core/plan/plan.h"
 
@@ -14,7 +14,7 @@ namespace reaxis {
 struct PassContext {
   const Plan& plan;
   RunStores& stores;
-  Crew& crew;
+  TaskRunner& runner;
   // Told the finished fraction of the pass.
   absl::FunctionRef<void(double)> progress;
 };

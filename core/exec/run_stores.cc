@@ -25,13 +25,13 @@ constexpr Index kSpillBlock = 4096;
 }  // namespace
 
 RunStores::RunStores(const Plan& plan, std::span<const Input> inputs, Sink& sink, BufferPool& pool,
-                     const std::string& spill_dir, Crew& crew)
+                     const std::string& spill_dir, TaskRunner& runner)
     : plan_(plan),
       inputs_(inputs),
       sink_(sink),
       pool_(pool),
       spill_dir_(spill_dir),
-      crew_(crew),
+      runner_(runner),
       temporaries_(plan.stores.size()) {}
 
 absl::Status RunStores::BeginPass(int number) {
@@ -87,7 +87,7 @@ absl::Status RunStores::Read(StoreId id, Index offset, std::span<std::byte> into
     REAXIS_RETURN_IF_ERROR(FinishStreamsBefore(store.number));
   }
   for (Index done = 0; done < std::ssize(into); done += kLargestTransfer) {
-    REAXIS_RETURN_IF_ERROR(crew_.Check());
+    REAXIS_RETURN_IF_ERROR(runner_.Check());
     const auto part = into.subspan(done, std::min(kLargestTransfer, std::ssize(into) - done));
     REAXIS_RETURN_IF_ERROR(
         store.role == Role::kInput
@@ -104,7 +104,7 @@ absl::Status RunStores::Write(StoreId id, Index offset, const SharedBytes& data)
   }
   const Index size = std::ssize(data.bytes);
   for (Index done = 0; done < size; done += kLargestTransfer) {
-    REAXIS_RETURN_IF_ERROR(crew_.Check());
+    REAXIS_RETURN_IF_ERROR(runner_.Check());
     const auto part = data.bytes.subspan(done, std::min(kLargestTransfer, size - done));
     REAXIS_RETURN_IF_ERROR(
         store.role == Role::kOutput

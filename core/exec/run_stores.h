@@ -6,8 +6,8 @@
 #include <string>
 
 #include "absl/container/inlined_vector.h"
-#include "core/exec/crew.h"
 #include "core/exec/loaded_piece.h"
+#include "core/exec/task_runner.h"
 #include "core/io/file.h"
 #include "core/plan/plan.h"
 #include "core/tensor/buffer.h"
@@ -18,7 +18,7 @@ namespace reaxis {
 class RunStores {
  public:
   RunStores(const Plan& plan, std::span<const Input> inputs, Sink& sink, BufferPool& pool,
-            const std::string& spill_dir, Crew& crew);
+            const std::string& spill_dir, TaskRunner& runner);
 
   // Makes the pass's temporaries, and drops those for which it was the last.
   absl::Status BeginPass(int number);
@@ -59,7 +59,7 @@ class RunStores {
   Sink& sink_;
   BufferPool& pool_;
   const std::string& spill_dir_;
-  Crew& crew_;
+  TaskRunner& runner_;
   absl::InlinedVector<Temporary, 4> temporaries_;  // By store.
   // One file holds them all, so that a thousand inputs need no thousand descriptors.
   std::optional<File> spill_;

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "core/base/text.h"
-#include "core/exec/crew.h"
+#include "core/exec/task_runner.h"
 #include "core/io/memory.h"
 #include "core/ops/chain_text.h"
 #include "tests/core/exec/engine_checks.h"
@@ -176,7 +176,7 @@ TEST(Run, CallersTogetherUseNoMoreThreadsThanThereAre) {
     std::atomic<bool> too_many = false;
     const auto call = [&] {
       const absl::Status status =
-          Crew(workers, options).Share(8, Index{1} << 30, [&](TaskQueue& queue) {
+          TaskRunner(workers, options).Share(8, Index{1} << 30, [&](TaskQueue& queue) {
             if (++working > threads) too_many = true;
             while (queue.Claim()) std::this_thread::sleep_for(std::chrono::milliseconds(2));
             --working;

@@ -13,7 +13,7 @@
 
 namespace reaxis {
 
-class Crew;
+class TaskRunner;
 
 // Hands out task numbers, each once.
 class TaskQueue {
@@ -28,12 +28,12 @@ class TaskQueue {
   std::optional<Range> Claim();
 
  private:
-  friend class Crew;
+  friend class TaskRunner;
 
-  TaskQueue(Crew& crew, Index tasks, Index largest_claim, int threads)
-      : crew_(crew), tasks_(tasks), largest_claim_(largest_claim), threads_(threads) {}
+  TaskQueue(TaskRunner& runner, Index tasks, Index largest_claim, int threads)
+      : runner_(runner), tasks_(tasks), largest_claim_(largest_claim), threads_(threads) {}
 
-  Crew& crew_;
+  TaskRunner& runner_;
   const Index tasks_;
   const Index largest_claim_;
   const int threads_;
@@ -42,9 +42,9 @@ class TaskQueue {
 };
 
 // One run's use of the workers.
-class Crew {
+class TaskRunner {
  public:
-  Crew(Workers& workers, const RunOptions& options) : workers_(workers), options_(options) {}
+  TaskRunner(Workers& workers, const RunOptions& options) : workers_(workers), options_(options) {}
 
   int threads() const { return workers_.threads(); }
 

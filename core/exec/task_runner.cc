@@ -1,4 +1,4 @@
-#include "core/exec/crew.h"
+#include "core/exec/task_runner.h"
 
 #include <algorithm>
 
@@ -22,7 +22,7 @@ constexpr auto kTimeBetweenAsks = std::chrono::milliseconds(2);
 
 std::optional<TaskQueue::Range> TaskQueue::Claim() {
   const Index left = tasks_ - next_.load(std::memory_order_relaxed);
-  if (left <= 0 || crew_.Interrupted()) return std::nullopt;
+  if (left <= 0 || runner_.Interrupted()) return std::nullopt;
   // Claims shrink toward the end, so that the threads finish together.
   const Index size = std::min(threads_ > 1 ? CeilDiv(left, 2 * threads_) : left, largest_claim_);
   if (left < tasks_ && Clock::now() > turn_ends_) return std::nullopt;
@@ -31,7 +31,7 @@ std::optional<TaskQueue::Range> TaskQueue::Claim() {
   return Range{first, std::min(first + size, tasks_)};
 }
 
-absl::Status Crew::Share(Index tasks, Index bytes, absl::FunctionRef<void(TaskQueue&)> work) {
+absl::Status TaskRunner::Share(Index tasks, Index bytes, absl::FunctionRef<void(TaskQueue&)> work) {
   const int copies = std::clamp<Index>(std::min(bytes / kBytesPerThread, tasks), 1, threads());
   const Index task_bytes = std::max<Index>(bytes / std::max<Index>(tasks, 1), 1);
   TaskQueue queue(*this, tasks, CeilDiv(kLargestClaimBytes, task_bytes), copies);
@@ -50,7 +50,7 @@ absl::Status Crew::Share(Index tasks, Index bytes, absl::FunctionRef<void(TaskQu
   return interrupted_ ? interruption_ : absl::OkStatus();
 }
 
-bool Crew::Interrupted() {
+bool TaskRunner::Interrupted() {
   if (!options_.interrupt) return false;
   const std::unique_lock lock(asking_, std::try_to_lock);
   if (lock.owns_lock() && !interrupted_ && Clock::now() >= next_ask_) {
