@@ -7,3 +7,6 @@ lint:
     # Transform and TransformStream share one reply, so that a client needs one reader for both.
     - RPC_REQUEST_RESPONSE_UNIQUE
     - RPC_RESPONSE_STANDARD_NAME
+breaking:
+  use:
+    - FILE

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import BIN_DIR, examples, run
+from harness import BIN_DIR, ROOT, examples, run
 
 pytestmark = [
     pytest.mark.slow,
@@ -29,9 +29,9 @@ def configure(folder, prefix, component, source, *options, expect=0):
     return run(command, cwd=folder, expect=expect)
 
 
-def build_and_run(folder):
+def build_and_run(folder, *arguments):
     run(["cmake", "--build", "build"], cwd=folder, timeout=600)
-    return run([folder / "build/transpose"]).stdout
+    return run([folder / "build/transpose", *arguments]).stdout
 
 
 def test_programs_and_protocol(prefix):
@@ -51,6 +51,18 @@ def test_client(prefix, server, tmp_path):
     source = first_example("docs/clients.md", "cpp", {"localhost:50051": server.address})
     configure(tmp_path, prefix, "client", source)
     assert build_and_run(tmp_path) == "0 3 1 4 2 5 "
+
+
+def test_a_program_written_for_the_release(prefix, server, tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.25)
+        project(transpose CXX)
+        find_package(reaxis REQUIRED COMPONENTS core client)
+        add_executable(transpose "{ROOT}/tests/release/library.cc")
+        target_link_libraries(transpose PRIVATE reaxis::core reaxis::client)
+    """)
+    run(["cmake", "-G", "Ninja", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}"], cwd=tmp_path)
+    assert build_and_run(tmp_path, server.address) == "all holds"
 
 
 def test_client_without_grpc_says_what_is_missing(prefix, tmp_path):

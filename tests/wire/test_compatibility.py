@@ -1,49 +1,23 @@
-"""The protocol only grows.
+"""The protocol only grows, as `buf breaking` judges it.
 
-released.binpb is its descriptor as last released. After adding to the protocol, renew it with
-    protoc -I proto -o tests/wire/released.binpb reaxis/v1/tensor_service.proto
+released.binpb is its descriptor as last released. Renew it only at a release, with
+    protoc -I proto --include_imports -o tests/wire/released.binpb reaxis/v1/tensor_service.proto
 """
 
+import shutil
 from pathlib import Path
 
 import pytest
-from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
 from harness import ROOT, run
 
+pytestmark = pytest.mark.conda
+
 FILE = "reaxis/v1/tensor_service.proto"
 SOURCE = (ROOT / "proto" / FILE).read_text()
-
-
-def facts(descriptors):
-    """All that a generated client relies on, one fact an item."""
-
-    def of_enums(scope, enums):
-        for enum in enums:
-            yield from ((scope, enum.name, value.name, value.number) for value in enum.value)
-
-    def of_messages(scope, messages):
-        for message in messages:
-            name = f"{scope}.{message.name}"
-            yield (name,)
-            for field in message.field:
-                in_oneof = field.HasField("oneof_index")
-                oneof = message.oneof_decl[field.oneof_index].name if in_oneof else ""
-                kind = (field.label, field.type, field.type_name, oneof)
-                yield (name, field.name, field.json_name, field.number, *kind)
-            yield from of_enums(name, message.enum_type)
-            yield from of_messages(name, message.nested_type)
-
-    (file,) = FileDescriptorSet.FromString(descriptors).file
-    found = {(option.name, value) for option, value in file.options.ListFields()}
-    found.update(
-        of_enums(file.package, file.enum_type), of_messages(file.package, file.message_type)
-    )
-    for service in file.service:
-        for rpc in service.method:
-            shape = (rpc.input_type, rpc.client_streaming, rpc.output_type, rpc.server_streaming)
-            found.add((file.package, service.name, rpc.name, *shape))
-    return found
+RELEASED = Path(__file__).with_name("released.binpb")
+# buf's exit code when it has found something, as against failing to run.
+FOUND = 100
 
 
 @pytest.fixture
@@ -51,11 +25,12 @@ def lost(tmp_path):
     """What the released protocol has and a source lacks."""
 
     def compare(source):
-        (tmp_path / FILE).parent.mkdir(parents=True)
+        shutil.copytree(ROOT / "proto", tmp_path, dirs_exist_ok=True)
         (tmp_path / FILE).write_text(source)
-        run(["protoc", "-I", tmp_path, "-o", tmp_path / "now", FILE])
-        released = Path(__file__).with_name("released.binpb").read_bytes()
-        return facts(released) - facts((tmp_path / "now").read_bytes())
+        run(["buf", "build", tmp_path])
+        done = run(["buf", "breaking", tmp_path, "--against", RELEASED], expect=None)
+        assert done.returncode == (FOUND if done.stdout else 0), done.stderr
+        return done.stdout
 
     return compare
 
