@@ -1,12 +1,14 @@
 """Permutes files far larger than the memory limit, beside a plain copy of the same file.
 
-Both are synced to the disk. Times are medians of rounds taken in turn, and every byte of every
-result is checked. The page cache is warm, as far as the input fits in it, unless --cold is given.
+Both go to the disk while they are written, and are synced at the end. Times are medians of rounds
+taken in turn, and every byte of every result is checked. The page cache is warm, as far as the
+input fits in it, unless --cold is given.
 """
 
 from __future__ import annotations
 
 import argparse
+import ctypes
 import functools
 import math
 import os
@@ -15,6 +17,7 @@ import statistics
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +29,8 @@ LIMIT = ["--memory-limit", "256MiB"]
 PROMISED_MEMORY = (256 + 128) << 20
 SCALES = {"tenth": 0.1, "full": 1.0}
 NO_TIMEOUT = 24 * 3600
+WRITEBACK_BYTES = 4 << 20  # As in core/io/writeback.cc.
+SYNC_FILE_RANGE_WRITE = 2
 
 
 def cases(scale: float) -> dict[str, tuple[str, tuple[int, ...], tuple[int, ...]]]:
@@ -72,10 +77,19 @@ def check_npy(path: Path, dtype: str, terms: Sequence[np.ndarray]) -> None:
 
 
 def plain_copy(source: Path, target: Path) -> None:
+    """A second thread starts each finished stretch on its way to the disk, as in reaxis."""
+    start_writing = ctypes.CDLL(None).sync_file_range
+    start_writing.argtypes = [ctypes.c_int, ctypes.c_int64, ctypes.c_int64, ctypes.c_uint]
     with source.open("rb", buffering=0) as reader, target.open("wb") as writer:
         block = memoryview(bytearray(1 << 20))
-        while count := reader.readinto(block):
-            writer.write(block[:count])
+        written = sent = 0
+        with ThreadPoolExecutor(1) as sender:
+            while count := reader.readinto(block):
+                written += writer.write(block[:count])
+                if written - sent >= WRITEBACK_BYTES:
+                    stretch = sent, written - sent
+                    sender.submit(start_writing, writer.fileno(), *stretch, SYNC_FILE_RANGE_WRITE)
+                    sent = written
         writer.flush()
         os.fsync(writer.fileno())
 
@@ -108,6 +122,9 @@ def measure(name: str, scale: float, folder: Path, options: argparse.Namespace) 
     terms = [np.frombuffer(random.bytes(width * extent), f"u{width}") for extent in shape]
     source, target = folder / "in.npy", folder / "out.npy"
     write_npy(source, dtype, terms)
+    # The first file to be written can take several times as long as later ones, so it is not timed.
+    plain_copy(source, target)
+    target.unlink()
     limits = [*LIMIT, "--spill-dir", str(folder)]
     times: dict[str, list[float]] = {"copy": [], "local": [], "remote": []}
     peaks = {"local": 0, "remote": 0}

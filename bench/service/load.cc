@@ -1,9 +1,11 @@
 // reaxis-load-bench: a crowd of callers, some of them rude, beside four polite ones on the same mix
 // of transposes; then the times in which the server refuses, cancels and stops. Every byte of every
-// result is checked. Exits with 1 if the server breaks a promise other than one of speed.
+// result is checked, and the figures are medians of several runs. Exits with 1 if the server breaks
+// a promise other than one of speed in any run.
 
 #include <atomic>
 #include <future>
+#include <limits>
 #include <random>
 #include <string>
 #include <thread>
@@ -125,20 +127,54 @@ void RunCallers(const Server& server, std::span<const Matrix> mix, int callers, 
   }
 }
 
-void PrintRow(const char* what, double value, const char* unit, const char* goal = "",
-              bool met = true) {
-  const int decimals = value == std::floor(value) || value >= 100 ? 0 : 2;
-  std::printf("| %s | %.*f%s | %s%s |\n", what, decimals, value, unit, goal, met ? "" : ", missed");
-  std::fflush(stdout);
-}
+struct Goal {
+  std::string text;
+  double least = -std::numeric_limits<double>::infinity();
+  double most = std::numeric_limits<double>::infinity();
+  // A promise must hold in every run, so its row shows the greatest value and not the median.
+  bool is_promise = false;
+};
 
-void PrintTime(const char* what, double seconds, int most_milliseconds) {
-  PrintRow(what, seconds * 1e3, " ms", Cat("at most ", most_milliseconds, " ms").c_str(),
-           seconds * 1e3 <= most_milliseconds);
-}
+// Gathers the value that each run gives for each measure.
+class Table {
+ public:
+  void Add(const std::string& what, double value, const char* unit, const Goal& goal = {}) {
+    auto row = std::ranges::find(rows_, what, &Row::what);
+    if (row == rows_.end()) row = rows_.insert(row, {what, unit, goal});
+    row->values.push_back(value);
+  }
+
+  void AddTime(const std::string& what, double seconds, int most_milliseconds) {
+    Add(what, seconds * 1e3, " ms",
+        {.text = Cat("at most ", most_milliseconds, " ms"), .most = 1.0 * most_milliseconds});
+  }
+
+  void Print() const {
+    std::puts("| Measure | Median | Range | Goal |\n|---|--:|--:|---|");
+    for (const auto& [what, unit, goal, values] : rows_) {
+      const auto [least, most] = std::ranges::minmax(values);
+      const double value = goal.is_promise ? most : Median(values);
+      const int decimals = value == std::floor(value) || value >= 100 ? 0 : 2;
+      std::printf("| %s%s | %.*f%s | %.*f to %.*f | %s%s |\n", what.c_str(),
+                  goal.is_promise ? ", in the worst run" : "", decimals, value, unit, decimals,
+                  least, decimals, most, goal.text.c_str(),
+                  value >= goal.least && value <= goal.most ? "" : ", missed");
+    }
+  }
+
+ private:
+  struct Row {
+    std::string what;
+    const char* unit;
+    Goal goal;
+    std::vector<double> values;
+  };
+
+  std::vector<Row> rows_;
+};
 
 // Whether the server kept its promises.
-bool MeasureCrowd(std::chrono::seconds length) {
+bool MeasureCrowd(std::chrono::seconds length, Table& table) {
   const std::vector<Matrix> mix(std::begin(kMix), std::end(kMix));
   Index asked = 0;
   for (const Index size : kMix) asked += size * kCrowd / std::ssize(kMix);
@@ -158,23 +194,26 @@ bool MeasureCrowd(std::chrono::seconds length) {
 
   const double few_rate = 1.0 * few.bytes / kMiB / (2 * short_length.count());
   const double crowd_rate = 1.0 * crowd.bytes / kMiB / length.count();
-  PrintRow("Input completed by 4 polite callers", few_rate, " MiB/s");
-  PrintRow("Input completed in the crowd of 256", crowd_rate, " MiB/s");
-  PrintRow("Their ratio", crowd_rate / few_rate, "", "at least 0.8", crowd_rate >= 0.8 * few_rate);
-  PrintRow("Polite calls completed in the crowd", crowd.calls, "");
-  PrintRow("Polite calls told to retry later, four times", crowd.refused, "");
-  PrintRow("Calls cancelled by their callers", crowd.cancelled, "");
-  PrintRow("Stalled calls cut off", crowd.cut_off, "");
-  PrintRow("Wrong chunks and other failures", faults, "", "0", faults == 0);
-  PrintRow("Peak resident memory", 1.0 * peak / kMiB, " MiB",
-           Cat("at most ", limit / kMiB, " + 128 MiB").c_str(), bounded);
-  PrintTime("Slowest health check", crowd.slowest_health, 1000);
+  table.Add("Input completed by 4 polite callers", few_rate, " MiB/s");
+  table.Add("Input completed in the crowd of 256", crowd_rate, " MiB/s");
+  table.Add("Their ratio", crowd_rate / few_rate, "", {.text = "at least 0.8", .least = 0.8});
+  table.Add("Polite calls completed in the crowd", crowd.calls, "");
+  table.Add("Polite calls told to retry later, four times", crowd.refused, "");
+  table.Add("Calls cancelled by their callers", crowd.cancelled, "");
+  table.Add("Stalled calls cut off", crowd.cut_off, "");
+  table.Add("Wrong chunks and other failures", faults, "",
+            {.text = "0", .most = 0, .is_promise = true});
+  table.Add("Peak resident memory", 1.0 * peak / kMiB, " MiB",
+            {.text = Cat("at most ", limit / kMiB, " + 128 MiB"),
+             .most = 1.0 * limit / kMiB + 128,
+             .is_promise = true});
+  table.AddTime("Slowest health check", crowd.slowest_health, 1000);
   return server.process().Terminate() == 0 && bounded && faults == 0;
 }
 
 // Times from a cancel until the server has last used a core and has let go of the tensor. What the
 // connection and malloc keep then is a row of its own.
-void MeasureCancel(Server& server) {
+void MeasureCancel(Server& server, Table& table) {
   testing::Process& process = server.process();
   const Index idle = process.Memory();
   const Matrix matrix(64 * kMiB);
@@ -196,11 +235,11 @@ void MeasureCancel(Server& server) {
     std::this_thread::sleep_for(10ms);
     if (kept < std::ssize(matrix.bytes()) / 4 && process.CpuSeconds() - before < 0.001) break;
   }
-  PrintTime("From a cancel to idle cores, and its 64 MiB tensor freed", seconds, 200);
-  PrintRow("Memory then held above that of an idle server", 1.0 * kept / kMiB, " MiB");
+  table.AddTime("From a cancel to idle cores, and its 64 MiB tensor freed", seconds, 200);
+  table.Add("Memory then held above that of an idle server", 1.0 * kept / kMiB, " MiB");
 }
 
-bool MeasureReactions() {
+bool MeasureReactions(Table& table) {
   const Matrix matrix(4 * kMiB);
   const Input input = matrix.input();
   Server server;
@@ -211,8 +250,8 @@ bool MeasureReactions() {
     status = client->Apply("repeat('i j -> i j 1000000000') | reduce(sum)", {&input, 1}).status();
   });
   REAXIS_CHECK(absl::IsResourceExhausted(status));
-  PrintTime("Refusing 10^15 operations", refusal, 100);
-  MeasureCancel(server);
+  table.AddTime("Refusing 10^15 operations", refusal, 100);
+  MeasureCancel(server, table);
 
   const double start = server.process().CpuSeconds();
   auto running =
@@ -221,11 +260,11 @@ bool MeasureReactions() {
          running.wait_for(10ms) == std::future_status::timeout) {
   }
   int exit_codes = 0;
-  PrintTime("From SIGTERM to exit, with a call that does not end",
-            Seconds([&] { exit_codes |= server.process().Terminate(); }), 28'000);
+  table.AddTime("From SIGTERM to exit, with a call that does not end",
+                Seconds([&] { exit_codes |= server.process().Terminate(); }), 28'000);
   Server idle;
-  PrintRow("From SIGTERM to exit, when idle",
-           1e3 * Seconds([&] { exit_codes |= idle.process().Terminate(); }), " ms");
+  table.Add("From SIGTERM to exit, when idle",
+            1e3 * Seconds([&] { exit_codes |= idle.process().Terminate(); }), " ms");
   return exit_codes == 0 && absl::IsUnavailable(running.get().status());
 }
 
@@ -234,12 +273,24 @@ bool MeasureReactions() {
 
 int main(int argc, char** argv) {
   int seconds = 120;
-  if (argc != 1 && (argc != 3 || std::string_view(argv[1]) != "--seconds" ||
-                    !absl::SimpleAtoi(argv[2], &seconds) || seconds < 1)) {
-    std::fputs("Usage: reaxis-load-bench [--seconds 120]\n", stderr);
-    return 2;
+  int runs = 3;
+  for (int i = 1; i < argc; i += 2) {
+    const std::string_view name = argv[i];
+    int& value = name == "--runs" ? runs : seconds;
+    // An odd count has a median that is one of the runs.
+    if ((name != "--runs" && name != "--seconds") || i + 1 == argc ||
+        !absl::SimpleAtoi(argv[i + 1], &value) || value < 1 || runs % 2 == 0) {
+      std::fputs("Usage: reaxis-load-bench [--seconds 120] [--runs 3, or any odd count]\n", stderr);
+      return 2;
+    }
   }
-  std::puts("| Measure | Result | Goal |\n|---|--:|---|");
-  const bool kept = reaxis::bench::MeasureCrowd(std::chrono::seconds(seconds));
-  return reaxis::bench::MeasureReactions() && kept ? EXIT_SUCCESS : EXIT_FAILURE;
+  reaxis::bench::Table table;
+  bool kept = true;
+  for (int run = 1; run <= runs; ++run) {
+    std::fprintf(stderr, "run %d of %d\n", run, runs);
+    kept &= reaxis::bench::MeasureCrowd(std::chrono::seconds(seconds), table);
+    kept &= reaxis::bench::MeasureReactions(table);
+  }
+  table.Print();
+  return kept ? EXIT_SUCCESS : EXIT_FAILURE;
 }
