@@ -46,6 +46,8 @@ def test_a_folder_builds_on_what_its_row_says(folder, target, builds_on):
         ("core/plan", "core/exec/executor.h"),
         ("core/exec", "hwy/highway.h"),
         ("core/io", "grpcpp/grpcpp.h"),
+        ("core/formats/csv", "zip.h"),
+        ("core/formats/npy", "core/formats/npz/npz.h"),
         ("client/cli", "wire/rope.h"),
         ("server", "../core/base/text.h"),
     ],

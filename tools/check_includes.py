@@ -23,12 +23,23 @@ BUILDS_ON = {
     "client/cli": ["client/cpp/include", "core/exec", "core/formats"],
 }
 
+# The folders within core/formats, and the others there that each may include.
+FORMATS = {
+    "text": [],
+    "raw": [],
+    "npy": ["raw"],
+    "npz": ["npy"],
+    "csv": ["text"],
+    "json": ["text"],
+    "safetensors": ["json", "text"],
+}
+
 # Libraries that only some folders see, by the start of their headers' names.
 CONFINED = {
     ("hwy/",): ["core/kernels"],
     ("tbb/", "oneapi/"): ["core/exec"],
     ("grpc", "google/protobuf/", "reaxis/v1/"): ["wire", "server", "client/cpp"],
-    ("zip.h",): ["core/formats"],
+    ("zip.h",): ["core/formats/npz"],
 }
 
 INCLUDE = re.compile(r'\s*#\s*include\s*["<](.+?)[">]')
@@ -55,6 +66,11 @@ def objection(folder: str, header: str) -> str | None:
     for starts, users in CONFINED.items():
         if header.startswith(starts) and folder not in users:
             return f"it is only for {', '.join(users)}"
+    if folder.startswith("core/formats/"):
+        own, other = Path(folder).name, Path(header).parent
+        if other.parent == Path("core/formats") and other.name not in [own, *FORMATS[own]]:
+            return f"{own} does not build on {other.name}"
+        folder = "core/formats"
     target = folder_of(locate(header))
     if target and target not in visible_from(folder):
         return f"it sees only {', '.join(sorted(visible_from(folder)))}"
@@ -68,6 +84,8 @@ def faults(path: str) -> Iterator[str]:
     if folder is None:
         yield f"{path}: its folder has no place in BUILDS_ON of tools/check_includes.py"
         return
+    if Path(path).parent.parent == Path("core/formats"):
+        folder = str(Path(path).parent)
     for number, line in enumerate(Path(path).read_text().splitlines(), 1):
         if (include := INCLUDE.match(line)) and (why := objection(folder, include[1])):
             yield f"{path}:{number}: {folder} may not include {include[1]}: {why}"

@@ -10,7 +10,7 @@
 #include "client/cli/tasks.h"
 #include "client/cli/terminal.h"
 #include "core/base/status.h"
-#include "core/formats/json_events.h"
+#include "core/formats/json/events.h"
 #include "core/ops/chain_text.h"
 #include "core/tensor/dtype.h"
 

@@ -8,7 +8,7 @@
 
 #include "client/cli/preview.h"
 #include "core/base/status.h"
-#include "core/formats/checkpoint.h"
+#include "core/formats/safetensors/checkpoint.h"
 #include "core/io/output.h"
 
 namespace reaxis::cli {

@@ -4,8 +4,8 @@
 #include <array>
 
 #include "core/base/text.h"
-#include "core/formats/json_events.h"
-#include "core/formats/safetensors.h"
+#include "core/formats/json/events.h"
+#include "core/formats/safetensors/safetensors.h"
 #include "core/tensor/dtype.h"
 #include "core/tensor/shape.h"
 

@@ -9,7 +9,7 @@
 
 #include "client/cli/terminal.h"
 #include "core/base/status.h"
-#include "core/formats/csv.h"
+#include "core/formats/csv/csv.h"
 #include "core/io/target.h"
 #include "core/tensor/dtype.h"
 

@@ -7,7 +7,7 @@
 
 #include "absl/strings/str_format.h"
 #include "core/base/text.h"
-#include "core/formats/element.h"
+#include "core/formats/text/element.h"
 #include "core/tensor/dtype.h"
 
 namespace reaxis::cli {

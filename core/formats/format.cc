@@ -4,14 +4,14 @@
 
 #include "absl/strings/ascii.h"
 #include "core/base/status.h"
-#include "core/formats/checkpoint.h"
-#include "core/formats/csv.h"
-#include "core/formats/json.h"
-#include "core/formats/npy.h"
-#include "core/formats/npz.h"
-#include "core/formats/raw.h"
-#include "core/formats/safetensors.h"
-#include "core/formats/text_stream.h"
+#include "core/formats/csv/csv.h"
+#include "core/formats/json/json.h"
+#include "core/formats/npy/npy.h"
+#include "core/formats/npz/npz.h"
+#include "core/formats/raw/raw.h"
+#include "core/formats/safetensors/checkpoint.h"
+#include "core/formats/safetensors/safetensors.h"
+#include "core/formats/text/text_stream.h"
 
 namespace reaxis {
 namespace {

@@ -8,8 +8,8 @@
 #include <locale>
 #include <random>
 
-#include "core/formats/element.h"
-#include "core/formats/npy.h"
+#include "core/formats/npy/npy.h"
+#include "core/formats/text/element.h"
 #include "core/tensor/dtype.h"
 
 namespace reaxis {
