@@ -77,7 +77,7 @@ absl::StatusOr<Destination> ChooseDestination(const Request& request, const Tens
   if (format != nullptr) return Destination{path, format};
   std::string extensions;
   for (const Format& each : AllFormats()) extensions += Cat(each.extensions[0], ", ");
-  return Invalid("the name ", SourceName(path), " tells no format; end it in ", extensions,
+  return Invalid("the name ", InputName(path), " tells no format; end it in ", extensions,
                  "or pass --to");
 }
 
@@ -88,10 +88,10 @@ absl::Status CheckNothingIsLost(const Request& request, const Inputs& inputs, bo
   for (const auto* files : {&inputs.files, &inputs.named_files}) {
     for (const InputFile& file : *files) {
       if (IsShardOf(file, output)) {
-        return Invalid(SourceName(output), " is a shard of an input; name a new folder or file");
+        return Invalid(InputName(output), " is a shard of an input; name a new folder or file");
       }
       if (may_lose && IsSameFile(file.path, output) && !inputs.Unpicked(file).empty()) {
-        return Invalid("writing to ", SourceName(output),
+        return Invalid("writing to ", InputName(output),
                        " would lose its other tensors; name another output, or pass --drop-others");
       }
     }

@@ -10,7 +10,7 @@
 #include "client/cli/terminal.h"
 #include "core/base/status.h"
 #include "core/formats/csv/csv.h"
-#include "core/io/target.h"
+#include "core/io/byte_writer.h"
 #include "core/tensor/dtype.h"
 
 namespace reaxis::cli {
@@ -35,7 +35,7 @@ bool HasNames(const TensorFile& file) {
 absl::Status Pick(const std::string& glob, InputFile& file) {
   const std::vector<Member>& members = file.contents.members;
   if (!HasNames(file.contents)) {
-    return Invalid(SourceName(file.path), " holds one tensor, without a name, so ", Quoted(glob),
+    return Invalid(InputName(file.path), " holds one tensor, without a name, so ", Quoted(glob),
                    " picks nothing");
   }
   const bool exact = std::ranges::count(members, glob, &Member::name) > 0;
@@ -49,7 +49,7 @@ absl::Status Pick(const std::string& glob, InputFile& file) {
     if (!earlier.contains(&member)) file.picked.push_back(&member);
   }
   if (any) return absl::OkStatus();
-  return Invalid(SourceName(file.path), ": no tensor matches ", Quoted(glob), "; it holds ",
+  return Invalid(InputName(file.path), ": no tensor matches ", Quoted(glob), "; it holds ",
                  ListNames(members));
 }
 
@@ -100,7 +100,7 @@ class Opener {
     const std::vector<Member>& members = file.contents.members;
     if (const std::size_t count = file.picked.size(); count != 1) {
       return Invalid("@", Printable(named.name), " needs one tensor, and ",
-                     Printable(named.reference), " gives ", count, "; write ", SourceName(path),
+                     Printable(named.reference), " gives ", count, "; write ", InputName(path),
                      "#TENSOR with one of ", ListNames(members));
     }
     return file;
@@ -108,7 +108,7 @@ class Opener {
 
   absl::Status Finish() const {
     if (const std::optional<DType> dtype = request_.read.dtype; dtype && !dtype_is_used_) {
-      return Invalid(SourceName(request_.paths[0]), " names its own dtype, which is not --dtype ",
+      return Invalid(InputName(request_.paths[0]), " names its own dtype, which is not --dtype ",
                      *dtype, "; to change it, apply 'cast(", *dtype,
                      ")', and to read its bytes as they are, pass --from raw");
     }
@@ -117,7 +117,7 @@ class Opener {
     }
     if (request_.quiet) return absl::OkStatus();
     for (const auto& [note, paths] : paths_of_note_) {
-      Say(Cat(SourceName(paths[0]), paths.size() > 1 ? Cat(" and ", paths.size() - 1, " more") : "",
+      Say(Cat(InputName(paths[0]), paths.size() > 1 ? Cat(" and ", paths.size() - 1, " more") : "",
               ": ", note));
     }
     return absl::OkStatus();
@@ -144,8 +144,8 @@ absl::Status Rewindable(Input& input, SpoolSpace& space) {
 }  // namespace
 
 std::string InputFile::Label(const Member& member) const {
-  return member.name.empty() ? SourceName(path)
-                             : Cat(SourceName(path), ": tensor ", Quoted(member.name, 200));
+  return member.name.empty() ? InputName(path)
+                             : Cat(InputName(path), ": tensor ", Quoted(member.name, 200));
 }
 
 absl::StatusOr<Input> InputFile::Open(const Member& member) const {

@@ -11,7 +11,7 @@ reaxis_library(formats
           csv/sample.cc csv/writer.cc
           json/events.cc json/reader.cc json/writer.cc
           npy/npy.cc
-          npz/reader.cc npz/writer.cc npz/zip_source.cc
+          npz/reader.cc npz/writer.cc npz/zip_adapter.cc
           raw/raw.cc
           safetensors/checkpoint.cc safetensors/reader.cc safetensors/writer.cc
           text/element.cc text/element_io.cc text/text_stream.cc

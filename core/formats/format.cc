@@ -20,9 +20,9 @@ bool IsSafetensorsOrIndex(std::string_view head) {
   return IsSafetensors(head) || IsCheckpointIndex(head);
 }
 
-absl::StatusOr<TensorFile> ReadSafetensorsOrIndex(ByteSource& source,
+absl::StatusOr<TensorFile> ReadSafetensorsOrIndex(FileOrPipe& input,
                                                   const ReadOptions& /*options*/) {
-  return IsCheckpointIndex(source.head()) ? ReadCheckpoint(source) : ReadSafetensors(source);
+  return IsCheckpointIndex(input.head()) ? ReadCheckpoint(input) : ReadSafetensors(input);
 }
 
 template <char kDelimiter>
@@ -128,9 +128,9 @@ const Format* FormatOfExtension(std::string_view path) {
 absl::StatusOr<TensorFile> ReadTensorFile(const std::string& path, const ReadOptions& options,
                                           SpoolSpace& space) {
   REAXIS_ASSIGN_OR_RETURN(const std::string file_path, IndexIfFolder(path));
-  REAXIS_ASSIGN_OR_RETURN(ByteSource source, ByteSource::Open(file_path, space));
-  const auto format = ChooseFormat(file_path, source.head(), options);
-  auto file = format.ok() ? (*format)->read(source, options) : format.status();
+  REAXIS_ASSIGN_OR_RETURN(FileOrPipe input, FileOrPipe::Open(file_path, space));
+  const auto format = ChooseFormat(file_path, input.head(), options);
+  auto file = format.ok() ? (*format)->read(input, options) : format.status();
   // Raw bytes can happen to be printable.
   const Format* named = FormatOfExtension(file_path);
   const bool may_be_raw = format.ok() && !(*format)->binary && options.dtype &&
@@ -144,8 +144,8 @@ absl::StatusOr<TensorFile> ReadTensorFile(const std::string& path, const ReadOpt
     file = Invalid(file.status().message(),
                    "; those apply to every raw file, so convert this one to npy first");
   }
-  if (!file.ok()) return WithContext(SourceName(file_path), file.status());
-  if (is_raw && options.format == nullptr && !options.offset && IsNpy(source.head())) {
+  if (!file.ok()) return WithContext(InputName(file_path), file.status());
+  if (is_raw && options.format == nullptr && !options.offset && IsNpy(input.head())) {
     file->note = "read its npy header as data, for --shape and --byte-order mean raw bytes";
   }
   if (may_be_raw && named != nullptr) file->note += Cat(file->note.empty() ? "" : "; ", kRawHint);

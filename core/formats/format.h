@@ -1,4 +1,4 @@
-// File formats. A reader turns a ByteSource into Inputs and a writer gives runs their Sinks; the
+// File formats. A reader turns a FileOrPipe into Inputs and a writer gives runs their Sinks; the
 // data itself is moved by the engine. To add a format, write those two functions and add a row to
 // the table in format.cc.
 #pragma once
@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "core/io/source.h"
+#include "core/io/file_or_pipe.h"
 #include "core/io/stores.h"
 #include "reaxis/io.h"
 
@@ -110,7 +110,7 @@ struct Format {
   // Whether it carries the members that a command did not pick.
   bool container;
   bool (*recognises)(std::string_view head);  // Null if content cannot tell.
-  absl::StatusOr<TensorFile> (*read)(ByteSource& source, const ReadOptions& options);
+  absl::StatusOr<TensorFile> (*read)(FileOrPipe& input, const ReadOptions& options);
   absl::Status (*write)(const Contents& contents, Output& output);
 };
 

@@ -8,14 +8,14 @@
 #include <utility>
 #include <vector>
 
+#include "core/io/byte_writer.h"
 #include "core/io/file.h"
-#include "core/io/target.h"
 #include "core/io/writeback.h"
 
 namespace reaxis {
 
 // Dropping one that is not committed leaves nothing behind, and an older file as it was.
-class Output final : public ByteTarget {
+class Output final : public ByteWriter {
  public:
   // "-" is standard output. That, a pipe and a device are written directly.
   static absl::StatusOr<std::unique_ptr<Output>> Create(const std::string& path);

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "core/io/byte_writer.h"
 #include "core/io/file.h"
-#include "core/io/target.h"
 
 namespace reaxis {
 
@@ -32,7 +32,7 @@ class SpoolSpace {
 };
 
 // Grows as it is written. Only written bytes may be read.
-class Spool final : public Store, public ByteTarget {
+class Spool final : public Store, public ByteWriter {
  public:
   explicit Spool(SpoolSpace& space) : space_(space) {}
   Spool(const Spool&) = delete;

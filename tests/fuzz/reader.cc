@@ -48,10 +48,10 @@ void FuzzReader(const char* format, const std::uint8_t* data, std::size_t size) 
   const SharedBytes bytes = {std::as_bytes(std::span(data, size))};
   for (const ReadOptions& options : {ReadOptions(), OptionsFrom(size)}) {
     SpoolSpace space;
-    auto source = ByteSource::FromStore(std::make_shared<MemoryStore>(bytes), space);
+    auto input = FileOrPipe::FromStore(std::make_shared<MemoryStore>(bytes), space);
     const Format& reader = **FindFormat(format);
-    reader.recognises(source->head());
-    const absl::StatusOr<TensorFile> file = reader.read(*source, options);
+    reader.recognises(input->head());
+    const absl::StatusOr<TensorFile> file = reader.read(*input, options);
     CheckOutcome(file.status());
     if (!file.ok()) continue;
     CheckSafeToShow(file->note);

@@ -8,7 +8,7 @@
 namespace reaxis {
 
 // The tensor is always [rows, columns].
-absl::StatusOr<TensorFile> ReadCsv(ByteSource& source, const ReadOptions& options);
+absl::StatusOr<TensorFile> ReadCsv(FileOrPipe& input, const ReadOptions& options);
 
 // Takes ranks 0 to 2. A vector is a column.
 absl::Status WriteCsv(const Contents& contents, char delimiter, Output& output);

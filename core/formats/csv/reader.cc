@@ -212,10 +212,10 @@ class TableReader {
 
 }  // namespace
 
-absl::StatusOr<TensorFile> ReadCsv(ByteSource& source, const ReadOptions& options) {
-  REAXIS_ASSIGN_OR_RETURN(const auto text, source.Whole());
+absl::StatusOr<TensorFile> ReadCsv(FileOrPipe& input, const ReadOptions& options) {
+  REAXIS_ASSIGN_OR_RETURN(const auto text, input.Whole());
   auto layout = FindCsvLayout(text, options);
-  auto file = layout.ok() ? TableReader(*text, *std::move(layout), options, source.space()).Read()
+  auto file = layout.ok() ? TableReader(*text, *std::move(layout), options, input.space()).Read()
                           : layout.status();
   // A file that changed explains any other error.
   REAXIS_RETURN_IF_ERROR(text->Finish());

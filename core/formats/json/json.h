@@ -6,7 +6,7 @@
 namespace reaxis {
 
 bool IsJson(std::string_view head);
-absl::StatusOr<TensorFile> ReadJson(ByteSource& source, const ReadOptions& options);
+absl::StatusOr<TensorFile> ReadJson(FileOrPipe& input, const ReadOptions& options);
 
 // Floats are exact as doubles; NaN and the infinities are strings; a complex number is a pair.
 absl::Status WriteJson(const Contents& contents, Output& output);

@@ -258,11 +258,11 @@ bool IsJson(std::string_view head) {
          std::ranges::any_of(kWords, [&](const char* word) { return rest.starts_with(word); });
 }
 
-absl::StatusOr<TensorFile> ReadJson(ByteSource& source, const ReadOptions& options) {
-  REAXIS_ASSIGN_OR_RETURN(const auto store, source.Whole());
+absl::StatusOr<TensorFile> ReadJson(FileOrPipe& input, const ReadOptions& options) {
+  REAXIS_ASSIGN_OR_RETURN(const auto store, input.Whole());
   Declarations declarations;
   while (true) {
-    DocumentReader reader(options.dtype, declarations, source.space());
+    DocumentReader reader(options.dtype, declarations, input.space());
     TextStream text(*store, options.progress);
     const absl::Status status =
         ParseJson(text, kLongestToken, [&](const auto& event) { return reader.Handle(event); });

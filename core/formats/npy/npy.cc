@@ -206,10 +206,10 @@ absl::StatusOr<Input> AttachData(Header header, std::shared_ptr<Store> file) {
 
 bool IsNpy(std::string_view head) { return head.starts_with(kMagic); }
 
-absl::StatusOr<TensorFile> ReadNpy(ByteSource& source, const ReadOptions& options) {
-  REAXIS_ASSIGN_OR_RETURN(Header header, ParseHeader(source.head(), options.dtype));
+absl::StatusOr<TensorFile> ReadNpy(FileOrPipe& input, const ReadOptions& options) {
+  REAXIS_ASSIGN_OR_RETURN(Header header, ParseHeader(input.head(), options.dtype));
   REAXIS_ASSIGN_OR_RETURN(
-      auto file, source.Stream(SaturatingAdd(header.data_offset, DataBytes(header.tensor.spec))));
+      auto file, input.Stream(SaturatingAdd(header.data_offset, DataBytes(header.tensor.spec))));
   REAXIS_ASSIGN_OR_RETURN(Input tensor, AttachData(std::move(header), std::move(file)));
   return LoneTensor(std::move(tensor));
 }

@@ -6,7 +6,7 @@
 #include "core/base/status.h"
 #include "core/formats/npy/npy.h"
 #include "core/formats/npz/npz.h"
-#include "core/formats/npz/zip_source.h"
+#include "core/formats/npz/zip_adapter.h"
 #include "core/tensor/shape.h"
 
 namespace reaxis {
@@ -21,15 +21,15 @@ constexpr Index kMostDeflateRatio = 1032;
 // An open archive, which lives as long as any of its members' stores.
 struct Archive {
   explicit Archive(const std::shared_ptr<Store>& bytes)
-      : file(bytes), source([bytes] { return bytes; }, ZipFactsOfSize(bytes->size())) {}
+      : file(bytes), adapter([bytes] { return bytes; }, ZipFactsOfSize(bytes->size())) {}
 
   absl::Status Failure(std::string_view member, const char* reason) const {
-    if (!source.status().ok()) return source.status();
+    if (!adapter.status().ok()) return adapter.status();
     return Invalid("zip member ", Quoted(member), " cannot be read: ", reason);
   }
 
   std::shared_ptr<Store> file;
-  ZipSource source;
+  ZipAdapter adapter;
   ZipArchive zip;
 };
 
@@ -161,7 +161,7 @@ absl::StatusOr<Index> FindData(Archive& archive, const zip_stat_t& facts) {
       zip_fopen_index(archive.zip.get(), facts.index, ZIP_FL_COMPRESSED | ZIP_FL_ENCRYPTED));
   if (!member) return archive.Failure(facts.name, zip_strerror(archive.zip.get()));
   char first = 0;
-  const Index start = zip_fread(member.get(), &first, 1) == 1 ? archive.source.position() - 1 : -1;
+  const Index start = zip_fread(member.get(), &first, 1) == 1 ? archive.adapter.position() - 1 : -1;
   if (start < 0 || facts.comp_size > static_cast<zip_uint64_t>(archive.file->size() - start)) {
     return archive.Failure(facts.name, "it runs past the end of the file");
   }
@@ -200,11 +200,11 @@ bool IsZip(std::string_view head) {
   return head.starts_with("PK\x03\x04") || head.starts_with("PK\x05\x06");
 }
 
-absl::StatusOr<TensorFile> ReadNpz(ByteSource& source, const ReadOptions& options) {
-  REAXIS_ASSIGN_OR_RETURN(const auto bytes, source.Whole());
+absl::StatusOr<TensorFile> ReadNpz(FileOrPipe& input, const ReadOptions& options) {
+  REAXIS_ASSIGN_OR_RETURN(const auto bytes, input.Whole());
   REAXIS_RETURN_IF_ERROR(CheckDeclaredEntries(*bytes));
   const auto archive = std::make_shared<Archive>(bytes);
-  REAXIS_ASSIGN_OR_RETURN(archive->zip, archive->source.OpenArchive(ZIP_RDONLY));
+  REAXIS_ASSIGN_OR_RETURN(archive->zip, archive->adapter.OpenArchive(ZIP_RDONLY));
   const Index count = zip_get_num_entries(archive->zip.get(), 0);
   if (count > kMaxZipEntries) return TooManyEntries(count);
 

@@ -3,7 +3,7 @@
 #include "core/base/status.h"
 #include "core/formats/npy/npy.h"
 #include "core/formats/npz/npz.h"
-#include "core/formats/npz/zip_source.h"
+#include "core/formats/npz/zip_adapter.h"
 #include "core/io/output.h"
 #include "core/tensor/shape.h"
 
@@ -37,7 +37,7 @@ class Results {
       REAXIS_RETURN_IF_ERROR(
           spool_->WriteAt(bounds_[i], AsBytes(MakeNpyHeader(job_.outputs[i].spec))));
     }
-    TargetSink sink(*spool_, job_.outputs, starts_);
+    WriterSink sink(*spool_, job_.outputs, starts_);
     return job_.run(sink);
   }
 
@@ -60,20 +60,20 @@ zip_stat_t FactsOfStored(const StoredMember& member) {
 
 class ArchiveWriter {
  public:
-  explicit ArchiveWriter(ByteTarget& target) { sources_.emplace_back(target); }
+  explicit ArchiveWriter(ByteWriter& writer) { adapters_.emplace_back(writer); }
 
   absl::Status Write(const Contents& contents) {
-    REAXIS_ASSIGN_OR_RETURN(archive_, sources_[0].OpenArchive(ZIP_CREATE | ZIP_TRUNCATE));
+    REAXIS_ASSIGN_OR_RETURN(archive_, adapters_[0].OpenArchive(ZIP_CREATE | ZIP_TRUNCATE));
     for (const Job& job : contents.jobs) {
       REAXIS_RETURN_IF_ERROR(job.run ? AddResults(job, contents.space) : AddStored(job));
     }
-    const Index count = std::ssize(sources_) - 1;
+    const Index count = std::ssize(adapters_) - 1;
     if (count == 0 || count > kMaxZipEntries) {
       return Invalid("an npz file takes 1 to ", kMaxZipEntries, " tensors, not ", count);
     }
     const bool closed = zip_close(archive_.get()) == 0;
     if (closed) std::ignore = archive_.release();
-    for (const ZipSource& source : sources_) REAXIS_RETURN_IF_ERROR(source.status());
+    for (const ZipAdapter& adapter : adapters_) REAXIS_RETURN_IF_ERROR(adapter.status());
     if (closed) return absl::OkStatus();
     return absl::InternalError(Cat("cannot write the npz file: ", zip_strerror(archive_.get())));
   }
@@ -82,9 +82,9 @@ class ArchiveWriter {
   absl::Status AddResults(const Job& job, SpoolSpace& space) {
     Results& results = results_.emplace_back(job, space);
     for (std::size_t i = 0; i < job.outputs.size(); ++i) {
-      sources_.emplace_back([&results, i] { return results.Open(i); },
-                            ZipFactsOfSize(results.size(i)));
-      REAXIS_RETURN_IF_ERROR(AddLastSource(job.outputs[i].name + ".npy", ZIP_CM_STORE));
+      adapters_.emplace_back([&results, i] { return results.Open(i); },
+                             ZipFactsOfSize(results.size(i)));
+      REAXIS_RETURN_IF_ERROR(AddLastAdapter(job.outputs[i].name + ".npy", ZIP_CM_STORE));
     }
     return absl::OkStatus();
   }
@@ -94,16 +94,16 @@ class ArchiveWriter {
     if (member.encryption != ZIP_EM_NONE) {
       return Invalid(Quoted(member.file_name), " is encrypted, and cannot be passed on");
     }
-    sources_.emplace_back([&member] { return member.bytes; }, FactsOfStored(member), job.progress);
-    return AddLastSource(member.file_name, member.compression);
+    adapters_.emplace_back([&member] { return member.bytes; }, FactsOfStored(member), job.progress);
+    return AddLastAdapter(member.file_name, member.compression);
   }
 
-  absl::Status AddLastSource(const std::string& name, std::uint16_t compression) {
+  absl::Status AddLastAdapter(const std::string& name, std::uint16_t compression) {
     constexpr std::size_t kLongestName = 0xffff;
     if (name.size() > kLongestName || name.find('\0') != name.npos) {
       return Invalid("an npz file cannot hold the name ", Quoted(name));
     }
-    REAXIS_ASSIGN_OR_RETURN(const Index index, sources_.back().AddTo(archive_.get(), name));
+    REAXIS_ASSIGN_OR_RETURN(const Index index, adapters_.back().AddTo(archive_.get(), name));
     // By default libzip keeps what is compressed, and compresses the rest.
     if (compression == ZIP_CM_STORE) {
       zip_set_file_compression(archive_.get(), index, compression, 0);
@@ -115,7 +115,7 @@ class ArchiveWriter {
   }
 
   std::deque<Results> results_;
-  std::deque<ZipSource> sources_;  // The archive's own, then one for each member.
+  std::deque<ZipAdapter> adapters_;  // The archive's own, then one for each member.
   ZipArchive archive_;
 };
 

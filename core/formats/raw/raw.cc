@@ -9,7 +9,7 @@
 
 namespace reaxis {
 
-absl::StatusOr<TensorFile> ReadRaw(ByteSource& source, const ReadOptions& options) {
+absl::StatusOr<TensorFile> ReadRaw(FileOrPipe& input, const ReadOptions& options) {
   if (!options.dtype) return Invalid("raw data needs --dtype, as in --dtype int16 --shape -1,64");
   const TensorSpec asked = {*options.dtype, options.shape.value_or(Shape{-1})};
   const Index offset = options.offset.value_or(0);
@@ -27,7 +27,7 @@ absl::StatusOr<TensorFile> ReadRaw(ByteSource& source, const ReadOptions& option
   }
   if (unit > kMaxIndex - offset) return Invalid("--offset ", offset, " and ", asked, " overflow");
 
-  REAXIS_ASSIGN_OR_RETURN(auto store, open ? source.Whole() : source.Stream(offset + unit));
+  REAXIS_ASSIGN_OR_RETURN(auto store, open ? input.Whole() : input.Stream(offset + unit));
   const Index bytes = store->size() - offset;
   if (bytes < 0) return Invalid("--offset ", offset, " is past its ", store->size(), " bytes");
   const std::string has = Cat("it has ", bytes, " bytes", offset > 0 ? " after the offset" : "");
@@ -55,7 +55,7 @@ absl::Status WriteAfterHeader(std::string_view header, const Job& job, Output& o
   const Index start = std::ssize(header);
   REAXIS_RETURN_IF_ERROR(output.Reserve(SaturatingAdd(start, DataBytes(job.outputs[0].spec))));
   REAXIS_RETURN_IF_ERROR(output.Append(header));
-  TargetSink sink(output, job.outputs, {start});
+  WriterSink sink(output, job.outputs, {start});
   return job.run(sink);
 }
 

@@ -5,7 +5,7 @@
 
 namespace reaxis {
 
-absl::StatusOr<TensorFile> ReadRaw(ByteSource& source, const ReadOptions& options);
+absl::StatusOr<TensorFile> ReadRaw(FileOrPipe& input, const ReadOptions& options);
 
 // Row-major and little-endian.
 absl::Status WriteRaw(const Contents& contents, Output& output);

@@ -57,10 +57,10 @@ absl::StatusOr<WeightMap> ParseIndex(Store& index, std::string& text) {
 absl::StatusOr<TensorFile> ReadShard(const fs::path& path, SpoolSpace& space) {
   // Opening a pipe would wait for ever. A link is followed: model caches are made of them.
   if (std::error_code unknown; fs::is_other(path, unknown)) {
-    return Invalid("shard ", SourceName(path.string()), " is not a regular file");
+    return Invalid("shard ", InputName(path.string()), " is not a regular file");
   }
-  REAXIS_ASSIGN_OR_RETURN(ByteSource source, ByteSource::Open(path.string(), space));
-  auto shard = ReadSafetensors(source);
+  REAXIS_ASSIGN_OR_RETURN(FileOrPipe input, FileOrPipe::Open(path.string(), space));
+  auto shard = ReadSafetensors(input);
   if (shard.ok()) return shard;
   return WithContext(Cat("shard ", Printable(path.filename().string())), shard.status());
 }
@@ -84,23 +84,23 @@ absl::StatusOr<std::string> IndexIfFolder(const std::string& path) {
     if (entry->path().string().ends_with(".safetensors.index.json")) found.push_back(entry->path());
   }
   if (found.size() == 1) return found[0];
-  return Invalid(SourceName(path), " is a folder with ", found.empty() ? "no" : "more than one",
+  return Invalid(InputName(path), " is a folder with ", found.empty() ? "no" : "more than one",
                  " *.safetensors.index.json; name a file");
 }
 
-absl::StatusOr<TensorFile> ReadCheckpoint(ByteSource& source) {
+absl::StatusOr<TensorFile> ReadCheckpoint(FileOrPipe& input) {
   TensorFile file;
-  REAXIS_ASSIGN_OR_RETURN(const auto index, source.Whole());
+  REAXIS_ASSIGN_OR_RETURN(const auto index, input.Whole());
   REAXIS_ASSIGN_OR_RETURN(const WeightMap weights, ParseIndex(*index, file.index_text));
-  if (source.path().empty()) return Invalid("an index must be named as a file, beside its shards");
-  const fs::path path = fs::path(".") / source.path();
+  if (input.path().empty()) return Invalid("an index must be named as a file, beside its shards");
+  const fs::path path = fs::path(".") / input.path();
   file.index_name = path.filename();
 
   std::set<std::string> shard_names;
   for (const auto& [tensor, shard] : weights) shard_names.insert(shard);
   WeightMap found;
   for (const std::string& name : shard_names) {
-    REAXIS_ASSIGN_OR_RETURN(TensorFile shard, ReadShard(path.parent_path() / name, source.space()));
+    REAXIS_ASSIGN_OR_RETURN(TensorFile shard, ReadShard(path.parent_path() / name, input.space()));
     for (Member& member : shard.members) {
       if (const auto [other, fresh] = found.emplace(member.name, name); !fresh) {
         return Invalid("duplicate name ", Quoted(member.name), ", in shards ",

@@ -12,8 +12,8 @@ bool IsCheckpointIndex(std::string_view head);
 // The path of the one index in a folder. Any other path is returned as it is.
 absl::StatusOr<std::string> IndexIfFolder(const std::string& path);
 
-// `source` is the index. The members are those of all the shards.
-absl::StatusOr<TensorFile> ReadCheckpoint(ByteSource& source);
+// `input` is the index. The members are those of all the shards.
+absl::StatusOr<TensorFile> ReadCheckpoint(FileOrPipe& input);
 
 // Each result goes to the shard that its member came from. The origin must be a checkpoint.
 absl::Status WriteCheckpoint(const Contents& contents, OutputFolder& folder);

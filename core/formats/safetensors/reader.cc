@@ -180,16 +180,16 @@ bool IsSafetensors(std::string_view head) {
          head[kSafetensorsLengthBytes - 1] == '\0';
 }
 
-absl::StatusOr<TensorFile> ReadSafetensors(ByteSource& source) {
+absl::StatusOr<TensorFile> ReadSafetensors(FileOrPipe& input) {
   std::uint64_t claimed = 0;
-  if (source.head().copy(reinterpret_cast<char*>(&claimed), kSafetensorsLengthBytes) <
+  if (input.head().copy(reinterpret_cast<char*>(&claimed), kSafetensorsLengthBytes) <
       kSafetensorsLengthBytes) {
     return Invalid("it is cut short within the length of its safetensors header");
   }
   if (claimed > kMaxSafetensorsHeader) {
     return Invalid("its safetensors header claims ", claimed, " bytes, above the limit of 100 MB");
   }
-  REAXIS_ASSIGN_OR_RETURN(const auto whole, source.Whole());
+  REAXIS_ASSIGN_OR_RETURN(const auto whole, input.Whole());
   const Index data_start = kSafetensorsLengthBytes + static_cast<Index>(claimed);
   if (data_start > whole->size()) {
     return Invalid("it is cut short (truncated): its safetensors header takes ", data_start,

@@ -18,7 +18,7 @@ inline constexpr std::size_t kMaxSafetensorsNames = 300'000;
 std::string SafetensorsCode(DType dtype);
 
 bool IsSafetensors(std::string_view head);
-absl::StatusOr<TensorFile> ReadSafetensors(ByteSource& source);
+absl::StatusOr<TensorFile> ReadSafetensors(FileOrPipe& input);
 
 // That of all its shards together. Where they disagree, the first wins.
 std::optional<Metadata> MetadataOf(const TensorFile& file);

@@ -104,7 +104,7 @@ absl::Status WriteShard(std::span<const Job* const> jobs, const std::optional<Me
     } else if (i == 0 || slots[i - 1].job != &job) {
       std::vector<Index> starts(job.outputs.size());
       for (std::size_t j = 0; j < starts.size(); ++j) starts[j] = data_start + slots[i + j].start;
-      TargetSink sink(output, job.outputs, std::move(starts));
+      WriterSink sink(output, job.outputs, std::move(starts));
       REAXIS_RETURN_IF_ERROR(job.run(sink));
     }
   }

@@ -7,8 +7,8 @@
 #include <filesystem>
 #include <fstream>
 
+#include "core/io/file_or_pipe.h"
 #include "core/io/output.h"
-#include "core/io/source.h"
 #include "core/io/spool.h"
 
 namespace {
@@ -113,7 +113,7 @@ TEST_P(Files, FolderAppearsWhole) {
 TEST_P(Files, ChangedInputFailsAtTheEnd) {
   Put("in", "abcdef");
   SpoolSpace space;
-  const auto store = ByteSource::Open(Path("in"), space).value().Whole().value();
+  const auto store = FileOrPipe::Open(Path("in"), space).value().Whole().value();
   EXPECT_TRUE(store->Finish().ok());
   fs::last_write_time(Path("in"), fs::last_write_time(Path("in")) + std::chrono::seconds(1));
   EXPECT_THAT(store->Finish().ToString(), HasSubstr("changed while it was being read"));

@@ -11,14 +11,14 @@
 namespace reaxis {
 
 // Something to read whose format is not yet known: a file, a pipe or bytes in memory.
-class ByteSource {
+class FileOrPipe {
  public:
   // Enough for the longest npy header.
   static constexpr Index kHeadBytes = Index{68} << 10;
 
   // "-" is standard input.
-  static absl::StatusOr<ByteSource> Open(const std::string& path, SpoolSpace& space);
-  static absl::StatusOr<ByteSource> FromStore(std::shared_ptr<Store> store, SpoolSpace& space);
+  static absl::StatusOr<FileOrPipe> Open(const std::string& path, SpoolSpace& space);
+  static absl::StatusOr<FileOrPipe> FromStore(std::shared_ptr<Store> store, SpoolSpace& space);
 
   // Empty unless it is a regular file with a name.
   const std::string& path() const { return path_; }
@@ -30,12 +30,12 @@ class ByteSource {
   // Every byte, at any offset. A pipe is read to its end first.
   absl::StatusOr<std::shared_ptr<Store>> Whole();
 
-  // As Whole, for a source that should hold `size` bytes. A pipe is streamed, and found to be of
+  // As Whole, for an input that should hold `size` bytes. A pipe is streamed, and found to be of
   // another size only as it is read. Nothing may be called after this.
   absl::StatusOr<std::shared_ptr<Store>> Stream(Index size);
 
  private:
-  explicit ByteSource(SpoolSpace& space) : space_(&space) {}
+  explicit FileOrPipe(SpoolSpace& space) : space_(&space) {}
 
   SpoolSpace* space_;
   std::string path_;
@@ -44,7 +44,7 @@ class ByteSource {
   std::optional<File> pipe_;  // When there is no store yet.
 };
 
-// What messages call the source at `path`.
-std::string SourceName(std::string_view path);
+// What messages call the input at `path`.
+std::string InputName(std::string_view path);
 
 }  // namespace reaxis

@@ -10,32 +10,32 @@
 
 namespace reaxis {
 
-class ByteTarget {
+class ByteWriter {
  public:
-  virtual ~ByteTarget() = default;
+  virtual ~ByteWriter() = default;
 
   // If not, each write must start where the last one ended.
   virtual bool seekable() const = 0;
   virtual absl::Status WriteAt(Index offset, std::span<const std::byte> bytes) = 0;
 };
 
-// Writes output i of a run from byte starts[i] of the target. It refuses other outputs than
+// Writes output i of a run from byte starts[i] of the writer. It refuses other outputs than
 // `expected`, for which a header may already have been written.
-class TargetSink final : public Sink {
+class WriterSink final : public Sink {
  public:
-  TargetSink(ByteTarget& target, std::span<const OutputSpec> expected, std::vector<Index> starts)
-      : target_(target), expected_(expected), starts_(std::move(starts)) {}
+  WriterSink(ByteWriter& writer, std::span<const OutputSpec> expected, std::vector<Index> starts)
+      : writer_(writer), expected_(expected), starts_(std::move(starts)) {}
 
   Access access() const override {
-    return target_.seekable() ? Access::kRandom : Access::kSequential;
+    return writer_.seekable() ? Access::kRandom : Access::kSequential;
   }
   absl::Status Begin(std::span<const OutputSpec> outputs) override;
   absl::Status Write(int output, Index offset, const SharedBytes& data) override {
-    return target_.WriteAt(starts_[output] + offset, data.bytes);
+    return writer_.WriteAt(starts_[output] + offset, data.bytes);
   }
 
  private:
-  ByteTarget& target_;
+  ByteWriter& writer_;
   std::span<const OutputSpec> expected_;
   std::vector<Index> starts_;
 };
@@ -44,6 +44,6 @@ class TargetSink final : public Sink {
 absl::Status CheckRoom(const File& file, Index bytes);
 
 // Writes all of `from` at `offset`, and finishes it.
-absl::Status CopyStore(Store& from, ByteTarget& to, Index offset, const ProgressFunction& progress);
+absl::Status CopyStore(Store& from, ByteWriter& to, Index offset, const ProgressFunction& progress);
 
 }  // namespace reaxis

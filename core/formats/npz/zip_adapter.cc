@@ -1,4 +1,4 @@
-#include "core/formats/npz/zip_source.h"
+#include "core/formats/npz/zip_adapter.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -16,16 +16,16 @@ zip_stat_t ZipFactsOfSize(Index size) {
   return facts;
 }
 
-ZipSource::ZipSource(Opener open, const zip_stat_t& facts, ProgressFunction progress)
+ZipAdapter::ZipAdapter(Opener open, const zip_stat_t& facts, ProgressFunction progress)
     : open_(std::move(open)),
       facts_(facts),
       progress_(std::move(progress)),
       size_(static_cast<Index>((facts.valid & ZIP_STAT_COMP_SIZE) != 0 ? facts.comp_size
                                                                        : facts.size)) {}
 
-ZipSource::ZipSource(ByteTarget& target) : target_(&target), facts_(ZipFactsOfSize(0)) {}
+ZipAdapter::ZipAdapter(ByteWriter& writer) : writer_(&writer), facts_(ZipFactsOfSize(0)) {}
 
-absl::StatusOr<ZipArchive> ZipSource::OpenArchive(int flags) {
+absl::StatusOr<ZipArchive> ZipAdapter::OpenArchive(int flags) {
   zip_error_t error;
   zip_error_init(&error);
   zip_source_t* source = zip_source_function_create(Dispatch, this, &error);
@@ -41,7 +41,7 @@ absl::StatusOr<ZipArchive> ZipSource::OpenArchive(int flags) {
   return Invalid("the zip archive is damaged or cut short: ", reason);
 }
 
-absl::StatusOr<Index> ZipSource::AddTo(zip_t* archive, const std::string& name) {
+absl::StatusOr<Index> ZipAdapter::AddTo(zip_t* archive, const std::string& name) {
   zip_source_t* source = zip_source_function(archive, Dispatch, this);
   const Index index =
       source == nullptr ? -1 : zip_file_add(archive, name.c_str(), source, ZIP_FL_ENC_GUESS);
@@ -50,9 +50,9 @@ absl::StatusOr<Index> ZipSource::AddTo(zip_t* archive, const std::string& name) 
   return Invalid("cannot add ", Quoted(name), " to an npz file: ", zip_strerror(archive));
 }
 
-zip_int64_t ZipSource::Dispatch(void* self, void* data, zip_uint64_t length,
-                                zip_source_cmd_t command) {
-  auto& source = *static_cast<ZipSource*>(self);
+zip_int64_t ZipAdapter::Dispatch(void* self, void* data, zip_uint64_t length,
+                                 zip_source_cmd_t command) {
+  auto& source = *static_cast<ZipAdapter*>(self);
   const absl::StatusOr<Index> result = source.Handle(data, static_cast<Index>(length), command);
   if (result.ok()) return *result;
   source.status_.Update(result.status());
@@ -60,7 +60,7 @@ zip_int64_t ZipSource::Dispatch(void* self, void* data, zip_uint64_t length,
   return -1;
 }
 
-absl::StatusOr<Index> ZipSource::Seek(void* arguments, Index length) {
+absl::StatusOr<Index> ZipAdapter::Seek(void* arguments, Index length) {
   // A bad offset is the archive's fault, which libzip reports itself.
   const Index offset = zip_source_seek_compute_offset(position_, size_, arguments, length, &error_);
   if (offset < 0) return -1;
@@ -68,10 +68,10 @@ absl::StatusOr<Index> ZipSource::Seek(void* arguments, Index length) {
   return 0;
 }
 
-absl::StatusOr<Index> ZipSource::Handle(void* data, Index length, zip_source_cmd_t command) {
+absl::StatusOr<Index> ZipAdapter::Handle(void* data, Index length, zip_source_cmd_t command) {
   switch (command) {
     case ZIP_SOURCE_SUPPORTS:
-      return target_ != nullptr ? ZIP_SOURCE_SUPPORTS_WRITABLE : ZIP_SOURCE_SUPPORTS_SEEKABLE;
+      return writer_ != nullptr ? ZIP_SOURCE_SUPPORTS_WRITABLE : ZIP_SOURCE_SUPPORTS_SEEKABLE;
     case ZIP_SOURCE_STAT:
       *static_cast<zip_stat_t*>(data) = facts_;
       return sizeof(zip_stat_t);
@@ -97,7 +97,7 @@ absl::StatusOr<Index> ZipSource::Handle(void* data, Index length, zip_source_cmd
       return 0;
     case ZIP_SOURCE_WRITE:
       REAXIS_RETURN_IF_ERROR(
-          target_->WriteAt(position_, std::span(static_cast<const std::byte*>(data), length)));
+          writer_->WriteAt(position_, std::span(static_cast<const std::byte*>(data), length)));
       position_ += length;
       size_ = std::max(size_, position_);
       return length;

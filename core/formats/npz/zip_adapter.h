@@ -1,4 +1,4 @@
-// Lets libzip read and write through our stores and targets.
+// Lets libzip read and write through our stores and writers.
 #pragma once
 
 #include <zip.h>
@@ -6,7 +6,7 @@
 #include <memory>
 #include <string_view>
 
-#include "core/io/target.h"
+#include "core/io/byte_writer.h"
 
 namespace reaxis {
 
@@ -21,16 +21,16 @@ using ZipMember = std::unique_ptr<zip_file_t, ZipDeleter>;
 
 // The state behind one zip_source_t, which it must outlive: an archive to read, an archive to
 // write, or a member to add.
-class ZipSource {
+class ZipAdapter {
  public:
   // Called when libzip starts to read. The store is finished and dropped when it stops.
   using Opener = std::function<absl::StatusOr<std::shared_ptr<Store>>()>;
 
   // `facts` must give the size of what `open` returns: comp_size if that is set, or else size.
-  ZipSource(Opener open, const zip_stat_t& facts, ProgressFunction progress = {});
-  explicit ZipSource(ByteTarget& target);
-  ZipSource(const ZipSource&) = delete;
-  ZipSource& operator=(const ZipSource&) = delete;
+  ZipAdapter(Opener open, const zip_stat_t& facts, ProgressFunction progress = {});
+  explicit ZipAdapter(ByteWriter& writer);
+  ZipAdapter(const ZipAdapter&) = delete;
+  ZipAdapter& operator=(const ZipAdapter&) = delete;
 
   // Each hands libzip a new zip_source_t.
   absl::StatusOr<ZipArchive> OpenArchive(int flags);
@@ -39,7 +39,7 @@ class ZipSource {
   // Where the last read ended.
   Index position() const { return position_; }
 
-  // The first error of a store or target, which libzip can only report as a number.
+  // The first error of a store or writer, which libzip can only report as a number.
   const absl::Status& status() const { return status_; }
 
  private:
@@ -50,7 +50,7 @@ class ZipSource {
 
   Opener open_;
   std::shared_ptr<Store> store_;
-  ByteTarget* target_ = nullptr;
+  ByteWriter* writer_ = nullptr;
   zip_stat_t facts_ = {};
   ProgressFunction progress_;
   Index size_ = 0;

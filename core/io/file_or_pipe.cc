@@ -1,4 +1,4 @@
-#include "core/io/source.h"
+#include "core/io/file_or_pipe.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -22,33 +22,33 @@ bool IsWholeRegularFile(const File& file) {
 
 }  // namespace
 
-absl::StatusOr<ByteSource> ByteSource::Open(const std::string& path, SpoolSpace& space) {
+absl::StatusOr<FileOrPipe> FileOrPipe::Open(const std::string& path, SpoolSpace& space) {
   const bool standard = path == "-";
-  REAXIS_ASSIGN_OR_RETURN(File file, standard ? DuplicateStream(STDIN_FILENO, SourceName(path))
+  REAXIS_ASSIGN_OR_RETURN(File file, standard ? DuplicateStream(STDIN_FILENO, InputName(path))
                                               : File::Open(path, O_RDONLY));
   if (IsWholeRegularFile(file)) {
     const std::string name = standard ? "" : path;
     REAXIS_ASSIGN_OR_RETURN(auto store, MakeFileStore(std::move(file), name));
-    REAXIS_ASSIGN_OR_RETURN(ByteSource source, FromStore(std::move(store), space));
-    source.path_ = name;
-    return source;
+    REAXIS_ASSIGN_OR_RETURN(FileOrPipe input, FromStore(std::move(store), space));
+    input.path_ = name;
+    return input;
   }
-  ByteSource source(space);
-  source.head_.resize(kHeadBytes);
-  REAXIS_ASSIGN_OR_RETURN(const Index count, ReadPipe(file, AsWritableBytes(source.head_)));
-  source.head_.resize(count);
-  source.pipe_ = std::move(file);
-  return source;
+  FileOrPipe input(space);
+  input.head_.resize(kHeadBytes);
+  REAXIS_ASSIGN_OR_RETURN(const Index count, ReadPipe(file, AsWritableBytes(input.head_)));
+  input.head_.resize(count);
+  input.pipe_ = std::move(file);
+  return input;
 }
 
-absl::StatusOr<ByteSource> ByteSource::FromStore(std::shared_ptr<Store> store, SpoolSpace& space) {
-  ByteSource source(space);
-  REAXIS_ASSIGN_OR_RETURN(source.head_, ReadHead(*store, kHeadBytes));
-  source.store_ = std::move(store);
-  return source;
+absl::StatusOr<FileOrPipe> FileOrPipe::FromStore(std::shared_ptr<Store> store, SpoolSpace& space) {
+  FileOrPipe input(space);
+  REAXIS_ASSIGN_OR_RETURN(input.head_, ReadHead(*store, kHeadBytes));
+  input.store_ = std::move(store);
+  return input;
 }
 
-absl::StatusOr<std::shared_ptr<Store>> ByteSource::Whole() {
+absl::StatusOr<std::shared_ptr<Store>> FileOrPipe::Whole() {
   if (store_) return store_;
   auto spool = std::make_shared<Spool>(*space_);
   REAXIS_RETURN_IF_ERROR(spool->Append(AsBytes(head_)));
@@ -63,12 +63,12 @@ absl::StatusOr<std::shared_ptr<Store>> ByteSource::Whole() {
   return store_;
 }
 
-absl::StatusOr<std::shared_ptr<Store>> ByteSource::Stream(Index size) {
+absl::StatusOr<std::shared_ptr<Store>> FileOrPipe::Stream(Index size) {
   if (store_ || std::ssize(head_) < kHeadBytes) return Whole();
   return MakePipeStore(*std::exchange(pipe_, std::nullopt), head_, size);
 }
 
-std::string SourceName(std::string_view path) {
+std::string InputName(std::string_view path) {
   return path == "-" ? "standard input" : PrintablePath(path);
 }
 

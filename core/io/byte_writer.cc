@@ -1,4 +1,4 @@
-#include "core/io/target.h"
+#include "core/io/byte_writer.h"
 
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -10,7 +10,7 @@
 
 namespace reaxis {
 
-absl::Status TargetSink::Begin(std::span<const OutputSpec> outputs) {
+absl::Status WriterSink::Begin(std::span<const OutputSpec> outputs) {
   if (std::ranges::equal(outputs, expected_, {}, &OutputSpec::spec, &OutputSpec::spec)) {
     return absl::OkStatus();
   }
@@ -30,7 +30,7 @@ absl::Status CheckRoom(const File& file, Index bytes) {
                                           " is free"));
 }
 
-absl::Status CopyStore(Store& from, ByteTarget& to, Index offset,
+absl::Status CopyStore(Store& from, ByteWriter& to, Index offset,
                        const ProgressFunction& progress) {
   constexpr Index kBlockBytes = 1 << 20;  // Stays in the cache between the read and the write.
   std::string block;
