@@ -7,7 +7,7 @@
 #include "core/exec/inputs.h"
 #include "core/exec/passes.h"
 #include "core/kernels/targets.h"
-#include "core/tensor/dtype.h"
+#include "core/plan/cost.h"
 
 namespace reaxis {
 namespace {
@@ -20,8 +20,11 @@ EngineOptions WithDefaults(EngineOptions options) {
 }
 
 // How much of a run's time a pass takes, roughly.
-double Weight(const Pass& pass) {
-  return static_cast<double>(ElementCount(pass.extents())) * ElementSize(pass.views[0].dtype);
+double Weight(const Pass& pass) { return static_cast<double>(WorkOf(pass)); }
+
+absl::Status RunPass(const Pass& pass, const PassContext& context) {
+  if (pass.rows) return RunRowsPass(pass, context);
+  return pass.fold ? RunFoldPass(pass, context) : RunCopyPass(pass, context);
 }
 
 }  // namespace
@@ -68,7 +71,7 @@ absl::Status Executor::Run(const Plan& plan, std::span<const Input> inputs, Sink
     };
     const PassContext context{plan, stores, runner, progress};
     REAXIS_RETURN_IF_ERROR(stores.BeginPass(number));
-    REAXIS_RETURN_IF_ERROR(pass.fold ? RunFoldPass(pass, context) : RunCopyPass(pass, context));
+    REAXIS_RETURN_IF_ERROR(RunPass(pass, context));
     stores.EndPass(number);
     done += Weight(pass);
   }

@@ -6,6 +6,7 @@
 #include "core/base/status.h"
 #include "core/exec/fold_box.h"
 #include "core/exec/passes.h"
+#include "core/exec/stage_runner.h"
 #include "core/exec/tile_folder.h"
 #include "core/plan/footprint.h"
 
@@ -193,7 +194,53 @@ class FoldPassRunner {
   Index done_ = 0;
 };
 
+// Folds whole groups on the calling thread.
+class FoldStage : public StageRunner {
+ public:
+  FoldStage(const Pass& pass, const StageTile& tile)
+      : reducers_(
+            FindReducers(*pass.fold, ElementCount(Pick(pass.extents(), pass.fold->folded_axes)))),
+        groups_{.box = Box::Whole(tile.extents),
+                .count = ElementCount(Pick(tile.extents, pass.fold->kept_axes))},
+        box_(pass, reducers_, groups_, groups_.box, tile.sources, /*threads=*/1),
+        folder_(box_) {
+    Shape kept = box_.extents;
+    std::fill(kept.begin() + box_.folded, kept.begin() + box_.columns, 1);
+    const BoxGrid parts(Box::Whole(kept), box_.tile);
+    for (Index part = 0; part < parts.size(); ++part) parts_.push_back(parts[part]);
+  }
+
+  void Run(const StageTile& tile) override {
+    for (std::size_t view = 0; view < tile.sources.size(); ++view) {
+      box_.sources[view].PointAt(tile.sources[view]);
+    }
+    groups_.outputs.clear();
+    for (const Destination& each : tile.destinations) groups_.outputs.push_back(each.data);
+    const Index block = box_.fold.order.block;
+    for (const Box& part : parts_) {
+      folder_.Visit(part);
+      if (folder_.TryFoldWhole()) continue;
+      folder_.BeginTotal();
+      for (Index begin = 0; begin < box_.end; begin += block) {
+        folder_.AddBlock(*folder_.FoldBlock(begin, std::min(begin + block, box_.end)));
+      }
+      folder_.EndTotal();
+    }
+  }
+
+ private:
+  const Reducers reducers_;
+  FoldGroups groups_;
+  FoldBox box_;
+  TileFolder folder_;
+  std::vector<Box> parts_;
+};
+
 }  // namespace
+
+std::unique_ptr<StageRunner> MakeFoldStage(const Pass& pass, const StageTile& tile) {
+  return std::make_unique<FoldStage>(pass, tile);
+}
 
 Index FoldStateBytes(const FoldPlan& fold) {
   // No size of group needs more than the largest does.

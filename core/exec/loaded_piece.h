@@ -30,6 +30,11 @@ struct LoadedPiece {
   // Keeps the listed axes, in that order.
   void PickAxes(std::span<const Index> axes);
 
+  // Reads from now on where `other`, which has the same windows, does.
+  void PointAt(const LoadedPiece& other) {
+    for (std::size_t i = 0; i < windows.size(); ++i) windows[i].data = other.windows[i].data;
+  }
+
   absl::InlinedVector<LoadedWindow, 1> windows;
   std::span<const Instruction> program;
 };

@@ -21,6 +21,7 @@ struct PassContext {
 
 absl::Status RunCopyPass(const Pass& pass, const PassContext& context);
 absl::Status RunFoldPass(const Pass& pass, const PassContext& context);
+absl::Status RunRowsPass(const Pass& pass, const PassContext& context);
 
 // One box of a view as a single source. Several pieces are put together in a buffer.
 absl::StatusOr<LoadedPiece> LoadView(const View& view, const Box& box, const PassContext& context);

@@ -34,6 +34,9 @@ class RunStores {
 
   // Brings `box`, which lies within the piece, into memory where it is not.
   absl::StatusOr<LoadedPiece> Load(const Piece& piece, const Box& box);
+  // The same for one window. `start` counts from its first element.
+  absl::StatusOr<LoadedWindow> LoadWindow(const Window& window, const Indices& start,
+                                          const Shape& extents);
 
   // Writes the row-major `data` of one box of a row-major store with these extents.
   absl::Status WriteBox(StoreId id, const Shape& extents, const Box& box, const Buffer& data);
@@ -50,8 +53,6 @@ class RunStores {
   };
 
   void Prefetch(StoreId id, Index offset, Index size);
-  absl::StatusOr<LoadedWindow> LoadWindow(const Window& window, const Indices& start,
-                                          const Shape& extents);
   absl::Status FinishStreamsBefore(int input);
 
   const Plan& plan_;

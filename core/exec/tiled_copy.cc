@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/exec/stage_runner.h"
+
 namespace reaxis {
 namespace {
 
@@ -74,7 +76,36 @@ BoxGrid Arrange(TiledCopy& copy, const Shape& given_extents) {
           AxesByStride(copy.source.leading().strides)};
 }
 
+class CopyStage : public StageRunner {
+ public:
+  explicit CopyStage(const StageTile& tile)
+      : copy_(tile.sources[0], tile.extents, tile.destinations[0]), reader_(copy_.source) {
+    for (Index part = 0; part < copy_.tiles.size(); ++part) parts_.push_back(copy_.tiles[part]);
+  }
+
+  void Run(const StageTile& tile) override {
+    copy_.source.PointAt(tile.sources[0]);
+    copy_.destination.data = tile.destinations[0].data;
+    for (const Box& part : parts_) {
+      Indices ahead = part.origin;
+      for (DimensionIndex axis = 0; axis < Rank(ahead); ++axis) {
+        ahead[axis] += tile.ahead[copy_.order[axis]];
+      }
+      reader_.Write(part, copy_.destination, ahead);
+    }
+  }
+
+ private:
+  TiledCopy copy_;
+  TileReader reader_;
+  std::vector<Box> parts_;
+};
+
 }  // namespace
+
+std::unique_ptr<StageRunner> MakeCopyStage(const StageTile& tile) {
+  return std::make_unique<CopyStage>(tile);
+}
 
 TiledCopy::TiledCopy(LoadedPiece source, const Shape& extents, Destination destination)
     : source(std::move(source)),

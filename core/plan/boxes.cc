@@ -11,17 +11,11 @@ namespace {
 constexpr Index kKiB = 1024;
 constexpr Index kMiB = 1024 * kKiB;
 
-// Buffers this small stay in the last cache between being read and being used, and let a stream
-// start early. They grow further only to lengthen runs.
-constexpr Index kPreferredMemory = 4 * kMiB;
-// Past this, fresh pages cost more than longer runs save.
-constexpr Index kMostMemory = 512 * kMiB;
 // A stream's window is held for as long as the sender takes.
 constexpr Index kLargestWindow = 64 * kMiB;
 
-// Runs that make the cost of starting one negligible: a cache miss, and a system call or a seek.
+// A run in memory that makes the cost of starting one, a cache miss, negligible.
 constexpr Index kWantedMemoryRun = 512;
-constexpr Index kWantedFileRun = 128 * kKiB;
 // A box that uses this share of what it reads, beside what the whole view would, wastes little.
 constexpr double kWantedDensity = 0.8;
 
@@ -124,7 +118,7 @@ struct BoxChooser::Growth {
   Indices order;  // The box grows from the last of these axes to the first,
   bool strict;    // and if this is set, in no other way.
   Index budget;
-  Index preferred = kPreferredMemory;
+  Index preferred = kPreferredBoxMemory;
 };
 
 BoxChooser::BoxChooser(const Plan& plan, Index budget, StateBytesFunction state_bytes)
@@ -133,7 +127,7 @@ BoxChooser::BoxChooser(const Plan& plan, Index budget, StateBytesFunction state_
 // Doubles one axis at a time: that of the shortest run while any is too short, and after that the
 // next in order.
 void BoxChooser::Grow(Pass& pass, const Growth& growth) const {
-  const Index budget = std::min(growth.budget, std::max(kMostMemory, growth.preferred));
+  const Index budget = std::min(growth.budget, std::max(kMostBoxMemory, growth.preferred));
   const Index preferred = std::min(budget, growth.preferred);
   Shape& box = pass.box = growth.bound;
   if (BoxMemory(plan_, pass, box) <= preferred) return;
@@ -239,7 +233,7 @@ void BoxChooser::ChooseForPairs(Pass& pass) const {
     const Index row_count = ElementCount(rows);
     const Index column_count = ElementCount(columns);
     const Index memory = PassMemory(plan_, pass, state_bytes_);
-    if (memory <= std::min(budget_, kMostMemory)) {
+    if (memory <= std::min(budget_, kMostBoxMemory)) {
       if (memory <= kPreferredPairMemory || row_count <= kWantedRows) return;
       halve_outermost(rows);
     } else if (box[folded] / FoldOrder::kPairRun > std::max(row_count, column_count)) {
@@ -276,7 +270,7 @@ bool BoxChooser::ChooseSlabs(Pass& pass, Index bytes) const {
       is_stream ? SmallestStreamBox(view, pass.box_order, false) : Shape(view.extents.size(), 1);
   if (BoxMemory(plan_, pass, smallest) > budget_) return false;
   Grow(pass, {smallest, view.extents, pass.box_order, true, budget_,
-              std::max(kPreferredMemory, SaturatingMultiply(bytes, 2))});
+              std::max(kPreferredBoxMemory, SaturatingMultiply(bytes, 2))});
   return true;
 }
 

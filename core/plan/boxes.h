@@ -5,6 +5,16 @@
 
 namespace reaxis {
 
+// Buffers this small stay in the last cache between being read and being used, and let a stream
+// start early. They grow further only to lengthen runs.
+inline constexpr Index kPreferredBoxMemory = Index{4} << 20;
+// Past this, fresh pages cost more than longer runs save.
+inline constexpr Index kMostBoxMemory = Index{512} << 20;
+// A run in a file that makes the cost of a system call or a seek negligible.
+inline constexpr Index kWantedFileRun = Index{128} << 10;
+// Below this, the calls and seeks of one pass cost more than a second pass in long runs.
+inline constexpr Index kShortestFileRun = Index{16} << 10;
+
 // Every store of the pass must have its access decided. Each function sets the pass's box, its
 // order and a fold's groups.
 class BoxChooser {

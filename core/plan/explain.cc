@@ -2,8 +2,10 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
 #include "core/base/text.h"
 #include "core/ops/chain_text.h"
+#include "core/plan/cost.h"
 #include "core/plan/plan.h"
 #include "core/tensor/dtype.h"
 #include "core/tensor/loops.h"
@@ -47,8 +49,8 @@ class PassPrinter {
     int number = 0;
     for (std::size_t place = 0; place < plan_.passes.size(); ++place) {
       const Pass& pass = plan_.passes[place];
-      if (pass.fold || !IsVerbatim(pass.views[0])) {
-        text += Cat("  pass ", ++number, ": ", pass.fold ? FoldLines(pass) : CopyLines(pass));
+      if (RunsKernels(pass)) {
+        text += Cat("  pass ", ++number, ": ", Lines(pass));
         text += BoxLine(pass);
       } else if (plan_.passes.size() <= kMostShownHandovers || place + 1 == plan_.passes.size()) {
         text += Cat("  ", Sources(pass.views[0]), " goes to ", Targets(pass), " as it is\n");
@@ -72,6 +74,8 @@ class PassPrinter {
       case StorePlan::Role::kTemporary:
         return Cat(store.access == Access::kMemory ? "temporary " : "spilled temporary ",
                    temporaries_[id], " (", FormatBytes(store.size), ")");
+      case StorePlan::Role::kScratch:
+        return "cache";
       case StorePlan::Role::kOutput:
         break;
     }
@@ -131,6 +135,17 @@ class PassPrinter {
                fold.masked ? Cat(", masked by ", Sources(pass.views.back()), ",") : "", " to ",
                Targets(pass), "\n    loops ", pass.extents(), " with source strides ", strides,
                ", reducing ", fold.folded_axes, "\n", ProgramLine(piece));
+  }
+
+  std::string Lines(const Pass& pass) const {
+    if (!pass.rows) return pass.fold ? FoldLines(pass) : CopyLines(pass);
+    const RowsPlan& rows = *pass.rows;
+    std::string text = Cat("rows, ", ElementCount(rows.tile), " of ", ElementCount(rows.groups),
+                           " groups at a time in cache\n");
+    for (const Stage& stage : rows.stages) {
+      text += Cat("    ", absl::StrReplaceAll(Lines(stage.pass), {{"\n ", "\n   "}}));
+    }
+    return text;
   }
 
   static std::string BoxLine(const Pass& pass) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/plan/rows_boxes.h"
 #include "core/tensor/buffer.h"
 #include "core/tensor/loops.h"
 
@@ -125,6 +126,7 @@ Index BoxMemory(const Plan& plan, const Pass& pass, const Shape& box) {
 }
 
 Index PassMemory(const Plan& plan, const Pass& pass, StateBytesFunction state_bytes) {
+  if (pass.rows) return RowsBoxMemory(plan, pass, ElementCount(pass.box));
   if (!pass.fold) return BoxMemory(plan, pass, pass.box);
   const FoldPlan& fold = *pass.fold;
   const Index buffers =

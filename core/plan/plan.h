@@ -3,6 +3,7 @@
 // was made fails only on I/O.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -12,6 +13,7 @@
 #include "core/ops/resolve.h"
 #include "core/ops/step.h"
 #include "core/plan/fold_order.h"
+#include "core/plan/grouped_shape.h"
 #include "core/plan/view.h"
 #include "reaxis/transformer.h"
 
@@ -34,7 +36,9 @@ struct Cost {
 };
 
 struct StorePlan {
-  enum class Role { kInput, kConstant, kTemporary, kOutput };
+  // Scratch is what one stage of a rows pass leaves for the next. Each thread has its own, for the
+  // groups of one tile.
+  enum class Role { kInput, kConstant, kTemporary, kScratch, kOutput };
 
   Role role;
   Access access;  // A temporary that is not in memory is a spill file.
@@ -61,27 +65,63 @@ struct FoldPlan {
   Shape groups;
 };
 
+struct Stage;
+
+// What makes a pass one over rows: it brings a tile of whole groups into cache, and runs several
+// passes on it there, one after the other. The pass has no views of its own.
+struct RowsPlan {
+  // The groups, as an array with so many axes that a run of it is a box for every stage.
+  Shape groups;
+  Shape tile;
+  std::vector<Stage> stages;
+};
+
+// A copy, unless it has a fold or rows.
 struct Pass {
-  const Shape& extents() const { return views[0].extents; }
+  const Shape& extents() const { return rows ? rows->groups : views[0].extents; }
+  // Of a copy or a fold.
+  DType target_dtype(std::size_t target) const {
+    return fold ? fold->results[target].dtype : views[0].dtype;
+  }
+  bool is_copy() const { return !fold && !rows; }
 
   std::vector<View> views;                  // All have the same extents. A copy has one.
   absl::InlinedVector<StoreId, 2> targets;  // Row-major; one for each result of a fold.
   std::optional<FoldPlan> fold;
+  std::optional<RowsPlan> rows;
   Shape box;
   Indices box_order;  // As BoxGrid takes it.
   // Whether each box is written whole after the one before, not at its row-major place.
   bool tiled = false;
 };
 
+struct Stage {
+  Pass pass;  // Each of its views is one piece.
+  GroupedShape read;
+  absl::InlinedVector<GroupedShape, 1> written;  // For each target.
+};
+
 // Calls visit(window) for everything that the pass reads.
 template <typename PassType, typename Visit>
 void ForEachWindowOf(PassType& pass, Visit visit) {
+  if (pass.rows) {
+    for (auto& stage : pass.rows->stages) ForEachWindowOf(stage.pass, visit);
+  }
   for (auto& view : pass.views) {
     for (auto& piece : view.pieces) {
       for (auto& window : piece.windows) visit(window);
     }
   }
 }
+
+inline bool Reads(const Pass& pass, StoreId store) {
+  bool reads = false;
+  ForEachWindowOf(pass, [&](const Window& window) { reads = reads || window.store == store; });
+  return reads;
+}
+
+// The most memory that a plan itself may take. A chain that needs more is refused.
+inline constexpr Index kLargestPlan = Index{16} << 20;
 
 struct Plan {
   struct StepResult {
@@ -106,6 +146,8 @@ struct PlanRequest {
   Access sink = Access::kMemory;
   Limits limits;
   StateBytesFunction state_bytes = nullptr;
+  // Asked now and then, if given. An error ends the planning.
+  std::function<absl::Status()> interrupt;
 };
 
 // Any memory limit can be met, down to the few buffers of a one-element box. A plan that has to

@@ -6,8 +6,11 @@
 
 #include "core/base/status.h"
 #include "core/plan/boxes.h"
+#include "core/plan/cost.h"
 #include "core/plan/flow.h"
 #include "core/plan/footprint.h"
+#include "core/plan/rows.h"
+#include "core/plan/rows_boxes.h"
 #include "core/tensor/buffer.h"
 #include "core/tensor/loops.h"
 
@@ -18,13 +21,11 @@ using Role = StorePlan::Role;
 
 // What temporaries leave free for the boxes of a pass, if the limit is at least twice as much.
 constexpr Index kRoomForBoxes = Index{32} << 20;
-// Below this, the calls and seeks of one pass cost more than a second pass in long runs.
-constexpr Index kShortestFileRun = Index{16} << 10;
 // The runs that the second of two passes aims to read.
 constexpr double kWantedTileRun = 256 << 10;
-// Each tile is a piece of the second pass's view, so their number, over all passes, bounds the size
-// of the plan and the time to make it.
-constexpr Index kMostTiles = Index{1} << 14;
+// Each tile is a piece of the second pass's view. All of them together may add this much to the
+// size of the plan, which also bounds the time to make it.
+constexpr Index kMostTileBytes = kLargestPlan / 2;
 
 class Scheduler {
  public:
@@ -33,13 +34,15 @@ class Scheduler {
     plan.passes.reserve(pending_.size());
   }
 
-  void Run() {
-    StageStreams();
+  absl::Status Run() {
+    StoreEarlyStreams();
     while (next_ < pending_.size()) {
+      if (request_.interrupt) REAXIS_RETURN_IF_ERROR(request_.interrupt());
       Pass pass = std::move(pending_[next_++]);
       if (!pass.views.empty()) Add(std::move(pass));
       ReleaseUnread();
     }
+    return absl::OkStatus();
   }
 
  private:
@@ -88,7 +91,7 @@ class Scheduler {
   }
 
   // Streams arrive one after the other, so only the last can be used as it arrives, and only once.
-  void StageStreams() {
+  void StoreEarlyStreams() {
     const auto is_stream = [](const StorePlan& each) {
       return each.role == Role::kInput && each.access == Access::kSequential;
     };
@@ -102,7 +105,7 @@ class Scheduler {
       stream_ = streams.back();
       streams.pop_back();
     }
-    for (const StoreId id : streams) Stage(id, std::span(pending_));
+    for (const StoreId id : streams) StoreStream(id, std::span(pending_));
   }
 
   static Pass VerbatimCopy(StoreId from, StoreId to, Index size) {
@@ -110,20 +113,25 @@ class Scheduler {
   }
 
   // Copies a stream to a temporary, and makes `readers` read that.
-  void Stage(StoreId input, std::span<Pass> readers) {
-    const StoreId staged = AddTemporary(plan_, store(input).size);
-    Hold(staged);
-    Pass copy = VerbatimCopy(input, staged, store(input).size);
+  void StoreStream(StoreId input, std::span<Pass> readers) {
+    const StoreId stored = AddTemporary(plan_, store(input).size);
+    Hold(stored);
+    Pass copy = VerbatimCopy(input, stored, store(input).size);
     chooser().Choose(copy);
     Commit(std::move(copy));
     for (Pass& pass : readers) {
       ForEachWindowOf(pass, [&](Window& window) {
-        if (window.store == input) window.store = staged;
+        if (window.store == input) window.store = stored;
       });
     }
   }
 
   void Add(Pass pass) {
+    if (stream_ >= 0 && !MayOutlast(pass)) {
+      // The pass is put back, so that it too reads the stored copy.
+      pending_[--next_] = std::move(pass);
+      return StoreStream(std::exchange(stream_, -1), std::span(pending_).subspan(next_));
+    }
     for (const View& view : pass.views) {
       const auto reads_stream = [&](const Piece& piece) {
         return std::ranges::count(piece.windows, stream_, &Window::store) > 0;
@@ -136,14 +144,34 @@ class Scheduler {
         const bool spills_no_more = store(pass.targets[0]).size <= size;
         if (!pass.fold && !FitsInMemory(size) && spills_no_more && TryTwoPasses(pass, 0)) return;
       }
-      Stage(stream, std::span(&pass, 1));
+      StoreStream(stream, std::span(&pass, 1));
       break;
     }
-    if (pass.fold) {
-      AddFold(std::move(pass));
-    } else {
-      AddCopy(std::move(pass));
+    if (!pass.fold) return AddCopy(std::move(pass));
+    if (!TryRows(pass)) AddFold(std::move(pass));
+  }
+
+  // Whether the stream can wait until after this pass. No upload may be left when a download
+  // starts, which with several outputs can be at any pass.
+  bool MayOutlast(const Pass& pass) const {
+    return request_.sink != Access::kSequential || plan_.outputs.size() == 1 ||
+           Reads(pass, stream_);
+  }
+
+  bool TryRows(const Pass& first) {
+    const std::span<Pass> later = std::span(pending_).subspan(next_);
+    std::optional<RowsCandidate> candidate = FindRows(plan_, first, later);
+    if (!candidate || Reads(candidate->pass, stream_)) return false;
+    Pass& pass = candidate->pass;
+    for (const StoreId target : pass.targets) Hold(target);
+    if (!ChooseRowsBox(plan_, request_.limits.memory - HeldMemory(), pass)) {
+      for (const StoreId target : pass.targets) Release(target);
+      return false;
     }
+    for (const std::size_t member : candidate->members) later[member] = {};
+    AdoptScratch(plan_, *candidate);
+    Commit(std::move(pass));
+    return true;
   }
 
   void AddCopy(Pass pass) {
@@ -193,12 +221,15 @@ class Scheduler {
   // A stream takes its outputs one after the other, and none while an upload is under way.
   std::vector<Pass*> RedirectToOutputs(Pass& fold, bool streaming) {
     std::vector<Pass*> copies;
+    const std::vector<Index> readers = CountReaders();
     for (Pass& copy : std::span(pending_).subspan(next_)) {
+      if (copy.views.empty()) continue;
       const StorePlan& output = store(copy.targets[0]);
       if (output.role != Role::kOutput || !IsVerbatim(copy.views[0])) continue;
       if (output.access == Access::kSequential && (streaming || output.number > 0)) continue;
       const auto result = std::ranges::find(fold.targets, copy.views[0].pieces[0].leading().store);
-      if (result == fold.targets.end() || store(*result).size != output.size) continue;
+      if (result == fold.targets.end()) continue;
+      if (store(*result).size != output.size || readers[*result] > 1) continue;
       *result = copy.targets[0];
       copies.push_back(&copy);
     }
@@ -244,10 +275,13 @@ class Scheduler {
     if (!chooser().ChooseSlabs(first, slab)) return false;
     const BoxGrid grid(Box::Whole(view.extents), first.box, first.box_order);
     const Index slab_bytes = DataBytes({view.dtype, first.box});
-    if (grid.size() > tiles_left_ || slab_bytes / grid.size() < 2 * one_pass_run) return false;
+    const Index piece_bytes = DescriptionBytes(View::Dense(tiles, view.dtype, view.extents));
+    if (grid.size() > tile_bytes_left_ / piece_bytes) return false;
+    if (slab_bytes / grid.size() < 2 * one_pass_run) return false;
 
-    tiles_left_ -= grid.size();
+    tile_bytes_left_ -= grid.size() * piece_bytes;
     Pass second{.views = {{view.dtype, view.extents}}, .targets = pass.targets};
+    second.views[0].pieces.reserve(grid.size());
     Index offset = 0;
     for (Index tile = 0; tile < grid.size(); ++tile) {
       const Box box = grid[tile];
@@ -282,16 +316,11 @@ class Scheduler {
     const Index memory = PassMemory(plan_, pass, request_.state_bytes);
     cost.memory_bytes = std::max(cost.memory_bytes, SaturatingAdd(HeldMemory(), memory));
     cost.spill_bytes = std::max(cost.spill_bytes, Held(Access::kRandom));
-    if (pass.fold || !IsVerbatim(pass.views[0])) {
+    cost.plan_bytes += DescriptionBytes(pass);
+    if (RunsKernels(pass)) {
       ++cost.passes;
-      const Index work = SaturatingMultiply(ElementCount(pass.extents()), std::ssize(pass.targets));
-      cost.work = SaturatingAdd(cost.work, work);
-      for (const View& view : pass.views) {
-        cost.bytes_moved = SaturatingAdd(cost.bytes_moved, DistinctBytes(view));
-      }
-      for (const StoreId target : pass.targets) {
-        cost.bytes_moved = SaturatingAdd(cost.bytes_moved, store(target).size);
-      }
+      cost.work = SaturatingAdd(cost.work, WorkOf(pass));
+      cost.bytes_moved = SaturatingAdd(cost.bytes_moved, BytesMovedBy(plan_, pass));
     }
     const int number = static_cast<int>(plan_.passes.size());
     for (const StoreId target : pass.targets) store(target).last_pass = number;
@@ -303,7 +332,7 @@ class Scheduler {
   Plan& plan_;
   std::vector<Pass> pending_;  // One without views has been dropped.
   std::size_t next_ = 0;
-  Index tiles_left_ = kMostTiles;
+  Index tile_bytes_left_ = kMostTileBytes;
   std::vector<StoreId> held_;  // The temporaries that exist at this point.
   StoreId stream_ = -1;        // The input that may be used as it arrives.
 };
@@ -311,7 +340,8 @@ class Scheduler {
 }  // namespace
 
 absl::Status Schedule(const PlanRequest& request, Plan& plan) {
-  Scheduler(request, plan).Run();
+  plan.cost.plan_bytes = 0;
+  REAXIS_RETURN_IF_ERROR(Scheduler(request, plan).Run());
   for (const OutputSpec& output : plan.outputs) {
     plan.cost.output_bytes = SaturatingAdd(plan.cost.output_bytes, DataBytes(output.spec));
   }

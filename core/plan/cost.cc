@@ -1,0 +1,76 @@
+#include "core/plan/cost.h"
+
+#include <algorithm>
+#include <map>
+
+namespace reaxis {
+namespace {
+
+// This many of the operations that OpCost counts hide behind the moving of an element.
+constexpr Index kOpsInOneUnit = 4;
+
+// The units of work for each element of a fold, beside its programs.
+Index FoldWeight(const FoldPlan& fold) {
+  Index weight = 0;
+  for (const Fold::Result& result : fold.results) {
+    const bool is_dear =
+        result.op == FoldOp(ReduceOp::kLogsumexp) || result.op == FoldOp(ReduceOp::kProd);
+    weight += is_dear ? 4 : 1;
+  }
+  return weight;
+}
+
+}  // namespace
+
+bool RunsKernels(const Pass& pass) { return !pass.is_copy() || !IsVerbatim(pass.views[0]); }
+
+Index WorkOf(const Pass& pass) {
+  Index work = 0;
+  if (pass.rows) {
+    for (const Stage& stage : pass.rows->stages) work = SaturatingAdd(work, WorkOf(stage.pass));
+    return work;
+  }
+  const bool is_pairs = pass.fold && pass.fold->order.kind == FoldOrder::Kind::kPairs;
+  for (const View& view : pass.views) {
+    for (const Piece& piece : view.pieces) {
+      // All pairs compute an element once for a whole tile of the other tensor's rows.
+      constexpr Index kUsesInPairs = 128;
+      const Index elements = ElementCount(piece.region.extents) / (is_pairs ? kUsesInPairs : 1);
+      const Index units = ProgramCost(piece.program) / kOpsInOneUnit;
+      work = SaturatingAdd(work, SaturatingMultiply(elements, units));
+    }
+  }
+  const Index wide = std::max<Index>(ElementSize(pass.views[0].dtype) / 4, 1);
+  const Index weight = wide * (pass.fold ? FoldWeight(*pass.fold) : 1);
+  return SaturatingAdd(work, SaturatingMultiply(ElementCount(pass.extents()), weight));
+}
+
+Index BytesMovedBy(const Plan& plan, const Pass& pass) {
+  Index bytes = 0;
+  for (const StoreId target : pass.targets) bytes = SaturatingAdd(bytes, plan.stores[target].size);
+  for (const View& view : pass.views) bytes = SaturatingAdd(bytes, DistinctBytes(view));
+  if (!pass.rows) return bytes;
+  // What several stages read comes from memory once.
+  std::map<StoreId, Index> read;
+  for (const Stage& stage : pass.rows->stages) {
+    for (const View& view : stage.pass.views) {
+      for (const Window& window : view.pieces[0].windows) {
+        if (plan.stores[window.store].role == StorePlan::Role::kScratch) continue;
+        read[window.store] = std::max(read[window.store], DistinctBytes(view.pieces[0], window));
+      }
+    }
+  }
+  for (const auto& [store, size] : read) bytes = SaturatingAdd(bytes, size);
+  return bytes;
+}
+
+Index DescriptionBytes(const Pass& pass) {
+  Index bytes = sizeof(Stage);
+  for (const View& view : pass.views) bytes += DescriptionBytes(view);
+  if (pass.rows) {
+    for (const Stage& stage : pass.rows->stages) bytes += DescriptionBytes(stage.pass);
+  }
+  return bytes;
+}
+
+}  // namespace reaxis

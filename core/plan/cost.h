@@ -1,0 +1,20 @@
+// What one pass adds to the cost of a plan.
+#pragma once
+
+#include "core/plan/plan.h"
+
+namespace reaxis {
+
+// A copy whose bytes are already in order runs no kernel, and counts as no pass.
+bool RunsKernels(const Pass& pass);
+
+// In element operations, of which one takes about as long as moving or adding a float32.
+Index WorkOf(const Pass& pass);
+
+// What it reads and writes, other than in cache.
+Index BytesMovedBy(const Plan& plan, const Pass& pass);
+
+// About how much memory the description of the pass takes.
+Index DescriptionBytes(const Pass& pass);
+
+}  // namespace reaxis

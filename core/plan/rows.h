@@ -1,0 +1,31 @@
+// Joins a fold and the passes that use its results, group by group, into one pass over rows.
+//
+// normalize is a fold for the norms and a copy that divides by them; softmax is two folds and two
+// copies. Run one after the other, each reads the whole tensor from memory. As stages of a rows
+// pass they run on one tile at a time, which is read once. The stages are the very passes that
+// would run otherwise, so the bits are the same either way.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/plan/plan.h"
+
+namespace reaxis {
+
+struct RowsCandidate {
+  Pass pass;
+  std::vector<std::size_t> members;  // Where its stages stand among the passes that were given.
+  std::vector<StoreId> scratch;      // The temporaries that only its stages use.
+};
+
+// Looks for stages that start with `first` and go on among `later`. Finds none where a tile of
+// whole groups is too large for the cache. The candidate's box is still to be chosen.
+std::optional<RowsCandidate> FindRows(const Plan& plan, const Pass& first,
+                                      std::span<const Pass> later);
+
+// Makes the candidate's temporaries scratch, laid out for one tile.
+void AdoptScratch(Plan& plan, RowsCandidate& candidate);
+
+}  // namespace reaxis
