@@ -21,8 +21,9 @@ absl::StatusOr<Description> Engine::Describe(std::string_view chain, std::span<c
 absl::Status Engine::Run(std::string_view chain, std::span<const Input> inputs, Sink& sink,
                          const RunOptions& options) {
   REAXIS_ASSIGN_OR_RETURN(const Chain steps, ParseChain(chain));
-  REAXIS_ASSIGN_OR_RETURN(const Plan plan,
-                          Executor::MakePlan(steps, inputs, sink.access(), executor_->limits()));
+  REAXIS_ASSIGN_OR_RETURN(
+      const Plan plan,
+      Executor::MakePlan(steps, inputs, sink.access(), executor_->limits(), options.interrupt));
   return executor_->Run(plan, inputs, sink, options);
 }
 

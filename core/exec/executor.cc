@@ -43,14 +43,16 @@ Limits Executor::limits() const {
 }
 
 absl::StatusOr<Plan> Executor::MakePlan(const Chain& chain, std::span<const Input> inputs,
-                                        Access sink, const Limits& limits) {
+                                        Access sink, const Limits& limits,
+                                        std::function<absl::Status()> interrupt) {
   REAXIS_RETURN_IF_ERROR(CheckSizes(inputs));
   absl::InlinedVector<InputSpec, 2> specs;
   for (const Input& input : inputs) {
     REAXIS_ASSIGN_OR_RETURN(specs.emplace_back(), SpecOf(chain, input));
   }
   REAXIS_ASSIGN_OR_RETURN(ResolvedChain resolved, Resolve(chain, specs));
-  return PlanChain(std::move(resolved), {inputs, sink, limits, &FoldStateBytes});
+  return PlanChain(std::move(resolved),
+                   {inputs, sink, limits, &FoldStateBytes, std::move(interrupt)});
 }
 
 absl::Status Executor::Run(const Plan& plan, std::span<const Input> inputs, Sink& sink,

@@ -28,8 +28,10 @@ class Executor {
   Limits limits() const;
 
   // Checks that each store has its tensor's size, and reads only the axes of permute(@p).
+  // `interrupt` is as in RunOptions.
   static absl::StatusOr<Plan> MakePlan(const Chain& chain, std::span<const Input> inputs,
-                                       Access sink, const Limits& limits);
+                                       Access sink, const Limits& limits,
+                                       std::function<absl::Status()> interrupt = {});
 
   // `inputs` and `sink` must be of the shapes and kinds that were planned for. All I/O happens on
   // the calling thread. The plan's memory covers the buffer being written and the one before it,

@@ -15,7 +15,10 @@ constexpr Index kBytesPerThread = 256 << 10;
 // A claim is long enough for prefetching to get going, and takes under a millisecond.
 constexpr Index kLargestClaimBytes = 4 << 20;
 // After this, a long job gives up its threads and queues for them again behind any other.
-constexpr auto kTurn = std::chrono::milliseconds(50);
+constexpr auto kTurn = std::chrono::milliseconds(20);
+// A run need not queue until it has computed for this long, beyond the time that it has spent on
+// other things, such as waiting for an upload.
+constexpr auto kHeadStart = std::chrono::milliseconds(10);
 constexpr auto kTimeBetweenAsks = std::chrono::milliseconds(2);
 
 }  // namespace
@@ -39,7 +42,16 @@ absl::Status TaskRunner::Share(Index tasks, Index bytes, absl::FunctionRef<void(
     work(queue);
     FenceStreamedWrites();
   };
-  if (bytes < 2 * kBytesPerThread) work_and_publish();
+  if (bytes < 2 * kBytesPerThread) {
+    work_and_publish();
+    return interrupted_ ? interruption_ : absl::OkStatus();
+  }
+  const Clock::time_point start = Clock::now();
+  if (!first_share_) first_share_ = start;
+  if (const auto elsewhere = start - *first_share_ - sharing_; sharing_ < kHeadStart + elsewhere) {
+    queue.turn_ends_ = start + kHeadStart;
+    workers_.RunBesideIfBusy(work_and_publish);
+  }
   while (queue.next_ < tasks && !interrupted_) {
     std::once_flag started;
     workers_.Run(copies, [&] {
@@ -47,6 +59,7 @@ absl::Status TaskRunner::Share(Index tasks, Index bytes, absl::FunctionRef<void(
       if (queue.next_ < tasks) work_and_publish();
     });
   }
+  sharing_ += Clock::now() - start;
   return interrupted_ ? interruption_ : absl::OkStatus();
 }
 

@@ -61,6 +61,8 @@ class TaskRunner {
  private:
   Workers& workers_;
   const RunOptions& options_;
+  std::optional<std::chrono::steady_clock::time_point> first_share_;
+  std::chrono::steady_clock::duration sharing_{};  // The time spent in Share since then.
   std::atomic<bool> interrupted_ = false;
   std::mutex asking_;  // Guards the two below.
   std::chrono::steady_clock::time_point next_ask_;

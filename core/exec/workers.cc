@@ -103,7 +103,15 @@ int Workers::Start() {
 
 void Workers::Run(int copies, absl::FunctionRef<void()> work) {
   Start();
+  ++runs_;
+  const absl::Cleanup leave = [this] { --runs_; };
   pool_->Run(copies, work);
+}
+
+void Workers::RunBesideIfBusy(absl::FunctionRef<void()> work) {
+  if (runs_ == 0) return;
+  const absl::Cleanup leave = [this] { --beside_; };
+  if (++beside_ <= threads_) work();
 }
 
 }  // namespace reaxis
