@@ -60,14 +60,12 @@ def writable(value: Any) -> Array:
         n > 1 and not step for n, step in zip(view.shape, view.strides, strict=True)
     ):
         raise _not_writable(value, "it is broadcast, so its elements share their memory")
-    if view.flags.writeable:
-        return array
     if is_a(value, "pandas", "Series", "DataFrame"):
         _claim_from_pandas(value, view)
-    elif not isinstance(value, np.ndarray) and not is_pandas(value) and _takes_slices(value):
+    elif is_pandas(value) or not view.flags.writeable:
+        if is_pandas(value) or isinstance(value, np.ndarray) or not _takes_slices(value):
+            raise _not_writable(value, "it is read-only")
         array.data = value  # DLPack gives a read-only view before NumPy 2.2.
-    else:
-        raise _not_writable(value, "it is read-only")
     return array
 
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 import sys
+from collections import UserList, deque
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -91,7 +92,7 @@ def _to_numpy(value: Any) -> NDArray[Any]:
         return _with_gaps(np.asarray(value.drop_null()), np.asarray(value.is_null()))
     if is_a(value, "dask.array", "Array"):
         return _to_numpy(value.compute())
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | deque | UserList):
         return _from_sequence(value)
     _refuse_other_things(value)
     array = _through_dlpack(value)

@@ -1,5 +1,7 @@
 """An array's values arrive as slicing gives them, and reach `out` unchanged, or the call fails."""
 
+import collections
+
 import numpy as np
 import pytest
 
@@ -69,7 +71,13 @@ class Convertible:
         return self.array.copy().T.T
 
 
-HOLDERS = {"itself": lambda x: x, "sliced": Sliced, "rows": list, "__array__": Convertible}
+HOLDERS = {
+    "itself": lambda x: x,
+    "sliced": Sliced,
+    "rows": list,
+    "deque": collections.deque,
+    "__array__": Convertible,
+}
 
 
 @pytest.mark.parametrize("shape", SHAPES)

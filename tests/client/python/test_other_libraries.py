@@ -250,6 +250,11 @@ def test_pandas_as_out(client):
     ]
     with refused("part of another"):
         client.apply(QUARTERS[:2], "", out=table[0])
+    nullable = table.astype("Float64")
+    with refused("part of another"):
+        client.apply(QUARTERS[:2], "", out=nullable[0])
+    with refused("read-only"):
+        client.apply(QUARTERS, "", out=pd.Index(np.zeros(4)))
     with refused("only a copy"):
         client.apply(QUARTERS, "reshape(2,2)", out=pd.DataFrame({"a": [1, 2], "b": [0.5, 1]}))
     with refused("mask would hide"):
