@@ -15,10 +15,10 @@ constexpr Index kBytesPerThread = 256 << 10;
 // A claim is long enough for prefetching to get going, and takes under a millisecond.
 constexpr Index kLargestClaimBytes = 4 << 20;
 // After this, a long job gives up its threads and queues for them again behind any other.
-constexpr auto kTurn = std::chrono::milliseconds(20);
-// A run need not queue until it has computed for this long, beyond the time that it has spent on
-// other things, such as waiting for an upload.
-constexpr auto kHeadStart = std::chrono::milliseconds(10);
+constexpr auto kTurn = std::chrono::milliseconds(50);
+// A run's work counts as brief until it has taken this long, beyond the time that the run has spent
+// on other things, such as waiting for an upload.
+constexpr auto kHeadStart = std::chrono::milliseconds(5);
 constexpr auto kTimeBetweenAsks = std::chrono::milliseconds(2);
 
 }  // namespace
@@ -29,6 +29,7 @@ std::optional<TaskQueue::Range> TaskQueue::Claim() {
   // Claims shrink toward the end, so that the threads finish together.
   const Index size = std::min(threads_ > 1 ? CeilDiv(left, 2 * threads_) : left, largest_claim_);
   if (left < tasks_ && Clock::now() > turn_ends_) return std::nullopt;
+  if (steps_aside_ && runner_.workers_.has_brief_work()) return std::nullopt;
   const Index first = next_.fetch_add(size, std::memory_order_relaxed);
   if (first >= tasks_) return std::nullopt;
   return Range{first, std::min(first + size, tasks_)};
@@ -46,21 +47,30 @@ absl::Status TaskRunner::Share(Index tasks, Index bytes, absl::FunctionRef<void(
     work_and_publish();
     return interrupted_ ? interruption_ : absl::OkStatus();
   }
+  if (!first_share_) first_share_ = Clock::now();
+  while (queue.next_ < tasks && !Interrupted()) TakeTurn(queue, work_and_publish);
+  return interrupted_ ? interruption_ : absl::OkStatus();
+}
+
+void TaskRunner::TakeTurn(TaskQueue& queue, absl::FunctionRef<void()> work) {
   const Clock::time_point start = Clock::now();
-  if (!first_share_) first_share_ = start;
-  if (const auto elsewhere = start - *first_share_ - sharing_; sharing_ < kHeadStart + elsewhere) {
-    queue.turn_ends_ = start + kHeadStart;
-    workers_.RunBesideIfBusy(work_and_publish);
-  }
-  while (queue.next_ < tasks && !interrupted_) {
-    std::once_flag started;
-    workers_.Run(copies, [&] {
-      std::call_once(started, [&] { queue.turn_ends_ = Clock::now() + kTurn; });
-      if (queue.next_ < tasks) work_and_publish();
-    });
+  const bool is_brief = sharing_ < kHeadStart + (start - *first_share_ - sharing_);
+  // However much brief work comes, a long job waits for it only half of the time.
+  queue.steps_aside_ = !is_brief && 2 * stepped_aside_ < sharing_;
+  std::once_flag started;
+  const auto turn = [&] {
+    std::call_once(started,
+                   [&] { queue.turn_ends_ = Clock::now() + (is_brief ? kHeadStart : kTurn); });
+    if (queue.next_ < queue.tasks_) work();
+  };
+  if (is_brief) {
+    workers_.RunBriefly(queue.threads_, turn);
+  } else {
+    if (queue.steps_aside_) workers_.WaitForBriefWork(kTurn);
+    stepped_aside_ += Clock::now() - start;
+    workers_.Run(queue.threads_, turn);
   }
   sharing_ += Clock::now() - start;
-  return interrupted_ ? interruption_ : absl::OkStatus();
 }
 
 bool TaskRunner::Interrupted() {

@@ -38,6 +38,7 @@ class TaskQueue {
   const Index largest_claim_;
   const int threads_;
   std::chrono::steady_clock::time_point turn_ends_ = std::chrono::steady_clock::time_point::max();
+  bool steps_aside_ = false;  // For the brief work of other runs.
   std::atomic<Index> next_ = 0;
 };
 
@@ -59,10 +60,15 @@ class TaskRunner {
   absl::Status Check() { return Interrupted() ? interruption_ : absl::OkStatus(); }
 
  private:
+  friend class TaskQueue;
+
+  void TakeTurn(TaskQueue& queue, absl::FunctionRef<void()> work);
+
   Workers& workers_;
   const RunOptions& options_;
   std::optional<std::chrono::steady_clock::time_point> first_share_;
-  std::chrono::steady_clock::duration sharing_{};  // The time spent in Share since then.
+  std::chrono::steady_clock::duration sharing_{};        // The time spent in Share since then.
+  std::chrono::steady_clock::duration stepped_aside_{};  // A part of that time.
   std::atomic<bool> interrupted_ = false;
   std::mutex asking_;  // Guards the two below.
   std::chrono::steady_clock::time_point next_ask_;

@@ -103,15 +103,21 @@ int Workers::Start() {
 
 void Workers::Run(int copies, absl::FunctionRef<void()> work) {
   Start();
-  ++runs_;
-  const absl::Cleanup leave = [this] { --runs_; };
   pool_->Run(copies, work);
 }
 
-void Workers::RunBesideIfBusy(absl::FunctionRef<void()> work) {
-  if (runs_ == 0) return;
-  const absl::Cleanup leave = [this] { --beside_; };
-  if (++beside_ <= threads_) work();
+void Workers::RunBriefly(int copies, absl::FunctionRef<void()> work) {
+  ++brief_runs_;
+  const absl::Cleanup leave = [this] {
+    const std::lock_guard lock(mutex_);
+    if (--brief_runs_ == 0) brief_work_done_.notify_all();
+  };
+  Run(copies, work);
+}
+
+void Workers::WaitForBriefWork(std::chrono::steady_clock::duration longest) {
+  std::unique_lock lock(mutex_);
+  brief_work_done_.wait_for(lock, longest, [this] { return brief_runs_ == 0; });
 }
 
 }  // namespace reaxis

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
+#include <condition_variable>
 #include <memory>
 #include <mutex>
 
@@ -25,17 +27,19 @@ class Workers {
   // are served in turn.
   void Run(int copies, absl::FunctionRef<void()> work);
 
-  // Calls `work` on this thread, beside the workers, if they are busy. It is for brief work, which
-  // would spend far longer waiting for its turn. Only as many callers as there are workers may do
-  // this at one time; for any other, and when the workers are free, it does nothing.
-  void RunBesideIfBusy(absl::FunctionRef<void()> work);
+  // The same for work that will take far less time than a turn. Until it is done, has_brief_work()
+  // asks long jobs to step aside.
+  void RunBriefly(int copies, absl::FunctionRef<void()> work);
+  bool has_brief_work() const { return brief_runs_.load(std::memory_order_relaxed) > 0; }
+  void WaitForBriefWork(std::chrono::steady_clock::duration longest);
 
  private:
   class Pool;
 
   const int threads_;
-  std::atomic<int> runs_ = 0;  // The calls of Run that are under way or waiting.
-  std::atomic<int> beside_ = 0;
+  std::atomic<int> brief_runs_ = 0;
+  std::mutex mutex_;
+  std::condition_variable brief_work_done_;
   std::once_flag started_;
   std::unique_ptr<Pool> pool_;
 };

@@ -32,7 +32,7 @@ struct Cost {
   Index spill_bytes = 0;
   Index work = 0;
   Index output_bytes = 0;
-  Index plan_bytes = 0;  // What the plan itself takes. It is part of `memory_bytes`.
+  Index plan_bytes = 0;  // What the plan itself takes, which `memory_bytes` leaves out.
 };
 
 struct StorePlan {
