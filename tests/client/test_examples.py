@@ -1,6 +1,7 @@
 """The Node and Go examples, run against the real server as their first lines say."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -35,6 +36,12 @@ def test_node(server, tmp_path):
     installed = run(["npm", "ci", *flags], cwd=folder, expect=None)
     require(installed.returncode == 0, f"packages from npm, which said: {installed.stderr}")
     check_output(run(["node", "transpose.js", server.address], cwd=folder))
+
+
+def test_the_go_module_allows_what_current_protoc_gen_go_writes():
+    module = (ROOT / "client/examples/go/go.mod").read_text()
+    # The generated code calls unsafe.StringData.
+    assert int(re.search(r"^go 1\.(\d+)", module, re.MULTILINE)[1]) >= 20
 
 
 def test_go(server, tmp_path):

@@ -77,8 +77,11 @@ func main() {
 	if len(os.Args) > 1 {
 		address = os.Args[1]
 	}
-	// Every gRPC from 1.33 on has these two calls. From 1.63 on, grpc.NewClient is preferred.
-	conn, err := grpc.Dial(address, grpc.WithInsecure())
+	// Calls go round robin over the addresses of the name. Without "dns:///", Dial would hand the
+	// name to the dialer unresolved, and one replica would get them all.
+	// Every gRPC from 1.33 on has these functions. From 1.63 on, grpc.NewClient is preferred.
+	conn, err := grpc.Dial("dns:///"+address, grpc.WithInsecure(),
+		grpc.WithDefaultServiceConfig(`{"loadBalancingConfig": [{"round_robin": {}}]}`))
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -16,8 +16,8 @@ spec:
       automountServiceAccountToken: false
       # Service links would put variables named REAXIS_* among the server's settings.
       enableServiceLinks: false
-      # The server drains within 28 s.
-      terminationGracePeriodSeconds: 30
+      # This covers the preStop pause of 10 s, and then the drain of at most 28 s.
+      terminationGracePeriodSeconds: 40
       securityContext:
         runAsNonRoot: true
         runAsUser: 10001
@@ -44,6 +44,8 @@ spec:
               value: 2GiB
             - name: REAXIS_METRICS_LISTEN
               value: 0.0.0.0:9090
+            # Only this bounds spill. Spill files have no name, so the kubelet does not count them
+            # toward an ephemeral-storage limit or a volume's sizeLimit.
             - name: REAXIS_SPILL_LIMIT
               value: 16GiB
           ports:
@@ -51,6 +53,12 @@ spec:
               containerPort: 50051
             - name: metrics
               containerPort: 9090
+          # A drain makes clients resolve the Service's name again. The pause lets the pod's address
+          # leave DNS first, and the pod serves meanwhile.
+          lifecycle:
+            preStop:
+              exec:
+                command: [sleep, "10"]
           readinessProbe:
             grpc:
               port: 50051
@@ -62,7 +70,8 @@ spec:
             periodSeconds: 10
             timeoutSeconds: 5
           # The CPU limit sets the number of threads. The server stays within its memory limit plus
-          # 128 MiB, and the rest is page cache for spilling.
+          # 128 MiB, and the rest is page cache for spilling. The request for ephemeral storage puts
+          # the pod on a node that has room for its spill.
           resources:
             requests:
               cpu: "2"
