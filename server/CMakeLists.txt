@@ -4,12 +4,15 @@ find_package(prometheus-cpp CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 
 reaxis_messages(health_proto ${CMAKE_CURRENT_SOURCE_DIR} grpc/health/v1/health)
+reaxis_messages(reflection_proto ${CMAKE_CURRENT_SOURCE_DIR} grpc/reflection/v1/reflection)
 
 reaxis_library(server
-  SOURCES admission.cc budget.cc caller.cc config.cc credentials.cc call_limiter.cc log.cc metrics.cc
-          job_runner.cc sockets.cc tls_files.cc transfer.cc transport.cc watchdog.cc
+  SOURCES admission.cc arrival_gate.cc budget.cc call_limiter.cc caller.cc config.cc credentials.cc
+          grpc_stream.cc job_runner.cc log.cc metrics.cc oversize_guard.cc received_bytes.cc
+          reflection.cc sockets.cc tensor_service.cc tls_files.cc transfer.cc transport.cc
+          watchdog.cc
   DEPS reaxis_exec reaxis_wire
-  PRIVATE_DEPS reaxis_health_proto absl::time CLI11::CLI11 gRPC::grpc++_reflection OpenSSL::SSL
+  PRIVATE_DEPS reaxis_health_proto reaxis_reflection_proto absl::time CLI11::CLI11 OpenSSL::SSL
                prometheus-cpp::pull spdlog::spdlog)
 # It runs once, and CLI11's templates take twice as long to compile with the optimiser.
 set_source_files_properties(config.cc PROPERTIES COMPILE_OPTIONS -O0)

@@ -8,7 +8,7 @@
 namespace reaxis::server {
 namespace {
 
-// However large the share, a few callers who stall should not be able to fill it.
+// A small call is bounded in bytes too, so that a few stalled callers cannot fill a large share.
 constexpr Index kLargestSmallCall = Index{4} << 20;
 constexpr std::chrono::milliseconds kInterruptInterval{100};
 
@@ -49,7 +49,7 @@ void Admission::GrantInOrder() {
     Resources& use = call.small_ ? small_use_ : large_use_;
     bool& waits = call.small_ ? small_waits : large_waits;
     const Resources& share = !call.small_ ? largest_ : large_waits ? small_share_ : capacity_;
-    // A large call does not pass a small one either: it may take what that one is waiting for.
+    // No call passes a waiting small one, because it might take what that one is waiting for.
     if (waits || small_waits || !Fits(call.demand_, share - use) ||
         !Fits(call.demand_, capacity_ - small_use_ - large_use_)) {
       waits = true;

@@ -25,7 +25,7 @@ struct Resources {
 // starves the other. Safe across threads.
 class Admission {
  public:
-  // What one call holds, given back on destruction.
+  // The resources that one call holds. They are given back on destruction.
   class Reservation {
    public:
     Reservation(Admission& admission, const Resources& demand);
@@ -53,7 +53,7 @@ class Admission {
 
   explicit Admission(const Resources& capacity);
 
-  // The most that one call may ask for.
+  // The largest demand that can ever be granted.
   const Resources& largest() const { return largest_; }
   bool IsSmall(const Resources& demand) const;
 

@@ -11,10 +11,11 @@ namespace reaxis::server {
 namespace {
 
 constexpr Index kMiB = Index{1} << 20;
-// A thread's touched stack, gRPC's state for a stream, and a small request with its plan.
+// This covers the used part of a thread's stack, gRPC's state for a stream, and a small request
+// with its plan.
 constexpr Index kCallOverhead = 256 << 10;
-// Receive windows that an unread upload fills: one on gRPC 1.51, and up to two on 1.83. Releases in
-// between were not measured, and get the larger.
+// An upload that is not being read fills one receive window on gRPC 1.51, and up to two on 1.83.
+// The releases in between were not measured, so they get the larger figure.
 constexpr Index kWindowsHeld = GRPC_CPP_VERSION_MAJOR == 1 && GRPC_CPP_VERSION_MINOR <= 51 ? 1 : 2;
 // Each call has a thread, so more than this gains nothing.
 constexpr Index kMostCallsByDefault = 1024;
@@ -25,24 +26,24 @@ absl::StatusOr<Budget> Budget::Make(const Config& config) {
   const Index messages = std::min(config.memory_limit / 4, 2048 * kMiB);
   const Index extra_readers = messages / 16 / wire::kMaxMessageBytes;
   Budget budget;
-  // The floor leaves the planner its least, 64 KiB, once small calls have their share.
+  // The planner needs 64 KiB at least, and this floor leaves it that beside the small calls' share.
   budget.plans = std::max(config.memory_limit - messages, kMiB / 8);
   budget.readers = static_cast<int>(4 + extra_readers);
   budget.chunks = 16 * kMiB + messages / 4;
   budget.open_calls = 48 * kMiB + messages - messages / 4 - extra_readers * wire::kMaxMessageBytes;
-  budget.seat = kWindowsHeld * config.receive_window + kCallOverhead;
+  budget.per_call = kWindowsHeld * config.receive_window + kCallOverhead;
 
-  const Index seats = budget.open_calls / budget.seat;
-  if (seats < 4) {
+  const Index slots = budget.open_calls / budget.per_call;
+  if (slots < 4) {
     return Invalid("--receive-window: ", FormatBytes(config.receive_window),
                    " leaves room for fewer than 4 calls; lower it or raise --memory-limit");
   }
-  if (config.max_calls > seats) {
-    return Invalid("--max-calls: ", config.max_calls, " is more than the ", seats,
+  if (config.max_calls > slots) {
+    return Invalid("--max-calls: ", config.max_calls, " is more than the ", slots,
                    " that fit; raise --memory-limit or lower --receive-window");
   }
   budget.calls = config.max_calls > 0 ? config.max_calls
-                                      : static_cast<int>(std::min(seats, kMostCallsByDefault));
+                                      : static_cast<int>(std::min(slots, kMostCallsByDefault));
   return budget;
 }
 

@@ -11,14 +11,14 @@ namespace reaxis::server {
 struct Budget {
   static absl::StatusOr<Budget> Make(const Config& config);
 
-  Index plans = 0;       // The buffer pool.
-  Index chunks = 0;      // The message that each admitted upload is reading.
-  Index open_calls = 0;  // The seat and the request of each call, admitted or not.
-  Index seat = 0;        // What a call costs by being open: its receive window and its thread.
-  int readers = 0;       // Calls that may be reading their request, whose size is not yet known.
-  int calls = 0;
+  Index plans = 0;       // For the buffer pool.
+  Index chunks = 0;      // For the message that each admitted upload is reading.
+  Index open_calls = 0;  // For `per_call` and the request of each call, admitted or not.
+  Index per_call = 0;    // What a call costs by being open: its receive window and its thread.
+  int readers = 0;       // How many calls may be reading a request, whose size is not yet known.
+  int calls = 0;         // How many calls may be open.
 
-  // The most that gRPC holds while callers keep to the protocol.
+  // The most memory that gRPC holds while callers keep to the protocol.
   Index transport() const;
 };
 

@@ -9,24 +9,24 @@
 namespace reaxis::server {
 namespace {
 
-// Time for a full message at a gigabit a second, shared among several readers.
-constexpr std::chrono::milliseconds kTurnLength{200};
+// This is enough for a full message on a gigabit link that several readers share.
+constexpr std::chrono::milliseconds kPermitLength{200};
 
 }  // namespace
 
-absl::Status CallLimiter::Seat::Take() {
+absl::Status CallLimiter::Slot::Take() {
   const std::lock_guard lock(limiter_.mutex_);
   const Budget& budget = limiter_.budget_;
   Use& all = limiter_.all_;
-  if (all.calls == budget.calls || all.bytes + budget.seat > budget.open_calls) {
+  if (all.calls == budget.calls || all.bytes + budget.per_call > budget.open_calls) {
     return limiter_.Full("calls", all.calls);
   }
-  bytes_ = budget.seat;
+  bytes_ = budget.per_call;
   all = {all.calls + 1, all.bytes + bytes_};
   return absl::OkStatus();
 }
 
-absl::Status CallLimiter::Seat::Add(Index bytes, bool large) {
+absl::Status CallLimiter::Slot::AddRequest(Index bytes, bool large) {
   const std::lock_guard lock(limiter_.mutex_);
   const Budget& budget = limiter_.budget_;
   if (limiter_.all_.bytes + bytes > budget.open_calls)
@@ -45,7 +45,7 @@ absl::Status CallLimiter::Seat::Add(Index bytes, bool large) {
   return absl::OkStatus();
 }
 
-CallLimiter::Seat::~Seat() {
+CallLimiter::Slot::~Slot() {
   if (bytes_ == 0) return;
   const std::lock_guard lock(limiter_.mutex_);
   const auto leave = [this](Use& use) { use = {use.calls - 1, use.bytes - bytes_}; };
@@ -53,22 +53,22 @@ CallLimiter::Seat::~Seat() {
   if (large_) leave(limiter_.large_);
 }
 
-CallLimiter::Turn::Turn(CallLimiter& limiter) : limiter_(limiter) {
+CallLimiter::ReadPermit::ReadPermit(CallLimiter& limiter) : limiter_(limiter) {
   std::unique_lock lock(limiter.mutex_);
-  while (std::cmp_greater_equal(limiter.turns_.size(), limiter.budget_.readers)) {
-    const Clock::time_point free_at = *std::prev(limiter.turns_.end(), limiter.budget_.readers);
+  while (std::cmp_greater_equal(limiter.permits_.size(), limiter.budget_.readers)) {
+    const Clock::time_point free_at = *std::prev(limiter.permits_.end(), limiter.budget_.readers);
     if (free_at <= Clock::now()) break;
-    limiter.turn_ended_.wait_until(lock, free_at);
+    limiter.permit_returned_.wait_until(lock, free_at);
   }
-  lapse_ = limiter.turns_.insert(limiter.turns_.end(), Clock::now() + kTurnLength);
+  expiry_ = limiter.permits_.insert(limiter.permits_.end(), Clock::now() + kPermitLength);
 }
 
-CallLimiter::Turn::~Turn() {
+CallLimiter::ReadPermit::~ReadPermit() {
   {
     const std::lock_guard lock(limiter_.mutex_);
-    limiter_.turns_.erase(lapse_);
+    limiter_.permits_.erase(expiry_);
   }
-  limiter_.turn_ended_.notify_one();
+  limiter_.permit_returned_.notify_one();
 }
 
 int CallLimiter::calls() const {

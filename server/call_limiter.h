@@ -14,19 +14,19 @@ namespace reaxis::server {
 // Safe across threads. A call that finds no room is refused at once, as busy.
 class CallLimiter {
  public:
-  // One call's place, given up on destruction.
-  class Seat {
+  // One call's place among the open calls, which is given up on destruction.
+  class Slot {
    public:
-    explicit Seat(CallLimiter& limiter) : limiter_(limiter) {}
-    Seat(const Seat&) = delete;
-    Seat& operator=(const Seat&) = delete;
-    ~Seat();
+    explicit Slot(CallLimiter& limiter) : limiter_(limiter) {}
+    Slot(const Slot&) = delete;
+    Slot& operator=(const Slot&) = delete;
+    ~Slot();
 
     absl::Status Take();
 
-    // Adds the memory of the call's request, once. A quarter of the limiter is kept from large
-    // calls, so that a queue of them never shuts small ones out.
-    absl::Status Add(Index bytes, bool large);
+    // Adds the memory of the call's request and plan. Call it once. Large calls together may use
+    // only three quarters of the slots and of the memory, so that small ones are never shut out.
+    absl::Status AddRequest(Index bytes, bool large);
 
    private:
     CallLimiter& limiter_;
@@ -34,18 +34,19 @@ class CallLimiter {
     bool large_ = false;
   };
 
-  // Held while a call reads a request, which may be of any size up to the message limit, until its
-  // seat accounts for it. A turn lapses after a moment, so silent callers hold nobody up.
-  class Turn {
+  // The right to read a request. A request may be of any size up to the message limit, and is not
+  // counted until it has been read, so only a few calls may read at once. A permit expires after a
+  // moment, so that silent callers hold nobody up.
+  class ReadPermit {
    public:
-    explicit Turn(CallLimiter& limiter);
-    Turn(const Turn&) = delete;
-    Turn& operator=(const Turn&) = delete;
-    ~Turn();
+    explicit ReadPermit(CallLimiter& limiter);
+    ReadPermit(const ReadPermit&) = delete;
+    ReadPermit& operator=(const ReadPermit&) = delete;
+    ~ReadPermit();
 
    private:
     CallLimiter& limiter_;
-    std::list<Clock::time_point>::iterator lapse_;
+    std::list<Clock::time_point>::iterator expiry_;
   };
 
   explicit CallLimiter(const Budget& budget) : budget_(budget) {}
@@ -62,10 +63,10 @@ class CallLimiter {
 
   const Budget budget_;
   mutable std::mutex mutex_;
-  std::condition_variable turn_ended_;
+  std::condition_variable permit_returned_;
   Use all_;
   Use large_;
-  std::list<Clock::time_point> turns_;  // When each lapses, soonest first.
+  std::list<Clock::time_point> permits_;  // When each expires, soonest first.
 };
 
 }  // namespace reaxis::server

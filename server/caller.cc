@@ -9,8 +9,8 @@ namespace {
 
 constexpr Index kProgressBytes = Index{1} << 20;
 
-// A held message leaves with the status, after the watch has ended. This much fits HTTP/2's first
-// window, so it leaves even if the caller never reads.
+// A message that is held back may leave only with the status, when the watchdog no longer watches
+// the call. This much fits HTTP/2's first window, so it leaves even if the caller never reads.
 constexpr Index kLongestHeldReply = 32 << 10;
 
 }  // namespace
@@ -19,10 +19,11 @@ Caller::Caller(Stream& stream, const Config& config, Watchdog& watchdog, CallRec
     : stream_(stream), config_(config), record_(record), watch_(watchdog, stream, record.peer) {}
 
 template <typename Operation>
-auto Caller::Await(Duration patience, Duration& total, Operation operation) {
-  const Stopwatch in_total(total);
+auto Caller::Await(Direction direction, Duration patience, Operation operation) {
+  const Stopwatch in_total(direction == Direction::kRead ? record_.times.upload
+                                                         : record_.times.send);
   const Stopwatch without_progress(waited_);
-  watch_.BeginWait(patience);
+  watch_.BeginWait(direction, patience);
   auto result = operation();
   watch_.EndWait();
   return result;
@@ -37,7 +38,7 @@ void Caller::Moved(Index bytes) {
 
 absl::StatusOr<wire::Rope> Caller::ReadRequest() {
   std::optional<wire::Rope> message =
-      Await(config_.request_timeout, record_.times.upload, [this] { return stream_.Read(); });
+      Await(Direction::kRead, config_.request_timeout, [this] { return stream_.Read(); });
   if (watch_.expired()) {
     return absl::CancelledError(Cat("the caller sent no request within ",
                                     FormatDuration(config_.request_timeout),
@@ -53,8 +54,8 @@ absl::StatusOr<wire::Rope> Caller::ReadRequest() {
 }
 
 absl::StatusOr<std::optional<wire::Rope>> Caller::Read() {
-  std::optional<wire::Rope> message = Await(config_.stall_timeout - waited_, record_.times.upload,
-                                            [this] { return stream_.Read(); });
+  std::optional<wire::Rope> message =
+      Await(Direction::kRead, config_.stall_timeout - waited_, [this] { return stream_.Read(); });
   if (!message) {
     REAXIS_RETURN_IF_ERROR(Ended());
     return message;
@@ -65,8 +66,11 @@ absl::StatusOr<std::optional<wire::Rope>> Caller::Read() {
 }
 
 absl::Status Caller::Write(const wire::Rope& message, Flush flush) {
+  // gRPC's retry policies repeat only a call that was refused with no header of the server's own.
+  // So the id joins the headers only now, when the call has been accepted.
+  if (!std::exchange(has_written_, true)) stream_.AddHeader(wire::kRequestIdKey, record_.id);
   if (record_.sent_bytes + message.size() > kLongestHeldReply) flush = Flush::kNow;
-  if (!Await(config_.stall_timeout - waited_, record_.times.send,
+  if (!Await(Direction::kWrite, config_.stall_timeout - waited_,
              [&] { return stream_.Write(message, flush); })) {
     REAXIS_RETURN_IF_ERROR(Ended());
     return absl::CancelledError("the caller has gone");

@@ -1,4 +1,4 @@
-// The other end of a call, with whom the server has limited patience.
+// Reads from a caller and writes to it, within the server's timeouts.
 #pragma once
 
 #include <optional>
@@ -11,8 +11,8 @@
 
 namespace reaxis::server {
 
-// Reads and writes a stream, enters the bytes and the time in the record, and cuts off a caller who
-// keeps the server waiting too long for each MiB.
+// It enters the bytes and the time in the call's record, and cancels a call whose caller keeps the
+// server waiting too long for a MiB.
 class Caller {
  public:
   Caller(Stream& stream, const Config& config, Watchdog& watchdog, CallRecord& record);
@@ -22,24 +22,26 @@ class Caller {
   // Gives nothing once the caller has closed its side.
   absl::StatusOr<std::optional<wire::Rope>> Read();
 
-  // `flush` is a wish, granted while the reply is short.
+  // `flush` is followed while the reply is short. After that, each message leaves at once.
   absl::Status Write(const wire::Rope& message, Flush flush);
 
-  // An error once the call has been cancelled, by either end, or has expired. From any thread.
+  // Returns an error once either end has cancelled the call, or its deadline has passed. Any thread
+  // may call this.
   absl::Status Ended() const;
 
   CallRecord& record() { return record_; }
 
  private:
   template <typename Operation>
-  auto Await(Duration patience, Duration& total, Operation operation);
+  auto Await(Direction direction, Duration patience, Operation operation);
   void Moved(Index bytes);
 
   Stream& stream_;
   const Config& config_;
   CallRecord& record_;
   Watchdog::Watch watch_;
-  // Since the last whole MiB.
+  bool has_written_ = false;
+  // The time waited and the bytes moved since the caller last completed a MiB.
   Duration waited_{};
   Index moved_ = 0;
 };

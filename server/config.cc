@@ -73,7 +73,7 @@ Value Size(Index& field, Index least, Index most = Index{1} << 60) {
           }};
 }
 
-// gRPC counts milliseconds in 32 bits, which sets the upper bound.
+// The upper bound is there because gRPC counts milliseconds in 32 bits.
 Value Time(Duration& field) {
   return {"TIME", [&field](const std::string& text) {
             absl::Duration time;
@@ -111,7 +111,7 @@ std::vector<Flag> Flags(Config& config) {
        "Folder for what does not fit; $TMPDIR, or /var/tmp"},
       {"spill-limit", Size(config.spill_limit, 0), "64GiB", "Disk for all calls; 0 never spills"},
       {"max-output", Size(config.max_output, 1), "64GiB", "Results of one call"},
-      {"max-work", Count(config.max_work, Index{1} << 62), "1e12",
+      {"max-work", Count(config.max_work, Index{1} << 62), "1e13",
        "Element operations in one call"},
       {"max-calls", Count(config.max_calls, 1 << 16), "",
        "Calls at once, queued ones included; as memory allows"},

@@ -1,11 +1,14 @@
-// What the server does with a call: check the token, take a seat, read and plan the request,
-// reserve what the plan costs, and run it from the upload to the download. Each call stays on one
-// thread, which does all of its I/O; oneTBB's workers only compute.
+// What the server does with any call, whatever its protocol: authenticate it, plan its request,
+// admit the plan, run it, and account for it. A protocol is an adapter that decodes the request and
+// encodes the results. Each call stays on one thread, which does all of its I/O, and oneTBB's
+// workers only compute.
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <optional>
 
+#include "absl/functional/function_ref.h"
 #include "core/exec/executor.h"
 #include "server/admission.h"
 #include "server/budget.h"
@@ -17,39 +20,60 @@
 
 namespace reaxis::server {
 
+// One authenticated call, as an adapter and the runner pass it between them.
+struct Job {
+  Caller& caller;
+  CallLimiter::Slot& slot;
+  // JobRunner::MakePlan fills in the rest.
+  wire::Request request;
+  Plan plan;
+  Resources demand;
+};
+
 // Safe across threads.
-class Service {
+class JobRunner {
  public:
   enum class Phase {
     kServing,
     kDraining,  // New and queued calls get UNAVAILABLE.
-    kStopping,  // So do running ones.
+    kStopping,  // Running calls get it too.
   };
 
-  Service(const Config& config, const Budget& budget, std::optional<Token> token);
+  enum class Purpose { kRun, kDescribe };
 
-  // Serves one call from start to end, and logs it.
-  absl::Status Handle(wire::Method method, Stream& stream);
+  JobRunner(const Config& config, const Budget& budget, std::optional<Token> token);
 
-  int threads() const { return threads_; }
-  void set_phase(Phase phase) { phase_ = phase; }
-  int open_calls() const { return limiter_.calls(); }
+  // Checks the call's token and the limit on open calls, and then hands it to `adapter`, which uses
+  // the functions below. However the call ends, it is counted and logged.
+  absl::Status Serve(wire::Method method, Stream& stream,
+                     absl::FunctionRef<absl::Status(Job&)> adapter);
+
+  // Reads the call's first message and passes it to `use`. Only a few calls at a time may hold such
+  // a message, so `use` should drop it or plan it, and wait for nothing.
+  absl::Status ReadRequest(Job& job, absl::FunctionRef<absl::Status(wire::Rope)> use);
+
+  // Plans the request, checks its cost against the limits, and counts the memory that it holds.
+  absl::Status MakePlan(Job& job, wire::Request request, Purpose purpose);
+
+  // Waits until the plan's memory and spill are free, and runs it. Every input must have a store by
+  // now. `finish` is called after a successful run, while the memory is still reserved.
+  absl::Status Run(Job& job, Sink& sink, absl::FunctionRef<absl::Status()> finish);
+
+  const Config& config() const { return config_; }
+  const Budget& budget() const { return budget_; }
+  BufferPool& pool() { return executor_.pool(); }
   Metrics& metrics() { return metrics_; }
+  int threads() const { return threads_; }
+  int open_calls() const { return limiter_.calls(); }
+  void set_phase(Phase phase) { phase_ = phase; }
 
  private:
-  // A request that has been planned and found to be within the limits.
-  struct Job {
-    wire::Request request;
-    Plan plan;
-    Resources demand;
-  };
-
-  absl::Status Serve(Stream& stream, CallLimiter::Seat& seat, CallRecord& record);
-  absl::StatusOr<Job> ReadJob(Caller& caller, CallLimiter::Seat& seat);
+  absl::Status Open(Stream& stream, CallLimiter::Slot& slot) const;
+  void Account(const CallRecord& record);
   absl::Status CheckLimits(const Cost& cost) const;
-  absl::Status Transform(Caller& caller, Job& job);
-  absl::Status GetServerInfo(Caller& caller);
   absl::Status UnavailableFrom(Phase phase) const;
+  // Returns a check that fails once the call has ended or the server has reached `phase`.
+  std::function<absl::Status()> Interrupt(const Job& job, Phase phase) const;
   void ReturnMemory();
   void ReturnMemoryNearTheBound();
 

@@ -15,7 +15,7 @@
 namespace reaxis::server {
 namespace {
 
-// These keep a line under PIPE_BUF, which a pipe takes whole or not at all.
+// These keep a line shorter than PIPE_BUF, so that a pipe takes it whole or not at all.
 constexpr std::size_t kLongestValue = 200;
 constexpr std::size_t kLongestMessage = 1000;
 
@@ -96,7 +96,7 @@ void MakeStderrNonBlocking() {
   } else {
     ::fcntl(STDERR_FILENO, F_SETFL, ::fcntl(STDERR_FILENO, F_GETFL) | O_NONBLOCK);
   }
-  // Room for thousands of lines, so that a reader who only pauses loses none.
+  // This makes room for thousands of lines, so that a reader who only pauses loses none.
   if (S_ISFIFO(status.st_mode)) ::fcntl(STDERR_FILENO, F_SETPIPE_SZ, 1 << 20);
 }
 

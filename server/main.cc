@@ -13,7 +13,6 @@
 #include <cstdlib>
 #include <cstring>
 #include <future>
-#include <thread>
 
 #include "absl/synchronization/mutex.h"
 #include "core/base/machine.h"
@@ -29,7 +28,7 @@ namespace {
 using std::chrono_literals::operator""ms;
 using std::chrono_literals::operator""s;
 
-// Returns the signals that stop the server, blocked here and so in every thread to come.
+// Returns the signals that stop the server. They are blocked here, and so in every later thread.
 sigset_t PrepareProcess([[maybe_unused]] const Config& config) {
   // If standard output or error were closed, the log would go to the first socket.
   for (int descriptor = 0; descriptor <= STDERR_FILENO; ++descriptor) {
@@ -41,13 +40,13 @@ sigset_t PrepareProcess([[maybe_unused]] const Config& config) {
     ::setrlimit(RLIMIT_NOFILE, &files);
   }
 #ifdef __GLIBC__
-  // By default malloc hands a message's pages back, and faults in new ones for the next. It keeps
-  // that much in each arena, so there are only as many as the memory limit has room for.
+  // By default malloc returns a message's pages to the system, and faults in new ones for the next.
+  // These thresholds make each arena keep them, so the memory limit decides the number of arenas.
   ::mallopt(M_MMAP_THRESHOLD, 8 << 20);
   ::mallopt(M_TRIM_THRESHOLD, 32 << 20);
   ::mallopt(M_ARENA_MAX, static_cast<int>(std::clamp<Index>(config.memory_limit >> 30, 1, 16)));
 #endif
-  // Debian's abseil checks each of gRPC's locks for deadlock, behind one lock for the process.
+  // Debian's abseil checks each of gRPC's locks for deadlock, which makes all threads share a lock.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
@@ -94,20 +93,18 @@ void WarnOfRisks(const Config& config) {
   }
 }
 
-void Drain(const Config& config, const sigset_t& stop, Service& service, Transport& transport) {
-  transport.StopServing();
-  service.set_phase(Service::Phase::kDraining);
-  const int calls = service.open_calls();
+void Drain(const sigset_t& stop, JobRunner& runner, Transport& transport) {
+  const Clock::time_point deadline = Clock::now() + runner.config().drain_timeout;
+  runner.set_phase(JobRunner::Phase::kDraining);
+  const int calls = runner.open_calls();
   LogInfo(Cat("draining ", calls, " calls"));
-  // gRPC cancels a call that arrives as it shuts down, so let clients hear of the health first.
-  std::this_thread::sleep_for(50ms);
+  transport.StopAccepting();
   // A second signal cuts the wait short.
   constexpr timespec kPause{.tv_nsec = 10'000'000};
-  const Clock::time_point deadline = Clock::now() + config.drain_timeout;
-  while (service.open_calls() > 0 && Clock::now() < deadline) {
+  while (runner.open_calls() > 0 && Clock::now() < deadline) {
     if (::sigtimedwait(&stop, nullptr, &kPause) > 0) break;
   }
-  service.set_phase(Service::Phase::kStopping);
+  runner.set_phase(JobRunner::Phase::kStopping);
   // The grace lets the last bytes and statuses reach their callers.
   const Duration grace = calls > 0 ? 1000ms : 100ms;
   const auto shutdown = std::async(std::launch::async, [&] { transport.Shutdown(grace); });
@@ -136,21 +133,21 @@ absl::Status Main(int argc, const char* const* argv) {
   }
   WarnOfRisks(config);
 
-  Service service(config, budget, token);
-  if (service.threads() < config.threads) {
+  JobRunner runner(config, budget, token);
+  if (runner.threads() < config.threads) {
     LogWarning(Cat("the system's limit on tasks leaves no room for ", config.threads,
                    " threads, and each open call needs one more"));
   }
   std::string metrics_line;
   if (std::optional<wire::Address> address = config.metrics_listen) {
-    const absl::StatusOr<int> port = service.metrics().Listen(*address);
+    const absl::StatusOr<int> port = runner.metrics().Listen(*address);
     REAXIS_RETURN_IF_ERROR(WithContext("--metrics-listen", port.status()));
     address->port = *port;
     metrics_line = Cat("metrics on ", *address, "\n");
   }
-  const auto transport = Transport::Start(config, budget, tls.get(), service);
+  const auto transport = Transport::Start(tls.get(), runner);
   REAXIS_RETURN_IF_ERROR(WithContext("--listen", transport.status()));
-  LogInfo(Cat("reaxis ", Version(), " serving with ", service.threads(), " threads (",
+  LogInfo(Cat("reaxis ", Version(), " serving with ", runner.threads(), " threads (",
               Executor::InstructionSet(), "), ", FormatBytes(config.memory_limit),
               " of memory and room for ", budget.calls, " calls"));
   std::fputs(Cat("listening on ", (*transport)->address(), "\n", metrics_line).c_str(), stdout);
@@ -158,7 +155,7 @@ absl::Status Main(int argc, const char* const* argv) {
 
   int signal = 0;
   ::sigwait(&stop, &signal);
-  Drain(config, stop, service, **transport);
+  Drain(stop, runner, **transport);
   return absl::OkStatus();
 }
 

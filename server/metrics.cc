@@ -26,8 +26,13 @@ class Metrics::Registry final : public prometheus::Collectable {
     Gauge("reaxis_spill_limit_bytes", "Spill that calls may reserve.").Set(config.spill_limit);
     Gauge("reaxis_calls_limit", "Calls that may be open at once.").Set(budget.calls);
     Gauge("reaxis_build_info", "Always 1.", {{"version", std::string(Version())}}).Set(1);
-    // A rate needs the series to exist before its first call.
-    for (const wire::Method method : wire::kMethods) Calls(method, absl::StatusCode::kOk);
+    // Prometheus works out a rate from the changes between samples, so it would miss the first call
+    // of a series that did not start at 0.
+    for (const wire::Method method : wire::kMethods) {
+      for (int code = 0; code <= static_cast<int>(absl::StatusCode::kUnauthenticated); ++code) {
+        Calls(method, static_cast<absl::StatusCode>(code));
+      }
+    }
   }
 
   void Count(const CallRecord& record) {
@@ -105,8 +110,8 @@ Metrics::Metrics(const Config& config, const Budget& budget, const CallLimiter& 
 
 Metrics::~Metrics() {
   if (endpoint_ == nullptr) return;
-  // Its HTTP server takes up to 2 s to stop, so it is left, with nothing to serve, to end with the
-  // process.
+  // The HTTP server takes up to 2 s to stop. So it is emptied and left to end with the process, and
+  // the static pointer keeps a leak checker from reporting it.
   endpoint_->RemoveCollectable(registry_);
   [[maybe_unused]] static Endpoint* volatile left = nullptr;
   left = endpoint_.release();

@@ -18,8 +18,8 @@ class Metrics {
           const Admission& admission);
   ~Metrics();
 
-  // Serves /metrics until destruction, and returns the port. Only with --metrics-listen: without
-  // it nothing is counted.
+  // Serves /metrics until destruction, and returns the port. Call it only if --metrics-listen was
+  // given, because nothing is counted otherwise.
   absl::StatusOr<int> Listen(const wire::Address& address);
 
   // Safe across threads.

@@ -18,7 +18,7 @@ File OpenSocket(int family) {
   return {::socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "socket"};
 }
 
-// Each gives an errno value, or 0.
+// This and TryPorts return an errno value, or 0 if the address is free.
 int TryPath(const std::string& path) {
   sockaddr_un name{.sun_family = AF_UNIX};
   path.copy(name.sun_path, sizeof(name.sun_path) - 1);

@@ -22,12 +22,12 @@ class Stream {
  public:
   virtual ~Stream() = default;
 
-  // Empty when the caller sent none.
+  // Returns the value of a request header, which is empty if the caller sent none.
   virtual std::string_view Metadata(const char* key) const = 0;
-  // Such as "ipv4:127.0.0.1:40000" or "unix:".
+  // gRPC's name for the caller, such as "ipv4:127.0.0.1:40000" or "unix:".
   virtual std::string Peer() const = 0;
 
-  // Before the first write. The value must be printable ASCII.
+  // A header must be added before the first write. Values must be printable ASCII.
   virtual void AddHeader(const char* key, const std::string& value) = 0;
   virtual void AddTrailer(const char* key, const std::string& value) = 0;
 
@@ -36,7 +36,7 @@ class Stream {
   virtual std::optional<wire::Rope> Read() = 0;
   virtual bool Write(const wire::Rope& message, Flush flush) = 0;
 
-  // CANCELLED or DEADLINE_EXCEEDED once the caller no longer wants an answer.
+  // Returns why the call has ended early, as by a cancel or its deadline, or OK while it has not.
   virtual absl::Status Ended() const = 0;
 
   // Ends the call, and with it a read or a write that is blocked.

@@ -103,7 +103,7 @@ absl::Status TlsFiles::Adopt(const Texts& texts) {
     copies_ = std::move(fresh);
     return absl::OkStatus();
   }
-  // Each path then names the new text, at a stroke.
+  // Replacing a descriptor switches its path to the new text atomically.
   for (std::size_t i = 0; i < fresh.size(); ++i) {
     ::dup3(fresh[i].descriptor(), copies_[i].descriptor(), O_CLOEXEC);
   }

@@ -1,4 +1,4 @@
-// The certificate, key and client roots, as gRPC gets to see them.
+// Gives gRPC checked copies of the TLS certificate, key and client roots.
 #pragma once
 
 #include <array>
@@ -18,21 +18,21 @@ namespace reaxis::server {
 // whenever those are usable together.
 class TlsFiles {
  public:
-  // For a config with TLS. An error names the flag.
+  // `config` must have TLS turned on. An error names the flag.
   static absl::StatusOr<std::unique_ptr<TlsFiles>> Open(const Config& config);
 
-  // Paths for gRPC, valid as long as this is. Without mutual TLS the last is empty.
+  // These paths are for gRPC, and are valid while this lives. The last is empty without mutual TLS.
   std::string certificate() const;
   std::string key() const;
   std::string client_roots() const;
 
  private:
-  // In the order above.
+  // The certificate, the key and the client roots.
   using Texts = std::array<std::string, 3>;
 
   explicit TlsFiles(const Config& config);
 
-  // Takes the texts of the last time, which stand for the files that are pipes.
+  // `texts` is what the last call returned. A pipe can be read only once, so its text is reused.
   absl::StatusOr<Texts> Read(Texts texts) const;
   absl::Status Adopt(const Texts& texts);
   void Follow(Texts seen, const std::stop_token& stop);

@@ -1,4 +1,4 @@
-// A call's chunks, as the stores and the sink of a run.
+// Presents a call's incoming chunks as the stores of a run, and its outgoing chunks as the sink.
 #pragma once
 
 #include <span>

@@ -5,8 +5,6 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "server/budget.h"
-#include "server/config.h"
 #include "server/job_runner.h"
 #include "server/tls_files.h"
 
@@ -14,24 +12,24 @@ namespace reaxis::server {
 
 class Transport {
  public:
-  // `tls` is null for none. It and `service` must outlive the result.
-  static absl::StatusOr<std::unique_ptr<Transport>> Start(const Config& config,
-                                                          const Budget& budget, const TlsFiles* tls,
-                                                          Service& service);
+  // `tls` is null for no TLS. It and `runner` must outlive the result.
+  static absl::StatusOr<std::unique_ptr<Transport>> Start(const TlsFiles* tls, JobRunner& runner);
 
   // The release of gRPC in use, such as "1.51.1".
   static std::string LibraryVersion();
 
   virtual ~Transport() = default;
 
-  // With the real port.
+  // The address in use, which has the real port if port 0 was asked for.
   virtual const wire::Address& address() const = 0;
 
-  // Turns health to NOT_SERVING.
-  virtual void StopServing() = 0;
+  // Turns health to NOT_SERVING, stops listening, and sends GOAWAY, on which clients resolve the
+  // server's name again. Running calls go on. Takes half a second at most.
+  virtual void StopAccepting() = 0;
 
-  // Closes connections as their calls end, and after `grace` the rest, whose callers see
-  // UNAVAILABLE. Blocks for as long as a write to a full socket does.
+  // Call it after StopAccepting. It waits for the connections to close, and after `grace` closes
+  // the rest, whose callers see UNAVAILABLE. It blocks for as long as a write to a full socket
+  // does.
   virtual void Shutdown(Duration grace) = 0;
 };
 

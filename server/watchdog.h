@@ -1,4 +1,4 @@
-// One thread for what no call can do for itself: ending a wait that has gone on too long.
+// A thread that ends reads and writes that have waited too long, since a blocked call cannot.
 #pragma once
 
 #include <atomic>
@@ -14,6 +14,8 @@
 
 namespace reaxis::server {
 
+enum class Direction { kRead, kWrite };
+
 class Watchdog {
  public:
   // Keeps one call under watch for as long as it lives.
@@ -25,8 +27,8 @@ class Watchdog {
     ~Watch();
 
     // The stream is cancelled if `patience` passes between these two.
-    void BeginWait(Duration patience) { deadline_ = Clock::now() + patience; }
-    void EndWait() { deadline_ = Clock::time_point::max(); }
+    void BeginWait(Direction direction, Duration patience);
+    void EndWait();
 
     bool expired() const { return expired_; }
 
@@ -37,18 +39,21 @@ class Watchdog {
     Stream& stream_;
     const std::string& peer_;
     std::atomic<Clock::time_point> deadline_ = Clock::time_point::max();
+    std::atomic<Clock::time_point> write_start_ = Clock::time_point::max();
     std::atomic<bool> expired_ = false;
     std::list<Watch*>::iterator place_;
   };
 
-  // On the watchdog's thread, `while_busy` runs many times a second while a call is open, and
-  // `on_idle` once none has been for two seconds.
-  Watchdog(std::function<void()> while_busy, std::function<void()> on_idle);
+  // A connection that holds up a cancelled call is closed once it has taken no byte for
+  // `stall_timeout`. On the watchdog's thread, `while_busy` runs many times a second while a call
+  // is open, and `on_idle` once none has been for two seconds.
+  Watchdog(Duration stall_timeout, std::function<void()> while_busy, std::function<void()> on_idle);
   ~Watchdog();
 
  private:
   void Patrol();
 
+  const Duration stall_timeout_;
   const std::function<void()> while_busy_;
   const std::function<void()> on_idle_;
   std::mutex mutex_;

@@ -17,7 +17,7 @@ struct Address {
   // Whether the name alone shows that traffic stays on this machine.
   bool IsLoopback() const;
 
-  // As gRPC takes it, to which a path is part of a URI.
+  // The address as gRPC takes it. gRPC reads a socket's path as part of a URI, so that is escaped.
   std::string ForGrpc() const;
 
   std::string host;  // Without brackets.

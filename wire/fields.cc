@@ -1,5 +1,7 @@
 #include "wire/fields.h"
 
+#include <google/protobuf/wrappers.pb.h>
+
 #include <utility>
 
 #include "core/base/status.h"
@@ -9,11 +11,11 @@ namespace {
 
 constexpr int kTypeBits = 3;
 constexpr std::uint64_t kMaxFieldNumber = (1 << 29) - 1;
-// The bytes of a varint that protobuf's own parser takes: for a tag or a length, and for a value.
+// Protobuf's own parser takes a varint of at most 5 bytes as a tag or a length, and 10 as a value.
 constexpr int kLongestPrefix = 5;
 constexpr int kLongestValue = 10;
 
-absl::StatusOr<std::uint64_t> TakeVarint(Rope& message, int most_bytes) {
+absl::StatusOr<std::uint64_t> TakeVarintOf(Rope& message, int most_bytes) {
   std::uint64_t value = 0;
   for (int shift = 0; shift < 7 * most_bytes && !message.empty(); shift += 7) {
     std::byte next{};
@@ -40,19 +42,23 @@ absl::Status Malformed() {
   return Invalid("the message is not valid protobuf, or holds text that is not UTF-8");
 }
 
+absl::StatusOr<std::uint64_t> TakeVarint(Rope& message) {
+  return TakeVarintOf(message, kLongestValue);
+}
+
 absl::StatusOr<Field> TakeField(Rope& message) {
-  REAXIS_ASSIGN_OR_RETURN(const std::uint64_t tag, TakeVarint(message, kLongestPrefix));
+  REAXIS_ASSIGN_OR_RETURN(const std::uint64_t tag, TakeVarintOf(message, kLongestPrefix));
   const std::uint64_t number = tag >> kTypeBits;
   if (number == 0 || number > kMaxFieldNumber) return Malformed();
   Field field{static_cast<int>(number), static_cast<WireType>(tag % (1 << kTypeBits))};
   std::uint64_t length = 0;
   switch (field.type) {
     case WireType::kVarint: {
-      REAXIS_ASSIGN_OR_RETURN(field.varint, TakeVarint(message, kLongestValue));
+      REAXIS_ASSIGN_OR_RETURN(field.varint, TakeVarint(message));
       break;
     }
     case WireType::kBytes: {
-      REAXIS_ASSIGN_OR_RETURN(length, TakeVarint(message, kLongestPrefix));
+      REAXIS_ASSIGN_OR_RETURN(length, TakeVarintOf(message, kLongestPrefix));
       break;
     }
     case WireType::kFixed64:
@@ -69,11 +75,12 @@ absl::StatusOr<Field> TakeField(Rope& message) {
   return field;
 }
 
-void AppendField(const Field& field, std::string& message) {
-  AppendTag(field.number, field.type, message);
-  if (field.type == WireType::kVarint) AppendVarint(field.varint, message);
-  if (field.type == WireType::kBytes) AppendVarint(field.body.size(), message);
-  message += field.body.ToString();
+absl::StatusOr<std::string> ToUtf8(const Rope& body) {
+  // Protobuf offers its check of UTF-8 only as a part of parsing.
+  google::protobuf::StringValue text;
+  const Rope message = WithBytesField("", google::protobuf::StringValue::kValueFieldNumber, body);
+  if (!text.ParseFromString(message.ToString())) return Malformed();
+  return std::move(*text.mutable_value());
 }
 
 Rope WithBytesField(std::string fields, int number, const Rope& body) {

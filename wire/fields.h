@@ -1,5 +1,5 @@
-// Protobuf's encoding, one field at a time. Generated code would copy a payload into a string, and
-// would build a message before its size could be judged; this does neither.
+// Reads and writes protobuf's encoding one field at a time. Generated code would copy a tensor's
+// data into a string, and would build a whole message before its size could be judged.
 #pragma once
 
 #include <cstdint>
@@ -29,9 +29,13 @@ absl::Status Malformed();
 // Consumes the first field of `message`.
 absl::StatusOr<Field> TakeField(Rope& message);
 
-void AppendField(const Field& field, std::string& message);
+// Consumes one value of a packed list of integers.
+absl::StatusOr<std::uint64_t> TakeVarint(Rope& message);
 
-// `fields`, which are already encoded, followed by field `number` holding `body`.
+// Returns the text of a string field, or fails if it is not UTF-8.
+absl::StatusOr<std::string> ToUtf8(const Rope& body);
+
+// Returns a message of the already encoded `fields`, followed by field `number` holding `body`.
 Rope WithBytesField(std::string fields, int number, const Rope& body);
 
 }  // namespace reaxis::wire

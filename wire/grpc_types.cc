@@ -10,7 +10,7 @@ namespace {
 
 using Owner = std::shared_ptr<const void>;
 
-// Below this, a copy costs less than the two allocations that a loan takes.
+// Copying a piece smaller than this costs less than the two allocations that lending it takes.
 constexpr std::size_t kSmallestLoan = 1024;
 constexpr std::size_t kLongestStatusText = 1000;
 
@@ -23,6 +23,17 @@ grpc::Slice ToSlice(const SharedBytes& piece) {
           [](void* owner) { delete static_cast<Owner*>(owner); }, new Owner(piece.owner)};
 }
 
+// Keeps a received message alive while a Rope points into it.
+//
+// The last reference to a received slice must be dropped inside a call to gRPC. Freeing it returns
+// memory to the server's quota, and when that quota is exceeded, gRPC then schedules work on a
+// context that only its own calls set up. Destroying a ByteBuffer is such a call, and destroying a
+// Slice is not. So the buffer is declared first, and outlives the slices.
+struct ReceivedMessage {
+  grpc::ByteBuffer buffer;
+  std::vector<grpc::Slice> slices;
+};
+
 }  // namespace
 
 grpc::ByteBuffer ToGrpc(const Rope& message) {
@@ -32,12 +43,13 @@ grpc::ByteBuffer ToGrpc(const Rope& message) {
   return {slices.data(), slices.size()};
 }
 
-Rope FromGrpc(const grpc::ByteBuffer& message) {
-  const auto slices = std::make_shared<std::vector<grpc::Slice>>();
+Rope FromGrpc(grpc::ByteBuffer&& message) {
+  const auto received = std::make_shared<ReceivedMessage>();
+  received->buffer.Swap(&message);
   Rope rope;
-  if (!message.Dump(slices.get()).ok()) return rope;
-  for (const grpc::Slice& slice : *slices) {
-    rope.Append(SharedBytes{std::as_bytes(std::span(slice.begin(), slice.size())), slices});
+  if (!received->buffer.Dump(&received->slices).ok()) return rope;
+  for (const grpc::Slice& slice : received->slices) {
+    rope.Append(SharedBytes{std::as_bytes(std::span(slice.begin(), slice.size())), received});
   }
   return rope;
 }

@@ -1,4 +1,4 @@
-// The one copy of a payload: from the transport's buffers to its place in a tensor.
+// Copies a chunk's data from gRPC's buffers to its place in a tensor. This is its only copy.
 #pragma once
 
 #include <span>
@@ -8,9 +8,10 @@
 
 namespace reaxis::wire {
 
-// Consumes enough of `data` to fill `into`, which is part of `whole` bytes being filled.
+// Consumes enough of `data` to fill `into`. `whole` is the size of the buffer that `into` is part
+// of.
 inline void Place(Rope& data, std::span<std::byte> into, Index whole) {
-  // This much leaves the cache before it is used, so it had better not enter it.
+  // A buffer this large would leave the cache before it is used, so it is written past the cache.
   constexpr Index kSmallestStreamed = Index{8} << 20;
   if (whole < kSmallestStreamed) return data.Read(into);
   const Rope taken = data.Take(std::ssize(into));

@@ -33,10 +33,10 @@ inline constexpr const char* kRetryableKey = "reaxis-retryable";
 // gRPC's default limit on a received message.
 inline constexpr Index kMaxMessageBytes = Index{4} << 20;
 
-// What a request may hold beside its inputs' data.
+// The most that a request may hold beside its inputs' data.
 inline constexpr Index kMaxStructureBytes = Index{256} << 10;
 
-// The data in a chunk that we send. 64 KiB measured slower, and 3 MiB no faster.
+// How much data we put in one chunk. Chunks of 64 KiB measured slower, and of 3 MiB no faster.
 inline constexpr Index kChunkBytes = Index{1} << 20;
 
 }  // namespace reaxis::wire

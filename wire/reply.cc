@@ -57,7 +57,7 @@ absl::Status Merge(Rope body, OutputChunk& chunk) {
   return absl::OkStatus();
 }
 
-// A part that is written twice merges, and another part replaces it.
+// As in protobuf, a part of a oneof merges with an earlier one of its kind and replaces any other.
 template <typename Part>
 absl::Status MergePart(Rope body, Reply& reply) {
   if (!std::holds_alternative<Part>(reply)) reply = Part{};

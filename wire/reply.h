@@ -1,5 +1,5 @@
-// What a server sends. The decoders pass over fields that they do not know, so that an old client
-// works with a new server.
+// Encodes and decodes the messages that a server sends. The decoders pass over fields that they do
+// not know, so that an old client works with a new server.
 #pragma once
 
 #include <chrono>

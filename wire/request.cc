@@ -47,39 +47,54 @@ absl::Status RefuseUnknownFields(const google::protobuf::Message& message) {
   return absl::OkStatus();
 }
 
-// Walks one message, and fails once too much of it has proved to be something other than data.
-class Scanner {
+// Decodes one message in a single walk, and leaves its tensors' data where it lies. It fails as
+// soon as too much of the message has proved to be something other than data.
+class MessageReader {
  public:
-  // The caller goes on to scan the field's body, or to keep it as data or as structure.
-  absl::StatusOr<Field> Next(Rope& message) {
-    const Index before = message.size();
-    REAXIS_ASSIGN_OR_RETURN(Field field, TakeField(message));
-    REAXIS_RETURN_IF_ERROR(Count(before - message.size() - field.body.size()));
-    return field;
-  }
-
-  absl::Status KeepStructure(const Field& field, std::string& structure) {
-    REAXIS_RETURN_IF_ERROR(Count(field.body.size()));
-    AppendField(field, structure);
-    return absl::OkStatus();
-  }
-
-  // Puts field `number` of `message`, of which the last wins, in `data`, and keeps the others.
-  absl::Status DetachData(Rope message, int number, Rope& data, std::string& structure) {
+  // Reads a TransformRequest. `request` gets all of it but the data, which goes to `data`, with one
+  // entry for each input.
+  absl::Status ReadRequest(Rope message, v1::TransformRequest& request, std::vector<Rope>& data) {
+    using Message = v1::TransformRequest;
     while (!message.empty()) {
       REAXIS_ASSIGN_OR_RETURN(Field field, Next(message));
-      if (field.Is(number, WireType::kBytes)) {
-        data = std::move(field.body);
+      if (field.Is(Message::kInputsFieldNumber, WireType::kBytes)) {
+        if (data.size() == kMaxInputs) {
+          return Invalid("a request has at most ", kMaxInputs, " inputs");
+        }
+        REAXIS_RETURN_IF_ERROR(
+            ReadTensor(std::move(field.body), *request.add_inputs(), data.emplace_back()));
+      } else if (field.Is(Message::kStepsFieldNumber, WireType::kBytes)) {
+        if (request.steps_size() == kMaxSteps) {
+          return Invalid("a chain has at most ", kMaxSteps, " steps");
+        }
+        REAXIS_RETURN_IF_ERROR(ReadStep(field.body, *request.add_steps()));
+      } else if (field.Is(Message::kChainFieldNumber, WireType::kBytes)) {
+        REAXIS_ASSIGN_OR_RETURN(*request.mutable_chain(), ReadText(field.body));
       } else {
-        REAXIS_RETURN_IF_ERROR(KeepStructure(field, structure));
+        return UnknownField("TransformRequest", field.number);
       }
     }
     return absl::OkStatus();
   }
 
-  // Passes the part of a TransformStreamRequest to `scan`: several times, if it is written in
-  // pieces that protobuf would merge.
-  absl::Status Unwrap(Rope message, int part, absl::FunctionRef<absl::Status(Rope)> scan) {
+  absl::Status ReadChunk(Rope message, InputChunk& chunk) {
+    while (!message.empty()) {
+      REAXIS_ASSIGN_OR_RETURN(Field field, Next(message));
+      if (field.Is(v1::InputChunk::kInputFieldNumber, WireType::kVarint)) {
+        chunk.input = static_cast<int>(field.varint);
+      } else if (field.Is(v1::InputChunk::kDataFieldNumber, WireType::kBytes)) {
+        chunk.data = std::move(field.body);
+      } else {
+        return UnknownField("InputChunk", field.number);
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  // Reads a TransformStreamRequest that must hold field number `part`, and passes that field's body
+  // to `read`. Protobuf lets a field be written in pieces that merge, so there may be several
+  // calls.
+  absl::Status ReadStreamPart(Rope message, int part, absl::FunctionRef<absl::Status(Rope)> read) {
     const auto out_of_order = [part] {
       return Invalid(part == StreamRequest::kRequestFieldNumber
                          ? "the first message of a stream must be a request"
@@ -93,15 +108,58 @@ class Scanner {
         return UnknownField("TransformStreamRequest", field.number);
       }
       if (field.number != part) return out_of_order();
-      REAXIS_RETURN_IF_ERROR(scan(std::move(field.body)));
+      REAXIS_RETURN_IF_ERROR(read(std::move(field.body)));
     }
     return absl::OkStatus();
   }
 
+  // The bytes read so far that were not a tensor's data.
   Index structure_bytes() const { return structure_bytes_; }
 
  private:
-  absl::Status Count(Index bytes) {
+  absl::Status ReadTensor(Rope message, v1::Tensor& tensor, Rope& data) {
+    while (!message.empty()) {
+      REAXIS_ASSIGN_OR_RETURN(Field field, Next(message));
+      if (field.Is(v1::Tensor::kNameFieldNumber, WireType::kBytes)) {
+        REAXIS_ASSIGN_OR_RETURN(*tensor.mutable_name(), ReadText(field.body));
+      } else if (field.Is(v1::Tensor::kDtypeFieldNumber, WireType::kVarint)) {
+        tensor.set_dtype(static_cast<v1::Dtype>(static_cast<int>(field.varint)));
+      } else if (field.Is(v1::Tensor::kShapeFieldNumber, WireType::kVarint)) {
+        tensor.add_shape(static_cast<Index>(field.varint));
+      } else if (field.Is(v1::Tensor::kShapeFieldNumber, WireType::kBytes)) {
+        REAXIS_RETURN_IF_ERROR(CountStructure(field.body.size()));
+        while (!field.body.empty()) {
+          REAXIS_ASSIGN_OR_RETURN(const std::uint64_t extent, TakeVarint(field.body));
+          tensor.add_shape(static_cast<Index>(extent));
+        }
+      } else if (field.Is(v1::Tensor::kDataFieldNumber, WireType::kBytes)) {
+        data = std::move(field.body);
+      } else {
+        return UnknownField("Tensor", field.number);
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadStep(const Rope& message, v1::Step& step) {
+    REAXIS_RETURN_IF_ERROR(CountStructure(message.size()));
+    return step.ParseFromString(message.ToString()) ? RefuseUnknownFields(step) : Malformed();
+  }
+
+  absl::StatusOr<std::string> ReadText(const Rope& body) {
+    REAXIS_RETURN_IF_ERROR(CountStructure(body.size()));
+    return ToUtf8(body);
+  }
+
+  // Takes the next field and counts all of it but its body, which may turn out to be data.
+  absl::StatusOr<Field> Next(Rope& message) {
+    const Index before = message.size();
+    REAXIS_ASSIGN_OR_RETURN(Field field, TakeField(message));
+    REAXIS_RETURN_IF_ERROR(CountStructure(before - message.size() - field.body.size()));
+    return field;
+  }
+
+  absl::Status CountStructure(Index bytes) {
     structure_bytes_ += bytes;
     if (structure_bytes_ <= kMaxStructureBytes) return absl::OkStatus();
     return Invalid("the message holds more than ", FormatBytes(kMaxStructureBytes),
@@ -110,39 +168,6 @@ class Scanner {
 
   Index structure_bytes_ = 0;
 };
-
-// A request with its inputs' data taken out.
-struct SplitRequest {
-  std::string structure;
-  std::vector<Rope> data;
-  std::size_t steps = 0;
-};
-
-absl::Status Split(Scanner& scanner, Rope message, SplitRequest& split) {
-  while (!message.empty()) {
-    REAXIS_ASSIGN_OR_RETURN(Field field, scanner.Next(message));
-    if (field.Is(v1::TransformRequest::kInputsFieldNumber, WireType::kBytes)) {
-      if (split.data.size() == kMaxInputs) {
-        return Invalid("a request has at most ", kMaxInputs, " inputs");
-      }
-      std::string tensor;
-      REAXIS_RETURN_IF_ERROR(scanner.DetachData(std::move(field.body), v1::Tensor::kDataFieldNumber,
-                                                split.data.emplace_back(), tensor));
-      field.body = Rope(std::move(tensor));
-      AppendField(field, split.structure);
-      continue;
-    }
-    if (field.number == v1::TransformRequest::kStepsFieldNumber && ++split.steps > kMaxSteps) {
-      return Invalid("a chain has at most ", kMaxSteps, " steps");
-    }
-    REAXIS_RETURN_IF_ERROR(scanner.KeepStructure(field, split.structure));
-  }
-  return absl::OkStatus();
-}
-
-absl::Status ParseStrictly(const std::string& bytes, google::protobuf::Message& message) {
-  return message.ParseFromString(bytes) ? RefuseUnknownFields(message) : Malformed();
-}
 
 absl::StatusOr<Chain> GetChain(const v1::TransformRequest& request) {
   if (request.steps().empty()) return ParseChain(request.chain());
@@ -201,21 +226,20 @@ absl::StatusOr<Request> DecodeRequest(Method method, Rope message, BufferPool& p
                 v1::TransformRequest::kInputsFieldNumber);
   static_assert(+v1::DescribeRequest::kStepsFieldNumber == v1::TransformRequest::kStepsFieldNumber);
   static_assert(+v1::DescribeRequest::kChainFieldNumber == v1::TransformRequest::kChainFieldNumber);
-  Scanner scanner;
-  SplitRequest split;
-  const auto scan = [&](Rope body) { return Split(scanner, std::move(body), split); };
+  MessageReader reader;
+  v1::TransformRequest structure;
+  std::vector<Rope> data;
+  const auto read = [&](Rope body) { return reader.ReadRequest(std::move(body), structure, data); };
   REAXIS_RETURN_IF_ERROR(
       method == Method::kTransformStream
-          ? scanner.Unwrap(std::move(message), StreamRequest::kRequestFieldNumber, scan)
-          : scan(std::move(message)));
-  v1::TransformRequest structure;
-  REAXIS_RETURN_IF_ERROR(ParseStrictly(split.structure, structure));
-  Request request{.footprint = scanner.structure_bytes() * kStructureExpansion};
+          ? reader.ReadStreamPart(std::move(message), StreamRequest::kRequestFieldNumber, read)
+          : read(std::move(message)));
+  Request request{.footprint = reader.structure_bytes() * kStructureExpansion};
   REAXIS_ASSIGN_OR_RETURN(request.chain, GetChain(structure));
   for (int i = 0; i < structure.inputs_size(); ++i) {
-    request.footprint += BufferFootprint(split.data[i].size());
-    const absl::Status status = GetInput(method, structure.inputs(i), std::move(split.data[i]),
-                                         pool, request.inputs.emplace_back());
+    request.footprint += BufferFootprint(data[i].size());
+    const absl::Status status = GetInput(method, structure.inputs(i), std::move(data[i]), pool,
+                                         request.inputs.emplace_back());
     if (!status.ok()) return WithContext(InputLabel(i, request.inputs[i].name), status);
   }
   return request;
@@ -230,17 +254,12 @@ Rope EncodeInputChunk(const InputChunk& chunk) {
 }
 
 absl::StatusOr<InputChunk> DecodeInputChunk(Rope message) {
-  Scanner scanner;
-  std::string structure;
-  Rope data;
+  MessageReader reader;
+  InputChunk chunk;
   REAXIS_RETURN_IF_ERROR(
-      scanner.Unwrap(std::move(message), StreamRequest::kChunkFieldNumber, [&](Rope body) {
-        return scanner.DetachData(std::move(body), v1::InputChunk::kDataFieldNumber, data,
-                                  structure);
-      }));
-  v1::InputChunk chunk;
-  REAXIS_RETURN_IF_ERROR(ParseStrictly(structure, chunk));
-  return InputChunk{chunk.input(), std::move(data)};
+      reader.ReadStreamPart(std::move(message), StreamRequest::kChunkFieldNumber,
+                            [&](Rope body) { return reader.ReadChunk(std::move(body), chunk); }));
+  return chunk;
 }
 
 absl::Status DecodeEmptyRequest(Rope message) {

@@ -1,4 +1,5 @@
-// What a client sends. The encoders borrow the data that they are given.
+// Encodes and decodes the messages that a client sends. The encoders borrow the data that they are
+// given.
 #pragma once
 
 #include <span>
@@ -18,7 +19,7 @@ struct Request {
   // An input has a store when its data came inline or it has no elements.
   std::vector<Input> inputs;
   Chain chain;
-  // A bound on the memory that this, and a plan made from it, hold.
+  // A bound on the memory that the request holds.
   Index footprint = 0;
 };
 
@@ -27,21 +28,21 @@ struct InputChunk {
   Rope data;
 };
 
-// The first message of a call of Transform, TransformStream or Describe. `inline_data` has an entry
-// for each input, which is empty when the data is not to go in this message.
+// Encodes the first message of a call of Transform, TransformStream or Describe. `inline_data` has
+// an entry for each input, which is empty when the data is not to go in this message.
 Rope EncodeRequest(Method method, std::string_view chain, std::span<const Input> inputs,
                    std::span<const Rope> inline_data);
 
-// Safe on any bytes: the message is held to the limits on inputs, steps and structure before
-// anything is built from it. Unknown fields and enum values are errors. Inline data is copied into
-// `pool`.
+// Takes any bytes. The limits on inputs, steps and structure are checked as the message is read, so
+// a hostile one cannot make it build much. Unknown fields and enum values are errors. Inline data
+// is copied once, into a buffer of `pool`, because kernels need it aligned and in one piece.
 absl::StatusOr<Request> DecodeRequest(Method method, Rope message, BufferPool& pool);
 
-// The later messages of TransformStream.
+// These two handle the later messages of TransformStream, and copy no data.
 Rope EncodeInputChunk(const InputChunk& chunk);
 absl::StatusOr<InputChunk> DecodeInputChunk(Rope message);
 
-// For a request type that has no fields.
+// Checks a message of a type that has no fields.
 absl::Status DecodeEmptyRequest(Rope message);
 
 }  // namespace reaxis::wire

@@ -1,4 +1,5 @@
-// RESOURCE_EXHAUSTED of the kind that waiting may cure. It travels as the trailer kRetryableKey.
+// A "busy" status is a RESOURCE_EXHAUSTED that waiting may cure. The server tells it from the other
+// kind by the trailer kRetryableKey.
 #pragma once
 
 #include <string>

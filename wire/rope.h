@@ -27,7 +27,7 @@ class Rope {
   void Append(std::string bytes);
   void Append(const Rope& other);
 
-  // Each consumes bytes, which must be there.
+  // Each of these consumes bytes from the front. The rope must hold that many.
   Rope Take(Index count);
   void Skip(Index count);
   void Read(std::span<std::byte> into);

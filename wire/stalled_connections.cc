@@ -1,98 +1,115 @@
 #include "wire/stalled_connections.h"
 
-#include <dirent.h>
-#include <fcntl.h>
-#include <netdb.h>
+#include <linux/sockios.h>
+#include <linux/tcp.h>
+#include <netinet/in.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
-#include <sys/un.h>
-#include <unistd.h>
 
-#include <algorithm>
-#include <chrono>
-#include <filesystem>
-#include <vector>
+#include <optional>
+#include <utility>
 
-#include "absl/strings/numbers.h"
-#include "absl/strings/str_replace.h"
-#include "core/base/text.h"
-#include "core/io/file.h"
+#include "wire/peer_sockets.h"
 
 namespace reaxis::wire {
 namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// A peer that is reading makes room far sooner than this.
-constexpr std::chrono::milliseconds kBlockedAfter{200};
-
-// Whether `socket` is a connection with `peer`.
-bool ConnectsTo(int socket, const std::string& peer) {
-  sockaddr_storage name{};
-  socklen_t length = sizeof(name);
-  auto* generic = reinterpret_cast<sockaddr*>(&name);
-  if (::getpeername(socket, generic, &length) != 0) return false;
-  if (name.ss_family == AF_UNIX) {
-    constexpr std::string_view kScheme = "unix:";
-    const char* path = reinterpret_cast<const sockaddr_un*>(&name)->sun_path;
-    if (!peer.starts_with(kScheme) || peer == kScheme) {
-      return peer.starts_with("unix") && *path == '\0';
-    }
-    std::error_code unknown;
-    return std::filesystem::equivalent(path, peer.substr(kScheme.size()), unknown);
-  }
-  char host[NI_MAXHOST];
-  char port[NI_MAXSERV];
-  if (::getnameinfo(generic, length, host, sizeof(host), port, sizeof(port),
-                    NI_NUMERICHOST | NI_NUMERICSERV) != 0) {
-    return false;
-  }
-  // gRPC writes "ipv4:1.2.3.4:5", also for a mapped address, or "ipv6:%5B::1%5D:5".
-  std::string_view plain = host;
-  if (plain.starts_with("::ffff:")) plain.remove_prefix(7);
-  return absl::StrReplaceAll(
-             peer, {{"ipv4:", ""}, {"ipv6:", ""}, {"%5B", ""}, {"%5D", ""}, {"%25", "%"}}) ==
-         Cat(plain, ":", port);
+bool IsFull(const File& socket) {
+  pollfd entry{socket.descriptor(), POLLOUT};
+  return ::poll(&entry, 1, 0) == 0;
 }
 
-// Duplicates, which stay the same sockets even if gRPC closes its own meanwhile.
-std::vector<File> FindConnections(const std::set<std::string>& peers) {
-  std::vector<File> found;
-  DIR* folder = ::opendir("/proc/self/fd");
-  if (folder == nullptr) return found;
-  while (const dirent* entry = ::readdir(folder)) {
-    int descriptor = 0;
-    if (!absl::SimpleAtoi(entry->d_name, &descriptor) || descriptor <= STDERR_FILENO) continue;
-    const auto is_wanted = [&](int socket) {
-      return std::ranges::any_of(peers,
-                                 [&](const std::string& peer) { return ConnectsTo(socket, peer); });
-    };
-    const auto is_ours = [&](const File& file) { return file.descriptor() == descriptor; };
-    // Closing a duplicate of any other file would release the program's locks on it.
-    if (std::ranges::any_of(found, is_ours) || !is_wanted(descriptor)) continue;
-    File copy(::fcntl(descriptor, F_DUPFD_CLOEXEC, 0), "socket");
-    if (is_wanted(copy.descriptor())) found.push_back(std::move(copy));
-  }
-  ::closedir(folder);
-  return found;
+Index AcknowledgedBytes(const File& socket) {
+  tcp_info info{};
+  socklen_t length = sizeof(info);
+  ::getsockopt(socket.descriptor(), IPPROTO_TCP, TCP_INFO, &info, &length);
+  return static_cast<Index>(info.tcpi_bytes_acked);
+}
+
+int QueuedBytes(const File& socket) {
+  int bytes = 0;
+  ::ioctl(socket.descriptor(), SIOCOUTQ, &bytes);
+  return bytes;
+}
+
+int SendBufferSize(const File& socket) {
+  int size = 0;
+  socklen_t length = sizeof(size);
+  ::getsockopt(socket.descriptor(), SOL_SOCKET, SO_SNDBUF, &size, &length);
+  return size;
+}
+
+void SetSendBufferSize(const File& socket, int size) {
+  const int half = size / 2;  // The kernel doubles what it is given.
+  ::setsockopt(socket.descriptor(), SOL_SOCKET, SO_SNDBUF, &half, sizeof(half));
 }
 
 }  // namespace
 
-void CloseBlockedConnections(const std::set<std::string>& peers) {
-  const std::vector<File> connections = FindConnections(peers);
-  std::vector<pollfd> blocked;
-  blocked.reserve(connections.size());
-  for (const File& connection : connections) blocked.push_back({connection.descriptor(), POLLOUT});
-  for (const auto end = Clock::now() + kBlockedAfter; !blocked.empty() && Clock::now() < end;) {
-    ::poll(blocked.data(), blocked.size(), 10);
-    std::erase_if(blocked, [](const pollfd& entry) { return entry.revents != 0; });
+// A full socket, from the moment at which it was last seen to take bytes.
+//
+// TCP counts the bytes that its peer has acknowledged. A Unix socket tells only the length of its
+// queue, and gRPC refills that at once, often to the same length. So for as long as the stall lasts
+// the send buffer is made too small for that, and any reading leaves the queue shorter for good.
+class StalledConnections::Stall {
+ public:
+  Stall(PeerSocket socket, const File& borrowed) : socket_(std::move(socket)) {
+    if (socket_.is_unix) {
+      usual_buffer_size_ = SendBufferSize(borrowed);
+      SetSendBufferSize(borrowed, QueuedBytes(borrowed) / 2);
+    }
+    mark_ = Mark(borrowed);
   }
-  for (const pollfd& entry : blocked) {
+  Stall(const Stall&) = delete;
+  Stall& operator=(const Stall&) = delete;
+
+  ~Stall() {
+    if (!socket_.is_unix) return;
+    if (const auto borrowed = socket_.Borrow()) SetSendBufferSize(*borrowed, usual_buffer_size_);
+  }
+
+  const PeerSocket& socket() const { return socket_; }
+  Clock::duration age() const { return Clock::now() - start_; }
+  bool Lasts(const File& borrowed) const { return IsFull(borrowed) && Mark(borrowed) == mark_; }
+
+ private:
+  Index Mark(const File& borrowed) const {
+    return socket_.is_unix ? QueuedBytes(borrowed) : AcknowledgedBytes(borrowed);
+  }
+
+  const PeerSocket socket_;
+  const Clock::time_point start_ = Clock::now();
+  int usual_buffer_size_ = 0;
+  Index mark_ = 0;
+};
+
+StalledConnections::StalledConnections() = default;
+StalledConnections::~StalledConnections() = default;
+
+void StalledConnections::Observe(const std::set<std::string>& peers) {
+  auto earlier = std::exchange(stalls_, {});
+  for (const PeerSocket& socket : FindPeerSockets(peers)) {
+    const std::optional<File> borrowed = socket.Borrow();
+    if (!borrowed) continue;
+    std::unique_ptr<Stall> stall = std::move(earlier[socket.inode]);
+    if (stall != nullptr && !stall->Lasts(*borrowed)) stall.reset();
+    if (stall == nullptr && IsFull(*borrowed)) stall = std::make_unique<Stall>(socket, *borrowed);
+    if (stall != nullptr) stalls_[socket.inode] = std::move(stall);
+  }
+}
+
+void StalledConnections::Close(const std::set<std::string>& peers, Clock::duration patience) {
+  for (const auto& [inode, stall] : stalls_) {
+    if (!peers.contains(stall->socket().peer) || stall->age() < patience) continue;
+    const std::optional<File> borrowed = stall->socket().Borrow();
+    if (!borrowed || !stall->Lasts(*borrowed)) continue;
     // Lingering would leave the kernel holding the unsent bytes.
     const linger reset{1, 0};
-    ::setsockopt(entry.fd, SOL_SOCKET, SO_LINGER, &reset, sizeof(reset));
-    ::shutdown(entry.fd, SHUT_RDWR);
+    ::setsockopt(borrowed->descriptor(), SOL_SOCKET, SO_LINGER, &reset, sizeof(reset));
+    ::shutdown(borrowed->descriptor(), SHUT_RDWR);
   }
 }
 

@@ -1,4 +1,4 @@
-// The bearer token, as both ends take it.
+// The rule for a bearer token's text, which the client and the server share.
 #pragma once
 
 #include <string>
@@ -8,8 +8,8 @@
 
 namespace reaxis::wire {
 
-// A bearer token without the white space around it. gRPC aborts on metadata that is not printable
-// ASCII, so anything else is an error, which does not repeat the token.
+// Returns the token without the white space around it. gRPC aborts on metadata that is not
+// printable ASCII, so anything else is an error, which does not repeat the token.
 absl::StatusOr<std::string> CleanToken(std::string_view text);
 
 }  // namespace reaxis::wire

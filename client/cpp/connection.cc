@@ -18,7 +18,10 @@ namespace reaxis::client {
 namespace {
 
 // An operation that outlasts its call by this much is stuck behind a full socket.
-constexpr std::chrono::seconds kStuckAfter{1};
+constexpr std::chrono::milliseconds kStuckAfter = wire::StalledConnections::kInterval;
+// A server reads its sockets even while it computes. One that takes no byte for this long is frozen
+// or out of reach.
+constexpr std::chrono::seconds kFrozenAfter{2};
 
 // Uses gRPC's asynchronous calls one operation at a time, since a blocking one cannot be
 // interrupted.
@@ -30,7 +33,7 @@ class GrpcCall final : public Call {
     context_.set_deadline(patience.deadline);
     if (patience.deadline < stuck_at_) stuck_at_ = patience.deadline + kStuckAfter;
     if (!authorization.empty()) context_.AddMetadata(wire::kAuthorizationKey, authorization);
-    // The headers then leave with the first message, and starting completes no operation.
+    // Corked headers leave with the first message, so starting the call leaves nothing to wait for.
     context_.set_initial_metadata_corked(true);
     stream_ = stub.PrepareCall(&context_, path, &queue_);
     stream_->StartCall(this);
@@ -65,7 +68,7 @@ class GrpcCall final : public Call {
       stream_->Read(&message, this);
       if (Await()) {
         answered_ = true;
-        return wire::FromGrpc(message);
+        return wire::FromGrpc(std::move(message));
       }
       Finish();
     }
@@ -74,30 +77,39 @@ class GrpcCall final : public Call {
   }
 
  private:
-  // Whether the operation in progress succeeded.
+  // Waits for the operation in progress, and returns whether it succeeded.
   bool Await() {
     void* tag = nullptr;
     bool ok = false;
+    wire::StalledConnections connections;
     while (true) {
       NoticeInterruption();
       const Clock::time_point wake = std::min(patience_.NextCheck(), stuck_at_);
       if (queue_.AsyncNext(&tag, &ok, wake) != grpc::CompletionQueue::TIMEOUT) break;
       if (Clock::now() < stuck_at_) continue;
-      wire::CloseBlockedConnections({context_.peer()});
+      NotePeer();
+      connections.Observe({peer_});
+      connections.Close({peer_}, kFrozenAfter);
       stuck_at_ = Clock::now() + kStuckAfter;
     }
     return ok && interruption_.ok();
+  }
+
+  // gRPC forgets which of the address's servers a call went to once the call is cancelled.
+  void NotePeer() {
+    if (peer_.empty()) peer_ = context_.peer();
   }
 
   void NoticeInterruption() {
     if (!interruption_.ok()) return;
     interruption_ = patience_.Check();
     if (interruption_.ok()) return;
+    NotePeer();
     context_.TryCancel();
     stuck_at_ = std::min(stuck_at_, Clock::now() + kStuckAfter);
   }
 
-  // A write fails when the call has ended, and the reason follows whatever the server had sent.
+  // A write fails when the call has ended. To learn why, what the server sent must be read first.
   absl::Status AwaitWrite() {
     if (Await()) return absl::OkStatus();
     while (!status_) REAXIS_RETURN_IF_ERROR(Read().status());
@@ -114,9 +126,11 @@ class GrpcCall final : public Call {
   absl::Status Explain(const absl::Status& status) const {
     switch (status.code()) {
       case absl::StatusCode::kResourceExhausted: {
+        // Without the trailer, the refusal is gRPC's or a gateway's, which are short of room only
+        // for now. It cannot be about a message's size, since ours are all within the limit.
         const auto& trailers = context_.GetServerTrailingMetadata();
         const auto retryable = trailers.find(wire::kRetryableKey);
-        const bool busy = retryable != trailers.end() && retryable->second == "true";
+        const bool busy = retryable == trailers.end() || retryable->second == "true";
         return busy ? wire::Busy(std::string(status.message())) : status;
       }
       case absl::StatusCode::kUnavailable:
@@ -138,6 +152,7 @@ class GrpcCall final : public Call {
   grpc::CompletionQueue queue_;
   grpc::ClientContext context_;
   std::unique_ptr<grpc::GenericClientAsyncReaderWriter> stream_;
+  std::string peer_;
   bool answered_ = false;
   Clock::time_point stuck_at_ = Clock::time_point::max();
   absl::Status interruption_;
@@ -147,11 +162,12 @@ class GrpcCall final : public Call {
 std::shared_ptr<grpc::Channel> MakeChannel(const wire::Address& address,
                                            const Credentials& credentials) {
   grpc::ChannelArguments arguments;
-  arguments.SetServiceConfigJSON(
-      R"({"loadBalancingConfig":[{"round_robin":{}}],"healthCheckConfig":{"serviceName":""}})");
+  // No health checks are asked for. They carry no token, so a gateway may refuse them, and behind a
+  // gateway they speak for only one replica. A server that drains sends GOAWAY instead.
+  arguments.SetServiceConfigJSON(R"({"loadBalancingConfig":[{"round_robin":{}}]})");
   arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  // We retry ourselves, from the stores; gRPC would keep every sent message to do so.
+  // We retry by reading the stores again. gRPC's own retries would keep a copy of the upload.
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   // gRPC sends even loopback through $http_proxy.
   if (address.IsLoopback()) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
@@ -160,13 +176,13 @@ std::shared_ptr<grpc::Channel> MakeChannel(const wire::Address& address,
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 500);
   arguments.SetInt(GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, 1000);
-  // Despite its name, the time allowed for one attempt to connect.
+  // Despite its name, this is the time allowed for one attempt to connect.
   arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 5000);
   // Notice a server that vanishes while it computes.
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
 
-  // A fixed window bounds what a slow sink leaves in our memory.
+  // A fixed window bounds how much piles up in our memory in front of a slow sink.
   arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
   arguments.SetInt(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 8 << 20);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, wire::kMaxMessageBytes);

@@ -102,15 +102,15 @@ class Remote:
     def __init__(self, server, *options, credentials=None, token=None):
         self.server = server
         self.metadata = [("authorization", f"Bearer {token}")] if token else []
-        options = [
-            ("grpc.enable_http_proxy", 0),
-            ("grpc.enable_retries", 0),
-            ("grpc.use_local_subchannel_pool", 1),
+        defaults = {
+            "grpc.enable_http_proxy": 0,
+            "grpc.enable_retries": 0,
+            "grpc.use_local_subchannel_pool": 1,
             # Otherwise this end takes in much of a reply that the test does not read.
-            ("grpc.http2.bdp_probe", 0),
-            ("grpc.http2.lookahead_bytes", MIB),
-            *options,
-        ]
+            "grpc.http2.bdp_probe": 0,
+            "grpc.http2.lookahead_bytes": MIB,
+        }
+        options = list({**defaults, **dict(options)}.items())
         self.channel = (
             grpc.secure_channel(server.address, credentials, options)
             if credentials

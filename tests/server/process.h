@@ -33,6 +33,9 @@ class Process {
   int Terminate();
   int Kill();
 
+  // Stops the process where it is, until it is killed.
+  void Freeze() const;
+
   Index Memory() const { return StatusBytes("VmRSS:"); }
   Index PeakMemory() const { return StatusBytes("VmHWM:"); }
   double CpuSeconds() const;

@@ -113,19 +113,19 @@ TEST(BudgetTest, StaysWithinTheLimitAndLeavesRoomForTheProgram) {
         Budget::Make({.memory_limit = limit, .receive_window = kMiB});
     ASSERT_TRUE(budget.ok()) << budget.status();
     EXPECT_LE(budget->plans + budget->transport(), limit + 81 * kMiB) << limit;
-    EXPECT_LE(budget->calls * budget->seat, budget->open_calls) << limit;
+    EXPECT_LE(budget->calls * budget->per_call, budget->open_calls) << limit;
   }
 }
 
-TEST(CallLimiterTest, LargeCallsLeaveSeatsForSmallOnes) {
-  CallLimiter limiter({.open_calls = 1000, .seat = 10, .calls = 4});
-  CallLimiter::Seat seats[] = {CallLimiter::Seat(limiter), CallLimiter::Seat(limiter),
-                               CallLimiter::Seat(limiter), CallLimiter::Seat(limiter)};
-  for (CallLimiter::Seat& seat : seats) ASSERT_TRUE(seat.Take().ok());
-  EXPECT_TRUE(wire::IsBusy(CallLimiter::Seat(limiter).Take()));
-  for (int i = 0; i < 3; ++i) EXPECT_TRUE(seats[i].Add(1, /*large=*/true).ok());
-  EXPECT_TRUE(wire::IsBusy(seats[3].Add(1, /*large=*/true)));
-  EXPECT_TRUE(seats[3].Add(1, /*large=*/false).ok());
+TEST(CallLimiterTest, LargeCallsLeaveSlotsForSmallOnes) {
+  CallLimiter limiter({.open_calls = 1000, .per_call = 10, .calls = 4});
+  CallLimiter::Slot slots[] = {CallLimiter::Slot(limiter), CallLimiter::Slot(limiter),
+                               CallLimiter::Slot(limiter), CallLimiter::Slot(limiter)};
+  for (CallLimiter::Slot& slot : slots) ASSERT_TRUE(slot.Take().ok());
+  EXPECT_TRUE(wire::IsBusy(CallLimiter::Slot(limiter).Take()));
+  for (int i = 0; i < 3; ++i) EXPECT_TRUE(slots[i].AddRequest(1, /*large=*/true).ok());
+  EXPECT_TRUE(wire::IsBusy(slots[3].AddRequest(1, /*large=*/true)));
+  EXPECT_TRUE(slots[3].AddRequest(1, /*large=*/false).ok());
 }
 
 // Lays out the files of /proc and /sys as each kind of host has them.

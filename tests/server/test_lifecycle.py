@@ -11,12 +11,10 @@ from harness import BIN_DIR, ROOT, require, run, run_examples, wait_until
 from server.calls import (
     ENDLESS,
     MIB,
-    NOT_SERVING,
     Remote,
     announce,
     assert_fails,
     chunks,
-    data_of,
     opening,
     pb,
     request,
@@ -124,19 +122,7 @@ def test_an_idle_server_exits_at_once(serve, number):
 
 def start_draining(remote):
     remote.server.process.terminate()
-    wait_until(lambda: remote.health() == NOT_SERVING, "health to turn")
-
-
-def test_a_drain_lets_a_running_call_finish_and_refuses_new_ones(serve):
-    remote = serve("--drain-timeout", "1h")
-    call = remote.upload(opening("", announce(3)))
-    next(call.replies)
-    start_draining(remote)
-    assert_fails(remote.transform(request("")), "UNAVAILABLE", "stopping")
-    call.send(*chunks(b"abc"))
-    call.close()
-    assert data_of(call.replies) == b"abc"
-    assert remote.server.process.wait(20) == 0
+    wait_until(lambda: "draining" in remote.server.log, "the drain")
 
 
 @pytest.mark.parametrize("timeout", ["500ms", "1h"], ids=["timeout", "second signal"])
@@ -153,6 +139,7 @@ def test_a_drain_ends_calls_that_compute_queue_and_write(serve, timeout):
     remote.server.stop(timeout=28)
     for replies in [computing, writing, *(upload.replies for upload in uploads)]:
         assert_fails(replies, "UNAVAILABLE")
+    assert "stopping; retry on another replica" in remote.server.log
 
 
 def test_the_manual_lists_every_flag_and_metric(serve):

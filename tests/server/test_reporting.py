@@ -5,6 +5,7 @@ import re
 import subprocess
 import types
 
+import grpc
 import pytest
 
 from harness import BIN_DIR, environment, wait_until
@@ -67,7 +68,7 @@ def test_a_callers_text_is_escaped_and_cut(serve, form):
         assert len(line) < 4096
         assert not re.search("[\x00-\x1f]", line)
         assert (json.loads(line)["code"] if form == "json" else line).count("INVALID_ARGUMENT") == 1
-    assert len(remote.metrics()) == series + 1
+    assert len(remote.metrics()) == series
 
 
 @pytest.mark.parametrize("closed", [True, False], ids=["closed", "unread"])
@@ -100,12 +101,18 @@ def test_metrics_count_calls_bytes_and_time(serve):
     metrics = remote.metrics()
     assert metrics['reaxis_calls_total{code="OK",method="Transform"}'] == 3
     assert metrics['reaxis_calls_total{code="INVALID_ARGUMENT",method="Transform"}'] == 1
-    assert metrics['reaxis_calls_total{code="OK",method="Describe"}'] == 0
     for way in ["received", "sent"]:
         assert 30_000 < metrics[f"reaxis_{way}_bytes_total"] < 31_000
     for part in ["queue", "upload", "compute", "send"]:
         assert metrics[f"reaxis_{part}_seconds_count"] == 4
         assert metrics[f"reaxis_{part}_seconds_sum"] > 0
+
+
+def test_each_error_has_a_series_before_it_first_happens(serve):
+    metrics = serve().metrics()
+    for method in pb.DESCRIPTOR.services_by_name["TensorService"].methods:
+        for code in grpc.StatusCode:
+            assert metrics[f'reaxis_calls_total{{code="{code.name}",method="{method.name}"}}'] == 0
 
 
 def test_metrics_are_off_until_asked_for(server):

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+import types
 import urllib.request
 
 import pytest
@@ -17,6 +18,8 @@ from server.calls import (
     ENDLESS,
     KIB,
     MIB,
+    PATIENCE,
+    Remote,
     announce,
     assert_fails,
     chunks,
@@ -143,6 +146,56 @@ def test_a_caller_whose_process_is_stopped(serve, listen, tmp_path):
     with frozen_caller(remote.server):
         assert_cut_off(remote, "--stall-timeout")
         wait_until(remote.is_idle, "the reservation to be given back")
+
+
+@contextlib.contextmanager
+def slow_link(server, bytes_at_once):
+    """A relay to the server that passes on its replies in bursts, 20 times a second."""
+    if server.address.startswith("unix:"):
+        upstream, address = socket.socket(socket.AF_UNIX), server.address.removeprefix("unix:")
+    else:
+        upstream, address = socket.socket(), ("127.0.0.1", int(server.address.rpartition(":")[2]))
+        upstream.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, bytes_at_once)
+    slow = threading.Event()
+
+    def pump(source, target, pauses):
+        with contextlib.suppress(OSError):
+            while data := source.recv(bytes_at_once):
+                target.sendall(data)
+                time.sleep(0.05 if pauses and slow.is_set() else 0)
+        with contextlib.suppress(OSError):
+            target.shutdown(socket.SHUT_RDWR)
+
+    def relay():
+        with listener.accept()[0] as downstream:
+            threading.Thread(target=pump, args=[downstream, upstream, False], daemon=True).start()
+            pump(upstream, downstream, True)
+
+    with upstream, socket.create_server(("127.0.0.1", 0)) as listener:
+        upstream.connect(address)
+        threading.Thread(target=relay, daemon=True).start()
+        link = types.SimpleNamespace(address=f"127.0.0.1:{listener.getsockname()[1]}")
+        with Remote(link, ("grpc.http2.lookahead_bytes", 64 * MIB)) as remote:
+            slow.set()
+            yield remote, slow
+
+
+@pytest.mark.parametrize("listen", ["127.0.0.1:0", "unix:s"])
+def test_a_connection_that_is_slow_but_moves_is_not_closed(serve, listen, tmp_path):
+    """Its socket is always full, and holds up a cancelled call, as that of a frozen caller does."""
+    remote = serve("--stall-timeout", "2s", "--listen", listen.replace(":s", f":{tmp_path}/s"))
+    with slow_link(remote.server, 8 * KIB) as (far, slow):
+        # This call has no timeout of the server's, so it lasts as long as the connection.
+        health = far.channel.unary_stream("/grpc.health.v1.Health/Watch")(b"", timeout=PATIENCE)
+        next(health)
+        with frozen_caller(remote.server):
+            flooded = far.transform(request(FLOOD))
+            wait_until(remote.logged_calls, "the frozen caller to be cut off")
+            time.sleep(2)
+        slow.clear()
+        assert_fails(flooded, "CANCELLED")
+        far.assert_works()
+        assert health.is_active()
 
 
 def test_a_stopped_caller_does_not_hold_up_the_exit(serve):

@@ -166,6 +166,24 @@ TEST(PayloadTest, IsNeverCopiedOnItsWayThroughGrpcsBuffers) {
   EXPECT_EQ(std::get<OutputChunk>(*down).data.pieces()[0].bytes.data(), address);
 }
 
+// gRPC may crash if the last reference to a slice is dropped anywhere but in a ByteBuffer.
+TEST(PayloadTest, IsFreedOnlyWithTheBufferThatItCameIn) {
+  std::string bytes(kChunkBytes, 'x');
+  bool freed = false;
+  grpc::ByteBuffer buffer;
+  {
+    const grpc::Slice slice(
+        bytes.data(), bytes.size(), [](void* flag) { *static_cast<bool*>(flag) = true; }, &freed);
+    grpc::ByteBuffer(&slice, 1).Swap(&buffer);
+  }
+  Rope message = FromGrpc(std::move(buffer));
+  EXPECT_FALSE(buffer.Valid());  // NOLINT(bugprone-use-after-move): the rope must have taken it.
+  message.Skip(kChunkBytes - 1);
+  EXPECT_FALSE(freed);
+  message.Skip(1);
+  EXPECT_TRUE(freed);
+}
+
 TEST(StatusTest, TextIsEscapedAndCut) {
   const grpc::Status status = ToGrpc(absl::InvalidArgumentError(std::string(5000, '\n')));
   EXPECT_EQ(status.error_code(), grpc::INVALID_ARGUMENT);

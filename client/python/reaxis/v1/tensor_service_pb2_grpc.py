@@ -12,9 +12,11 @@ class TensorServiceStub(object):
     Metadata:
     authorization     request: "Bearer TOKEN", where the server has a token.
     x-request-id      request, optional: up to 64 letters, digits and "-_.:/=+". The server logs it,
-    or one of its own making, and returns it in the headers and the trailers.
+    or one of its own making, and returns it in the trailers. A call that is admitted
+    has it in its headers too. A refusal has no headers, so gRPC can retry it.
     reaxis-retryable  trailer of RESOURCE_EXHAUSTED: "true" when the same call may succeed after a
-    wait, "false" when it never will on this server.
+    wait, "false" when it never will on this server. Without the trailer, a
+    message was too large, or else the call may be retried.
 
     Status codes, each with a message under 1 KiB:
     INVALID_ARGUMENT    The request is wrong. Never retry.
@@ -59,9 +61,11 @@ class TensorServiceServicer(object):
     Metadata:
     authorization     request: "Bearer TOKEN", where the server has a token.
     x-request-id      request, optional: up to 64 letters, digits and "-_.:/=+". The server logs it,
-    or one of its own making, and returns it in the headers and the trailers.
+    or one of its own making, and returns it in the trailers. A call that is admitted
+    has it in its headers too. A refusal has no headers, so gRPC can retry it.
     reaxis-retryable  trailer of RESOURCE_EXHAUSTED: "true" when the same call may succeed after a
-    wait, "false" when it never will on this server.
+    wait, "false" when it never will on this server. Without the trailer, a
+    message was too large, or else the call may be retried.
 
     Status codes, each with a message under 1 KiB:
     INVALID_ARGUMENT    The request is wrong. Never retry.
@@ -140,9 +144,11 @@ class TensorService(object):
     Metadata:
     authorization     request: "Bearer TOKEN", where the server has a token.
     x-request-id      request, optional: up to 64 letters, digits and "-_.:/=+". The server logs it,
-    or one of its own making, and returns it in the headers and the trailers.
+    or one of its own making, and returns it in the trailers. A call that is admitted
+    has it in its headers too. A refusal has no headers, so gRPC can retry it.
     reaxis-retryable  trailer of RESOURCE_EXHAUSTED: "true" when the same call may succeed after a
-    wait, "false" when it never will on this server.
+    wait, "false" when it never will on this server. Without the trailer, a
+    message was too large, or else the call may be retried.
 
     Status codes, each with a message under 1 KiB:
     INVALID_ARGUMENT    The request is wrong. Never retry.

@@ -1,0 +1,79 @@
+#include "server/grpc_stream.h"
+
+#include <grpc/grpc.h>
+
+#include <utility>
+
+#include "core/base/text.h"
+#include "wire/grpc_types.h"
+#include "wire/protocol.h"
+
+namespace reaxis::server {
+namespace {
+
+std::string OversizedText() {
+  return Cat("a message is larger than the limit of ", FormatBytes(wire::kMaxMessageBytes),
+             "; use TransformStream to send data in chunks of about 1 MiB");
+}
+
+}  // namespace
+
+GrpcStream::GrpcStream(grpc::ServerContext& context, RawStream& raw, OversizeGuard& guard)
+    : context_(context),
+      raw_(raw),
+      peer_(context.peer()),
+      guarded_(guard, peer_, [this] { EndAsOversized(); }) {}
+
+grpc::Status GrpcStream::Finish(const absl::Status& status) {
+  if (status.ok()) guarded_.NoteSuccess();
+  return wire::ToGrpc(status);
+}
+
+std::string_view GrpcStream::Metadata(const char* key) const {
+  const auto found = context_.client_metadata().find(key);
+  if (found == context_.client_metadata().end()) return {};
+  return {found->second.data(), found->second.size()};
+}
+
+void GrpcStream::AddHeader(const char* key, const std::string& value) {
+  context_.AddInitialMetadata(key, value);
+}
+
+void GrpcStream::AddTrailer(const char* key, const std::string& value) {
+  context_.AddTrailingMetadata(key, value);
+}
+
+std::optional<wire::Rope> GrpcStream::Read() {
+  grpc::ByteBuffer message;
+  guarded_.BeginRead();
+  const bool got = raw_.Read(&message);
+  guarded_.EndRead(got ? static_cast<Index>(message.Length()) : 0);
+  if (!got) return std::nullopt;
+  return wire::FromGrpc(std::move(message));
+}
+
+bool GrpcStream::Write(const wire::Rope& message, Flush flush) {
+  // gRPC never completes a write that it is told to hold back, if the headers are still unsent.
+  if (!std::exchange(has_written_, true) && flush == Flush::kWithNext) raw_.SendInitialMetadata();
+  grpc::WriteOptions options;
+  if (flush == Flush::kWithNext) options.set_buffer_hint();
+  if (flush == Flush::kWithStatus) options.set_last_message();
+  return raw_.Write(wire::ToGrpc(message), options);
+}
+
+absl::Status GrpcStream::Ended() const {
+  if (oversized_) return absl::ResourceExhaustedError(OversizedText());
+  if (std::chrono::system_clock::now() >= context_.deadline()) {
+    return absl::DeadlineExceededError("the caller's deadline has passed");
+  }
+  return context_.IsCancelled() ? absl::CancelledError("the call was cancelled") : absl::OkStatus();
+}
+
+// Only gRPC's C interface can end a blocked read with a status other than CANCELLED.
+void GrpcStream::EndAsOversized() {
+  oversized_ = true;
+  grpc_call_cancel_with_status(context_.c_call(), GRPC_STATUS_RESOURCE_EXHAUSTED,
+                               OversizedText().c_str(), nullptr);
+}
+
+}  // namespace reaxis::server

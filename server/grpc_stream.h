@@ -1,0 +1,45 @@
+// A Stream over one of gRPC's synchronous calls.
+#pragma once
+
+#include <grpcpp/server_context.h>
+#include <grpcpp/support/byte_buffer.h>
+#include <grpcpp/support/sync_stream.h>
+
+#include <atomic>
+#include <string>
+
+#include "server/oversize_guard.h"
+#include "server/stream.h"
+
+namespace reaxis::server {
+
+using RawStream = grpc::ServerReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer>;
+
+class GrpcStream final : public Stream {
+ public:
+  GrpcStream(grpc::ServerContext& context, RawStream& raw, OversizeGuard& guard);
+
+  // Takes the call's outcome, and returns what gRPC should send.
+  grpc::Status Finish(const absl::Status& status);
+
+  std::string_view Metadata(const char* key) const override;
+  std::string Peer() const override { return peer_; }
+  void AddHeader(const char* key, const std::string& value) override;
+  void AddTrailer(const char* key, const std::string& value) override;
+  std::optional<wire::Rope> Read() override;
+  bool Write(const wire::Rope& message, Flush flush) override;
+  absl::Status Ended() const override;
+  void Cancel() override { context_.TryCancel(); }
+
+ private:
+  void EndAsOversized();
+
+  grpc::ServerContext& context_;
+  RawStream& raw_;
+  const std::string peer_;
+  bool has_written_ = false;
+  std::atomic<bool> oversized_ = false;
+  OversizeGuard::Call guarded_;  // Last, because the guard uses the others while this lives.
+};
+
+}  // namespace reaxis::server
