@@ -19,8 +19,10 @@ reaxis_export(core core/include
   reaxis_base reaxis_tensor reaxis_ops reaxis_plan reaxis_kernels reaxis_io reaxis_exec)
 
 if(REAXIS_BUILD_SERVICE)
-  set_target_properties(reaxis_client PROPERTIES EXPORT_NAME client)
-  reaxis_export(client client/cpp/include reaxis_proto reaxis_wire reaxis_client)
+  set_target_properties(reaxis_client PROPERTIES EXPORT_NAME client_only)
+  set_target_properties(reaxis_client_and_core PROPERTIES EXPORT_NAME client)
+  reaxis_export(client client/cpp/include
+    reaxis_proto reaxis_wire reaxis_client reaxis_client_and_core)
   install(TARGETS reaxis reaxis-server COMPONENT programs)
   install(DIRECTORY proto/reaxis DESTINATION ${CMAKE_INSTALL_DATADIR}/reaxis/proto
           COMPONENT programs)

@@ -19,7 +19,7 @@ BUILDS_ON = {
     "wire": ["core/ops", "core/kernels", "core/io"],
     "server": ["core/exec", "wire"],
     "client/cpp/include": ["core/include"],
-    "client/cpp": ["client/cpp/include", "core/exec", "wire"],
+    "client/cpp": ["client/cpp/include", "core/io", "wire"],
     "client/cli": ["client/cpp/include", "core/exec", "core/formats"],
 }
 

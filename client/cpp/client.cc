@@ -6,7 +6,6 @@
 #include "client/cpp/replicas.h"
 #include "client/cpp/transform.h"
 #include "core/base/status.h"
-#include "core/ops/chain_text.h"
 #include "core/ops/input_checks.h"
 #include "reaxis/v1/tensor_service.pb.h"
 #include "wire/fields.h"
@@ -15,8 +14,9 @@
 namespace reaxis {
 namespace {
 
-// glibc hands a message's pages back and faults in new ones for the next, until it has seen a
-// larger block freed. This shows it one, and unlike mallopt leaves a program's own settings alone.
+// glibc returns a message's pages to the system and faults in new ones for the next, until it has
+// seen a larger block freed. So this frees one. Unlike mallopt, that leaves the program's own
+// settings alone.
 void KeepMessagePages() {
   void* volatile block = std::malloc(std::size_t{16} << 20);
   std::free(block);
@@ -42,12 +42,12 @@ Client::~Client() = default;
 
 absl::StatusOr<Description> Client::Describe(std::string_view chain, std::span<const Input> inputs,
                                              Access /*sink*/) {
-  REAXIS_ASSIGN_OR_RETURN(const Chain steps, ParseChain(chain));
   REAXIS_RETURN_IF_ERROR(CheckSizes(inputs));
+  REAXIS_ASSIGN_OR_RETURN(const std::vector<bool> gives_axes, client::FindAxes(chain, inputs));
   client::Loan loan;
   std::vector<wire::Rope> inline_data(inputs.size());
   for (int i = 0; i < std::ssize(inputs); ++i) {
-    if (inputs[i].store == nullptr || !GivesAxes(steps, inputs[i])) continue;
+    if (inputs[i].store == nullptr || !gives_axes[i]) continue;
     REAXIS_ASSIGN_OR_RETURN(inline_data[i], state_->packer.PackWhole(inputs[i], loan));
   }
   constexpr wire::Method kMethod = wire::Method::kDescribe;

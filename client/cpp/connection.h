@@ -20,7 +20,7 @@ using Clock = std::chrono::system_clock;
 struct Patience {
   absl::Status Check() const { return interrupt ? interrupt() : absl::OkStatus(); }
 
-  // When to check again. Waking costs, so a call that cannot be interrupted sleeps on.
+  // Returns when to check again. A call that cannot be interrupted has no reason to wake.
   Clock::time_point NextCheck() const {
     return interrupt ? Clock::now() + std::chrono::milliseconds(25) : Clock::time_point::max();
   }
@@ -39,8 +39,8 @@ struct Credentials {
   std::string authorization;
 };
 
-// One call of any shape, on one thread. Each operation blocks; once the call has failed, it gives
-// the call's status. Destruction cancels a call that has not ended.
+// One call of any method, for use on one thread. Each operation blocks; once the call has failed,
+// it gives the call's status. Destruction cancels a call that has not ended.
 class Call {
  public:
   virtual ~Call() = default;
@@ -53,21 +53,20 @@ class Call {
   virtual absl::StatusOr<std::optional<wire::Rope>> Read() = 0;
 };
 
-// All the servers behind one address, taken round robin while they report healthy. Safe across
-// threads.
+// All the servers behind one address, which take its calls in turn. Safe across threads.
 class Connection {
  public:
-  // From best to worst.
+  // The states are in order, from the best to the worst.
   enum class State { kReady, kConnecting, kFailing };
 
   static std::unique_ptr<Connection> Open(const wire::Address& address,
                                           const Credentials& credentials);
   virtual ~Connection() = default;
 
-  // Also starts to connect, if nothing has yet.
+  // Returns the state, and starts to connect if nothing has yet.
   virtual State Probe() = 0;
 
-  // Sleeps, while letting gRPC connect: older versions make progress only inside a call to them.
+  // Sleeps, but lets gRPC connect meanwhile. Older versions do that only inside a call to them.
   virtual void Pause(Clock::time_point until) = 0;
 
   // `patience` must outlive the call.

@@ -1,30 +1,50 @@
 #include "client/cpp/packer.h"
 
-#include <string>
+#include <algorithm>
 #include <utility>
 
+#include "client/cpp/column_major.h"
 #include "core/base/status.h"
+#include "core/kernels/element/converter.h"
 #include "core/tensor/dtype.h"
+#include "core/tensor/shape.h"
+#include "wire/protocol.h"
 
 namespace reaxis::client {
 namespace {
 
-// Reordering gains from large boxes. Plain reading gains from small ones, which are still in cache
-// when they are sent.
-constexpr Index kReorderMemory = Index{128} << 20;
-constexpr Index kReadMemory = Index{4} << 20;
+// Buffers are kept for reuse up to this total, which covers those of one column-major input.
+constexpr Index kPoolBytes = 3 * kColumnMajorBoxBytes;
 
-class CallbackSink final : public Sink {
- public:
-  explicit CallbackSink(absl::FunctionRef<absl::Status(const SharedBytes&)> take) : take_(take) {}
+bool NeedsReordering(const Input& input) {
+  const auto long_axes = std::ranges::count_if(input.spec.shape, [](Index n) { return n > 1; });
+  return input.column_major && long_axes > 1 && DataBytes(input.spec) > 0;
+}
 
-  Access access() const override { return Access::kSequential; }
-  absl::Status Begin(std::span<const OutputSpec>) override { return absl::OkStatus(); }
-  absl::Status Write(int, Index, const SharedBytes& data) override { return take_(data); }
+// A piece is the size of one chunk, so that it is still in cache when it is sent.
+absl::Status ReadInStoredOrder(Store& store, BufferPool& pool, TakeBytes take) {
+  for (Index offset = 0; offset < store.size(); offset += wire::kChunkBytes) {
+    REAXIS_ASSIGN_OR_RETURN(const Buffer piece,
+                            pool.Allocate(std::min(wire::kChunkBytes, store.size() - offset)));
+    REAXIS_RETURN_IF_ERROR(store.Read(offset, piece.bytes));
+    REAXIS_RETURN_IF_ERROR(take(piece.Share()));
+  }
+  return absl::OkStatus();
+}
 
- private:
-  absl::FunctionRef<absl::Status(const SharedBytes&)> take_;
-};
+// `bytes` holds whole elements.
+absl::Status TakeSwapped(DType dtype, std::span<const std::byte> bytes, BufferPool& pool,
+                         TakeBytes take) {
+  const Converter swap(dtype, dtype, ElementOp::kSwapBytes);
+  while (!bytes.empty()) {
+    const Index size = std::min(wire::kChunkBytes, std::ssize(bytes));
+    REAXIS_ASSIGN_OR_RETURN(const Buffer piece, pool.Allocate(size));
+    swap(bytes.data(), piece.data(), size / ElementSize(dtype));
+    REAXIS_RETURN_IF_ERROR(take(piece.Share()));
+    bytes = bytes.subspan(size);
+  }
+  return absl::OkStatus();
+}
 
 }  // namespace
 
@@ -36,7 +56,7 @@ Loan::~Loan() {
 SharedBytes Loan::Lend(SharedBytes bytes) {
   if (bytes.owner != nullptr) return bytes;
   if (token_ == nullptr) {
-    // A promise that is destroyed unkept also readies its future.
+    // The future becomes ready when the last copy of the token destroys the promise.
     const auto promise = std::make_shared<std::promise<void>>();
     returned_ = promise->get_future();
     token_ = promise;
@@ -44,27 +64,30 @@ SharedBytes Loan::Lend(SharedBytes bytes) {
   return {bytes.bytes, token_};
 }
 
+Packer::Packer() : pool_(kPoolBytes) {}
+
 absl::Status Packer::Pack(const Input& input, Loan& loan, const RunOptions& options,
-                          absl::FunctionRef<absl::Status(const SharedBytes&)> take) {
-  if (input.store->access() == Access::kMemory && !input.column_major && !input.big_endian) {
-    REAXIS_RETURN_IF_ERROR(take(loan.Lend(input.store->memory())));
-    return input.store->Finish();
+                          TakeBytes take) {
+  const DType dtype = input.spec.dtype;
+  const auto take_little_endian = [&](const SharedBytes& piece) {
+    const bool swaps = input.big_endian && ElementSize(dtype) > 1;
+    return swaps ? TakeSwapped(dtype, piece.bytes, pool_, take) : take(loan.Lend(piece));
+  };
+  Store& store = *input.store;
+  if (NeedsReordering(input)) {
+    REAXIS_RETURN_IF_ERROR(ReadColumnMajor(input, pool_, options, take_little_endian));
+  } else if (store.access() == Access::kMemory) {
+    REAXIS_RETURN_IF_ERROR(take_little_endian(store.memory()));
+  } else {
+    REAXIS_RETURN_IF_ERROR(ReadInStoredOrder(store, pool_, take_little_endian));
   }
-  std::call_once(started_, [this] {
-    executor_ = std::make_unique<Executor>(EngineOptions{.memory_limit = kReorderMemory});
-  });
-  const Limits limits{.memory = input.column_major ? kReorderMemory : kReadMemory};
-  REAXIS_ASSIGN_OR_RETURN(const Plan plan,
-                          Executor::MakePlan({}, {&input, 1}, Access::kSequential, limits));
-  CallbackSink sink(take);
-  return executor_->Run(plan, {&input, 1}, sink, {.interrupt = options.interrupt});
+  return store.Finish();
 }
 
 absl::StatusOr<wire::Rope> Packer::PackWhole(const Input& input, Loan& loan) {
   wire::Rope whole;
   REAXIS_RETURN_IF_ERROR(Pack(input, loan, {}, [&](const SharedBytes& piece) {
-    const wire::Rope borrowed(piece);
-    whole.Append(piece.owner != nullptr ? borrowed : wire::Rope(borrowed.ToString()));
+    whole.Append(piece);
     return absl::OkStatus();
   }));
   return whole;

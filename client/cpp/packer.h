@@ -3,10 +3,8 @@
 
 #include <future>
 #include <memory>
-#include <mutex>
 
-#include "absl/functional/function_ref.h"
-#include "core/exec/executor.h"
+#include "client/cpp/column_major.h"
 #include "wire/rope.h"
 
 namespace reaxis::client {
@@ -20,7 +18,7 @@ class Loan {
   Loan& operator=(const Loan&) = delete;
   ~Loan();
 
-  // `bytes` with an owner, if it had none.
+  // Returns the same bytes, with the loan as their owner if they had none.
   SharedBytes Lend(SharedBytes bytes);
 
  private:
@@ -31,18 +29,17 @@ class Loan {
 // Safe across threads.
 class Packer {
  public:
-  // Passes the bytes of an input that CheckData accepts to `take`, front to back, and finishes its
-  // store. Bytes without an owner last only for that call.
-  absl::Status Pack(const Input& input, Loan& loan, const RunOptions& options,
-                    absl::FunctionRef<absl::Status(const SharedBytes&)> take);
+  Packer();
 
-  // The whole of a small input.
+  // Passes the bytes of an input that CheckData accepts to `take`, front to back, and finishes its
+  // store. Each piece has an owner.
+  absl::Status Pack(const Input& input, Loan& loan, const RunOptions& options, TakeBytes take);
+
+  // Returns all the bytes of a small input.
   absl::StatusOr<wire::Rope> PackWhole(const Input& input, Loan& loan);
 
  private:
-  // Started on first use: a client that sends only memory never needs it.
-  std::once_flag started_;
-  std::unique_ptr<Executor> executor_;
+  BufferPool pool_;
 };
 
 }  // namespace reaxis::client

@@ -45,12 +45,15 @@ absl::StatusOr<Credentials> ReadCredentials(const ClientOptions& options) {
   return credentials;
 }
 
-// About 0.2 s, 0.6 s and 1.8 s, which together outlast a restart, and then 5 s. The jitter keeps
-// callers that failed together from returning together.
+// An address that has failed is tried last for this long.
+constexpr std::chrono::seconds kPenalty{2};
+
+// The waits are about 0.5 s, 1 s and 2 s, which together outlast a restart, and double up to 8 s.
+// The jitter keeps callers that failed together from returning together.
 milliseconds Backoff(int retry) {
   std::random_device random;
   const double jitter = std::uniform_real_distribution(0.75, 1.25)(random);
-  return milliseconds(std::lround(std::min(200 * std::pow(3.0, retry), 5000.0) * jitter));
+  return milliseconds(std::lround(std::min(500 * std::pow(2.0, retry), 8000.0) * jitter));
 }
 
 absl::Status Pause(Connection& connection, Clock::time_point until, const Patience& patience) {
@@ -82,21 +85,27 @@ absl::StatusOr<std::unique_ptr<Replicas>> Replicas::Open(const ClientOptions& op
 Replicas::Replicas(std::vector<std::unique_ptr<Connection>> connections,
                    const ClientOptions& options)
     : connections_(std::move(connections)),
-      // Bounded, so that a deadline does not overflow.
+      failed_at_(connections_.size()),
+      // The timeout is bounded, so that a deadline does not overflow.
       timeout_(std::min<milliseconds>(options.timeout, std::chrono::years(10))),
       retries_(options.retries),
       // Clients that make one call each must not all start with the first replica.
-      next_(std::random_device()()) {}
+      turn_(std::random_device()()) {}
 
-// The first turn from `first` on whose replica is in the best state.
-std::size_t Replicas::Pick(std::size_t first) {
-  const std::size_t count = connections_.size();
-  if (count == 1) return first;
-  std::pair best(Connection::State::kFailing, std::size_t{0});
-  for (std::size_t step = 0; step < count; ++step) {
-    best = std::min(best, {connections_[(first + step) % count]->Probe(), step});
+// Returns the number of every address. The best ones come first and take turns at the front.
+std::vector<std::size_t> Replicas::InOrder() {
+  if (connections_.size() == 1) return {0};
+  const Clock::time_point recent = Clock::now() - kPenalty;
+  std::vector<std::pair<bool, Connection::State>> ranks;
+  std::vector<std::size_t> order;
+  for (std::size_t i = 0; i < connections_.size(); ++i) {
+    ranks.emplace_back(failed_at_[i].load() > recent, connections_[i]->Probe());
+    order.push_back(i);
   }
-  return first + best.second;
+  std::ranges::stable_sort(order, {}, [&](std::size_t i) { return ranks[i]; });
+  const auto best = static_cast<std::size_t>(std::ranges::count(ranks, ranks[order[0]]));
+  std::rotate(order.begin(), order.begin() + turn_++ % best, order.begin() + best);
+  return order;
 }
 
 absl::Status Replicas::Try(const char* path, const std::function<absl::Status()>& interrupt,
@@ -104,19 +113,23 @@ absl::Status Replicas::Try(const char* path, const std::function<absl::Status()>
                            absl::FunctionRef<bool()> can_restart) {
   Patience patience{.interrupt = interrupt};
   if (timeout_ > milliseconds(0)) patience.deadline = Clock::now() + timeout_;
-  std::size_t first = next_++;
   for (int retry = 0;; ++retry) {
-    const std::size_t picked = Pick(first);
-    // Replicas that were passed over lose their turn, or the next one would get theirs too.
-    if (retry == 0) next_ += picked - first;
-    Connection& connection = *connections_[picked % connections_.size()];
-    absl::Status status = attempt(*connection.Start(path, patience));
-    const bool may_pass = absl::IsUnavailable(status) || wire::IsBusy(status);
-    if (!may_pass || retry == retries_ || !can_restart()) return status;
-    const Clock::time_point again = Clock::now() + Backoff(retry);
-    if (again >= patience.deadline) return status;
-    REAXIS_RETURN_IF_ERROR(Pause(connection, again, patience));
-    first = picked + 1;
+    const std::vector<std::size_t> order = InOrder();
+    absl::Status status;
+    for (const std::size_t i : order) {
+      status = attempt(*connections_[i]->Start(path, patience));
+      const bool may_pass = absl::IsUnavailable(status) || wire::IsBusy(status);
+      if (!may_pass || !can_restart()) return status;
+      failed_at_[i] = Clock::now();
+    }
+    if (retry >= retries_) return status;
+    Clock::duration wait = Backoff(retry);
+    if (const Clock::duration left = patience.deadline - Clock::now(); left <= wait) {
+      // One last round fits, if it starts well before the deadline.
+      wait = left / 2;
+      retry = retries_ - 1;
+    }
+    REAXIS_RETURN_IF_ERROR(Pause(*connections_[order[0]], Clock::now() + wait, patience));
   }
 }
 

@@ -1,4 +1,5 @@
-// Chooses a server for each call, and another when that one fails.
+// Chooses a server for each call, and another when that one fails. The policy is the one that
+// docs/clients.md describes, and the Python client follows it too.
 #pragma once
 
 #include <atomic>
@@ -18,22 +19,23 @@ class Replicas {
 
   Replicas(std::vector<std::unique_ptr<Connection>> connections, const ClientOptions& options);
 
-  // Gives `attempt` a new call of `path`, and another after a pause while the failure may pass,
-  // retries are left, and `can_restart` says so.
+  // Gives `attempt` a new call of `path` on each address in turn, for as long as the server is away
+  // or busy and `can_restart` allows it. A retry is another such round, after a wait.
   absl::Status Try(const char* path, const std::function<absl::Status()>& interrupt,
                    absl::FunctionRef<absl::Status(Call&)> attempt,
                    absl::FunctionRef<bool()> can_restart);
 
-  // A call of one message each way.
+  // Makes a call that has one message each way.
   absl::StatusOr<wire::Rope> Ask(const char* path, const wire::Rope& request);
 
  private:
-  std::size_t Pick(std::size_t first);
+  std::vector<std::size_t> InOrder();
 
   const std::vector<std::unique_ptr<Connection>> connections_;
+  std::vector<std::atomic<Clock::time_point>> failed_at_;  // For each connection.
   const std::chrono::milliseconds timeout_;
   const int retries_;
-  std::atomic<std::size_t> next_;
+  std::atomic<std::size_t> turn_;
 };
 
 }  // namespace reaxis::client

@@ -12,8 +12,8 @@
 namespace reaxis::client {
 namespace {
 
-// The data that goes with the request, where the server can reach it in any order. The rest waits
-// for admission, so a busy server refuses a large call before its bytes have been spent on it.
+// This much data goes in the request, where the server can reach it in any order. The rest is sent
+// only once the call is admitted, so a busy server refuses a large call before it is uploaded.
 constexpr Index kInlineBytes = wire::kChunkBytes;
 
 absl::Status BadReply(const std::string& what) {
@@ -31,10 +31,17 @@ absl::StatusOr<std::optional<wire::Reply>> ReadReply(Call& call) {
 
 }  // namespace
 
-absl::Status Transform::Prepare(std::string_view chain) {
-  // A mistake in the text is then found without a call.
+absl::StatusOr<std::vector<bool>> FindAxes(std::string_view chain, std::span<const Input> inputs) {
+  std::vector<bool> gives_axes(inputs.size());
+  if (std::ranges::none_of(inputs, MayGiveAxes)) return gives_axes;
   REAXIS_ASSIGN_OR_RETURN(const Chain steps, ParseChain(chain));
+  for (std::size_t i = 0; i < inputs.size(); ++i) gives_axes[i] = GivesAxes(steps, inputs[i]);
+  return gives_axes;
+}
+
+absl::Status Transform::Prepare(std::string_view chain) {
   REAXIS_RETURN_IF_ERROR(CheckData(inputs_));
+  REAXIS_ASSIGN_OR_RETURN(const std::vector<bool> gives_axes, FindAxes(chain, inputs_));
   Index total = 0;
   for (const Input& input : inputs_) total = SaturatingAdd(total, input.store->size());
   method_ = total <= kInlineBytes ? wire::Method::kTransform : wire::Method::kTransformStream;
@@ -43,9 +50,9 @@ absl::Status Transform::Prepare(std::string_view chain) {
   Index room = kInlineBytes;
   for (int i = 0; i < std::ssize(inputs_); ++i) {
     const Store& store = *inputs_[i].store;
-    // A sequential store must wait for its turn.
+    // Sequential stores must be read in the order of the inputs, so they cannot go ahead.
     const bool small = store.size() <= room && store.access() != Access::kSequential;
-    if (method_ == wire::Method::kTransform || small || GivesAxes(steps, inputs_[i])) {
+    if (method_ == wire::Method::kTransform || small || gives_axes[i]) {
       REAXIS_ASSIGN_OR_RETURN(inline_data[i], packer_.PackWhole(inputs_[i], loan_));
       room -= store.size();
     } else {

@@ -12,7 +12,11 @@
 
 namespace reaxis::client {
 
-// The arguments must outlive it.
+// Says for each input whether it holds the axes of a permute(@p), which must travel in the request.
+// The chain is parsed only if some input could be that. Otherwise the server alone parses it.
+absl::StatusOr<std::vector<bool>> FindAxes(std::string_view chain, std::span<const Input> inputs);
+
+// The arguments of the constructor must outlive it.
 class Transform {
  public:
   Transform(Packer& packer, std::span<const Input> inputs, Sink& sink, const RunOptions& options)
@@ -24,7 +28,7 @@ class Transform {
 
   absl::Status Attempt(Call& call);
 
-  // False once a sequential store or sink has moved a byte that the request does not hold.
+  // This turns false once a sequential store has been streamed or a sequential sink written to.
   bool can_restart() const { return can_restart_; }
 
  private:
@@ -39,7 +43,7 @@ class Transform {
   Sink& sink_;
   const RunOptions& options_;
 
-  Loan loan_;  // Before the request, which borrows from it.
+  Loan loan_;  // Declared before the request, which borrows from it.
   wire::Method method_{};
   wire::Rope request_;
   std::vector<int> streamed_;

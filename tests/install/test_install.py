@@ -49,8 +49,21 @@ def test_core_needs_no_grpc(prefix, tmp_path):
 
 def test_client(prefix, server, tmp_path):
     source = first_example("docs/clients.md", "cpp", {"localhost:50051": server.address})
-    configure(tmp_path, prefix, "client", source)
+    configure(tmp_path, prefix, "client_only", source)
     assert build_and_run(tmp_path) == "0 3 1 4 2 5 "
+    link = (tmp_path / "build/build.ninja").read_text()
+    assert "libreaxis_wire" in link
+    assert "libreaxis_exec" not in link
+    assert "libtbb" not in link
+
+
+def test_the_client_target_brings_the_engine_too(prefix, server, tmp_path):
+    remote = first_example("docs/clients.md", "cpp", {"localhost:50051": server.address})
+    local = first_example("docs/install.md", "cpp")
+    source = remote.replace("main()", "Remote()").replace('<< " ";\n}', '<< " ";\n  return 0;\n}')
+    source += local.replace("main() {", "main() {\n  Remote();")
+    configure(tmp_path, prefix, "client", source)
+    assert build_and_run(tmp_path) == "0 3 1 4 2 5 " * 2
 
 
 def test_a_program_written_for_the_release(prefix, server, tmp_path):

@@ -67,6 +67,8 @@ def from_status(status: grpc.Call, address: str) -> Error:
     trailers = {key: str(value) for key, value in status.trailing_metadata() or ()}
     error = kind(text)
     error.code = code
-    error.retryable = kind.retryable or trailers.get("reaxis-retryable") == "true"
+    # Without the trailer, the refusal is gRPC's or a gateway's, which lack room only for now.
+    busy = kind is ResourceExhaustedError and trailers.get("reaxis-retryable") != "false"
+    error.retryable = kind.retryable or busy
     error.request_id = trailers.get("x-request-id")
     return error

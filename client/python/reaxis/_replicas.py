@@ -22,13 +22,9 @@ _SERVICE = pb.DESCRIPTOR.services_by_name["TensorService"].full_name
 _PENALTY_SECONDS = 2.0
 
 _CHANNEL_OPTIONS: list[tuple[str, int | str]] = [
-    # A name with several addresses is a pool too.
-    (
-        "grpc.service_config",
-        json.dumps(
-            {"loadBalancingConfig": [{"round_robin": {}}], "healthCheckConfig": {"serviceName": ""}}
-        ),
-    ),
+    # A name with several addresses is a pool too. No health checks are asked for. They carry no
+    # token, so a gateway may refuse them, and behind a gateway they speak for only one replica.
+    ("grpc.service_config", json.dumps({"loadBalancingConfig": [{"round_robin": {}}]})),
     ("grpc.service_config_disable_resolution", 1),
     ("grpc.dns_min_time_between_resolutions_ms", 1000),
     # gRPC's own retries would keep a copy of the upload.

@@ -4,6 +4,7 @@
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -12,6 +13,7 @@
 #include <future>
 #include <thread>
 
+#include "client/cpp/column_major.h"
 #include "client/cpp/connection.h"
 #include "core/base/status.h"
 #include "core/io/memory.h"
@@ -28,6 +30,7 @@ namespace reaxis::testing {
 namespace {
 
 using std::chrono_literals::operator""ms;
+using std::chrono_literals::operator""s;
 using ::testing::HasSubstr;
 using Results = absl::StatusOr<std::vector<Tensor>>;
 
@@ -175,6 +178,53 @@ TEST_F(ClientTest, StreamsFromEveryKindOfStoreToEveryKindOfSink) {
   }
 }
 
+// Small boxes make small tensors take every route that large ones do, the spill among them.
+TEST(ColumnMajorTest, GivesRowMajorOrderFromEveryKindOfStore) {
+  class Stored final : public Store {
+   public:
+    Stored(Access access, SharedBytes data) : access_(access), memory_(std::move(data)) {}
+
+    Access access() const override { return access_; }
+    Index size() const override { return memory_.size(); }
+    SharedBytes memory() const override { return memory_.memory(); }
+    absl::Status Read(Index offset, std::span<std::byte> into) override {
+      const Index earlier = std::exchange(position_, offset + std::ssize(into));
+      EXPECT_TRUE(access_ != Access::kSequential || offset == earlier);
+      return memory_.Read(offset, into);
+    }
+
+   private:
+    const Access access_;
+    MemoryStore memory_;
+    Index position_ = 0;
+  };
+
+  Random random(1);
+  Engine engine;
+  BufferPool pool(0);
+  for (int i = 0; i < 150; ++i) {
+    Shape shape(random.Between(2, 4));
+    for (Index& extent : shape) extent = random.Between(1, 9);
+    shape[random.Between(0, std::ssize(shape) - 1)] *= random.Pick({1, 1, 1000});
+    const DType dtype = random.Pick({DType::kUint8, DType::kFloat32, DType::kComplex128});
+    if (ElementCount(shape) > 50'000) continue;
+    const Tensor x = RandomBits(random, {dtype, shape});
+    const Tensor stored = CheckedRun(engine, "permute()", {&x, 1}).value().at(0);
+    const Index box_bytes = DataBytes(x.spec) / random.Pick({1, 2, 3, 7, 30});
+    for (const Access access : kAllAccesses) {
+      const Input input{.spec = x.spec, .store = std::make_shared<Stored>(access, stored.data)};
+      wire::Rope read;
+      const auto take = [&](const SharedBytes& piece) {
+        read.Append(piece);
+        return absl::OkStatus();
+      };
+      ASSERT_TRUE(client::ReadColumnMajor(input, pool, {}, take, box_bytes).ok());
+      ASSERT_TRUE(read.ToString() == wire::Rope(x.data).ToString())
+          << Cat(x.spec, " in boxes of ", box_bytes);
+    }
+  }
+}
+
 TEST_F(ClientTest, MaxAndArgmaxPastTwoGibibytes) {
   constexpr Index kSize = (Index{1} << 31) + 1;
   const Input input = PipeOf({kSize});
@@ -265,6 +315,33 @@ TEST_F(ClientTest, ATimeoutOrAnInterruptEndsAWait) {
     return ++asked < 8 ? absl::OkStatus() : Invalid("no");
   }};
   EXPECT_EQ(Connect(address)->Run(endless, {&again, 1}, sink, options), Invalid("no"));
+}
+
+TEST_F(ClientTest, AnInterruptEndsAWriteToAFrozenServer) {
+  const std::string socket = Cat("unix:", ::testing::TempDir(), "reaxis-frozen-", ::getpid());
+  for (const std::string& listen : Words{"127.0.0.1:0", socket}) {
+    // The window is wider than the socket's buffers, so it is the socket that holds the write up.
+    Server server({"--listen", listen, "--receive-window=64MiB", "--memory-limit=4GiB"});
+    const Input input = PipeOf({Index{1} << 30});
+    std::chrono::steady_clock::time_point last_progress =
+        std::chrono::steady_clock::time_point::max() - 1s;
+    const RunOptions options{.interrupt =
+                                 [&] {
+                                   const bool blocked =
+                                       std::chrono::steady_clock::now() > last_progress + 300ms;
+                                   return blocked ? Invalid("no") : absl::OkStatus();
+                                 },
+                             .progress =
+                                 [&](double done) {
+                                   if (done < 0.05) return;
+                                   server.process().Freeze();
+                                   last_progress = std::chrono::steady_clock::now();
+                                 }};
+    MemorySink sink;
+    EXPECT_EQ(Connect(server.address())->Run("reduce(max)", {&input, 1}, sink, options),
+              Invalid("no"));
+  }
+  ::unlink(socket.c_str() + std::strlen("unix:"));
 }
 
 TEST_F(ClientTest, NamesAServerThatIsNotThere) {

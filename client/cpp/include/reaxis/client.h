@@ -32,8 +32,9 @@ struct ClientOptions {
   // For one call with all its retries. Zero waits without end.
   std::chrono::milliseconds timeout{0};
 
-  // How often a call starts over when the server is unreachable, stopping or busy. That needs
-  // stores and a sink that can rewind: sequential ones can only until their first byte.
+  // A call moves on to the next address when a server is unreachable, stopping or busy. This is how
+  // often it waits and starts again once every address has failed. Either needs stores and a sink
+  // that can rewind, and sequential ones can only until their first byte.
   int retries = 3;
 };
 
