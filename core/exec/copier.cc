@@ -3,8 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdint>
-#include <utility>
 
 namespace reaxis {
 namespace {
@@ -19,49 +17,41 @@ Index LastCacheBytes() {
 }  // namespace
 
 void CopyStrided(const Shape& extents, Index width, const std::byte* source,
-                 std::span<const Index> source_strides, std::byte* target,
-                 std::span<const Index> target_strides) {
-  RunCopy(PlanCopy(source, target, SimplifyLoops(extents, source_strides, target_strides, width),
-                   WriteMode::kCached));
+                 std::span<const Index> source_strides, std::byte* destination,
+                 std::span<const Index> destination_strides) {
+  const LoopNest nest = SimplifyLoops(extents, source_strides, destination_strides, width);
+  RunCopy(PlanCopy(nest, WriteMode::kCached), source, destination);
 }
 
 void TileCopier::Gather(const Shape& extents, Index width, const std::byte* source,
                         std::span<const Index> strides, std::byte* buffer) {
-  if (!HasPlanFor(extents, buffer, WriteMode::kCached)) {
-    Plan(extents, source, buffer,
-         SimplifyLoops(extents, strides, DenseStrides(extents, width), width), WriteMode::kCached);
-  }
-  Run(source, buffer);
+  RunCopy(PlanFor(extents, width, strides, true, WriteMode::kCached), source, buffer);
 }
 
 void TileCopier::Scatter(const Shape& extents, Index width, const std::byte* buffer,
-                         std::byte* target, std::span<const Index> strides, WriteMode mode) {
-  if (!HasPlanFor(extents, target, mode)) {
-    Plan(extents, buffer, target,
-         SimplifyLoops(extents, DenseStrides(extents, width), strides, width), mode);
+                         std::byte* destination, std::span<const Index> strides, WriteMode mode) {
+  RunCopy(PlanFor(extents, width, strides, false, mode), buffer, destination);
+}
+
+const CopyPlan& TileCopier::PlanFor(const Shape& extents, Index width,
+                                    std::span<const Index> strides, bool gathers, WriteMode mode) {
+  // Tiles that cut three axes have this many shapes.
+  constexpr std::size_t kMostPlans = 8;
+  // A guess, which only decides how long the planner looks for a good plan.
+  constexpr Index kUses = 32;
+  for (const KeptPlan& kept : plans_) {
+    if (kept.extents == extents && std::ranges::equal(kept.strides, strides) &&
+        kept.width == width && kept.gathers == gathers && kept.mode == mode) {
+      return kept.plan;
+    }
   }
-  Run(buffer, target);
-}
-
-// A plan that streams a matrix depends on where its target lies in a cache line.
-bool TileCopier::HasPlanFor(const Shape& extents, const std::byte* target, WriteMode mode) const {
-  if (extents != extents_) return false;
-  return mode == WriteMode::kCached || !plan_.columns_start_on_lines ||
-         (reinterpret_cast<std::uintptr_t>(target) + target_shift_) % kCacheLine == 0;
-}
-
-void TileCopier::Plan(const Shape& extents, const std::byte* source, std::byte* target,
-                      LoopNest nest, WriteMode mode) {
-  extents_ = extents;
-  plan_ = PlanCopy(source, target, std::move(nest), mode);
-  source_shift_ = plan_.source - source;
-  target_shift_ = plan_.target - target;
-}
-
-void TileCopier::Run(const std::byte* source, std::byte* target) {
-  plan_.source = source + source_shift_;
-  plan_.target = target + target_shift_;
-  RunCopy(plan_);
+  if (plans_.size() == kMostPlans) plans_.erase(plans_.begin());
+  const Indices dense = DenseStrides(extents, width);
+  const LoopNest nest = gathers ? SimplifyLoops(extents, strides, dense, width)
+                                : SimplifyLoops(extents, dense, strides, width);
+  plans_.push_back({extents, Indices(strides.begin(), strides.end()), width, gathers, mode,
+                    PlanCopy(nest, mode, kUses)});
+  return plans_.back().plan;
 }
 
 WriteMode WriteModeFor(Index bytes) {

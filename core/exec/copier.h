@@ -3,34 +3,40 @@
 
 #include <cstddef>
 #include <span>
+#include <vector>
 
 #include "core/kernels/copy/copy.h"
 
 namespace reaxis {
 
 void CopyStrided(const Shape& extents, Index width, const std::byte* source,
-                 std::span<const Index> source_strides, std::byte* target,
-                 std::span<const Index> target_strides);
+                 std::span<const Index> source_strides, std::byte* destination,
+                 std::span<const Index> destination_strides);
 
-// Copies one tile after another between a row-major buffer and a tensor, and plans again only when
-// the extents change. The other arguments, but for the two pointers, must stay the same.
+// Copies one tile after another between a row-major buffer and a tensor. It keeps the plans for the
+// last few layouts, so that the shorter tiles at the edges of a box are not planned again and
+// again.
 class TileCopier {
  public:
   void Gather(const Shape& extents, Index width, const std::byte* source,
               std::span<const Index> strides, std::byte* buffer);
-  void Scatter(const Shape& extents, Index width, const std::byte* buffer, std::byte* target,
+  void Scatter(const Shape& extents, Index width, const std::byte* buffer, std::byte* destination,
                std::span<const Index> strides, WriteMode mode);
 
  private:
-  bool HasPlanFor(const Shape& extents, const std::byte* target, WriteMode mode) const;
-  void Plan(const Shape& extents, const std::byte* source, std::byte* target, LoopNest nest,
-            WriteMode mode);
-  void Run(const std::byte* source, std::byte* target);
+  struct KeptPlan {
+    Shape extents;
+    Indices strides;
+    Index width;
+    bool gathers;
+    WriteMode mode;
+    CopyPlan plan;
+  };
 
-  Shape extents_ = {0};
-  CopyPlan plan_;
-  Index source_shift_ = 0;
-  Index target_shift_ = 0;
+  const CopyPlan& PlanFor(const Shape& extents, Index width, std::span<const Index> strides,
+                          bool gathers, WriteMode mode);
+
+  std::vector<KeptPlan> plans_;  // The oldest first.
 };
 
 // Streams a result that would only push itself out of the cache.

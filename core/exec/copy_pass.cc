@@ -30,10 +30,11 @@ absl::Status Copy(const LoadedPiece& source, const Shape& extents, const Destina
       SaturatingMultiply(ElementCount(extents), 2 * width + ProgramCost(source.program));
   if (!source.program.empty()) return ComputeTiles({source, extents, target}, bytes, runner);
   const CopyPlan plan = PlanCopy(
-      source.leading().data, target.data,
       SimplifyLoops(extents, source.leading().strides, target.strides, width), target.mode);
   return runner.Share(plan.tasks, bytes, [&](TaskQueue& queue) {
-    while (const auto claim = queue.Claim()) RunCopy(plan, claim->first, claim->end);
+    while (const auto claim = queue.Claim()) {
+      RunCopy(plan, source.leading().data, target.data, claim->first, claim->end);
+    }
   });
 }
 

@@ -57,7 +57,6 @@ void OperandFeed::ChooseWay() {
     gathered_extents_.push_back(loop.extent);
     gathered_strides_.push_back(loop.source_stride);
   }
-  gatherer_ = {};
 }
 
 void OperandFeed::Start(const Box& tile, const Indices* ahead) {

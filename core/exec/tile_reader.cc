@@ -49,7 +49,7 @@ void TileReader::Write(const Box& tile, const Destination& destination, const In
   if (streams) return StreamRuns(runs, elements, place);
   Odometer run(runs.loops, 0);
   for (Index done = 0; done < elements; done += runs.width / width_, run.Advance()) {
-    Compute(runs.width / width_, place + run.target());
+    Compute(runs.width / width_, place + run.destination());
   }
 }
 
@@ -106,7 +106,7 @@ void TileReader::StreamRuns(const LoopNest& runs, Index elements, std::byte* pla
   Odometer run(runs.loops, 0);
   for (Index left = elements; left > 0; left -= length, run.Advance()) {
     for (Index done = 0; done < length;) {
-      std::byte* to = place + run.target() + done * width_;
+      std::byte* to = place + run.destination() + done * width_;
       // Chunks end on cache lines, for only whole lines can be streamed.
       const auto lead = static_cast<Index>(reinterpret_cast<std::uintptr_t>(to) % kCacheLine);
       const Index count = std::min(runner_->chunk() - lead / width_, length - done);

@@ -8,29 +8,30 @@
 namespace reaxis {
 
 LoopNest SimplifyLoops(std::span<const Index> extents, std::span<const Index> source_strides,
-                       std::span<const Index> target_strides, Index width) {
+                       std::span<const Index> destination_strides, Index width) {
   LoopNest nest{{}, width};
   Loops& loops = nest.loops;
   for (DimensionIndex axis = 0; axis < Rank(extents); ++axis) {
     if (extents[axis] == 1) continue;
-    loops.push_back({extents[axis], source_strides[axis], target_strides[axis]});
+    loops.push_back({extents[axis], source_strides[axis], destination_strides[axis]});
   }
-  std::sort(loops.begin(), loops.end(),
-            [](const Loop& a, const Loop& b) { return a.target_stride > b.target_stride; });
+  std::sort(loops.begin(), loops.end(), [](const Loop& a, const Loop& b) {
+    return a.destination_stride > b.destination_stride;
+  });
 
   std::size_t kept = 0;
   for (const Loop inner : loops) {
     Loop* outer = kept > 0 ? &loops[kept - 1] : nullptr;
     if (outer != nullptr && outer->source_stride == inner.source_stride * inner.extent &&
-        outer->target_stride == inner.target_stride * inner.extent) {
-      *outer = {outer->extent * inner.extent, inner.source_stride, inner.target_stride};
+        outer->destination_stride == inner.destination_stride * inner.extent) {
+      *outer = {outer->extent * inner.extent, inner.source_stride, inner.destination_stride};
     } else {
       loops[kept++] = inner;
     }
   }
   loops.resize(kept);
 
-  if (kept > 0 && loops.back().source_stride == width && loops.back().target_stride == width) {
+  if (kept > 0 && loops.back().source_stride == width && loops.back().destination_stride == width) {
     nest.width *= loops.back().extent;
     loops.pop_back();
   }

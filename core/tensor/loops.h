@@ -12,21 +12,22 @@ namespace reaxis {
 struct Loop {
   Index extent;
   Index source_stride;
-  Index target_stride;
+  Index destination_stride;
 };
 
 using Loops = absl::InlinedVector<Loop, 8>;
 
 struct LoopNest {
-  // From the largest target stride to the smallest. No extent is 1, and no two loops could be one.
+  // From the largest destination stride to the smallest. No extent is 1, and no two loops could be
+  // one.
   Loops loops;
   // The bytes that move as one: an element, or an inner run that is contiguous on both sides.
   Index width;
 };
 
-// Target strides are positive, and no extent is 0.
+// Destination strides are positive, and no extent is 0.
 LoopNest SimplifyLoops(std::span<const Index> extents, std::span<const Index> source_strides,
-                       std::span<const Index> target_strides, Index width);
+                       std::span<const Index> destination_strides, Index width);
 
 // The axes from the largest absolute stride to the smallest.
 Indices AxesByStride(std::span<const Index> strides);
@@ -36,7 +37,7 @@ Indices AxesByStride(std::span<const Index> strides);
 struct RunPattern {
   Index run_bytes = 0;
   Index buffer_bytes = 0;
-  // The file is the source and the buffer the target, outermost first.
+  // The file is the source and the buffer the destination, outermost first.
   Loops loops;
   // Where the first run starts in the file, counted from the box's first element.
   Index file_start = 0;

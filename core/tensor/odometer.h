@@ -18,7 +18,7 @@ class Odometer {
   }
 
   Index source() const { return source_; }
-  Index target() const { return target_; }
+  Index destination() const { return destination_; }
 
   // The positions left in the innermost loop, this one among them.
   Index InnerRest() const { return loops_.back().extent - digits_.back(); }
@@ -35,13 +35,13 @@ class Odometer {
   void Move(std::size_t place, Index steps) {
     digits_[place] += steps;
     source_ += steps * loops_[place].source_stride;
-    target_ += steps * loops_[place].target_stride;
+    destination_ += steps * loops_[place].destination_stride;
   }
 
   std::span<const Loop> loops_;
   Indices digits_;
   Index source_ = 0;
-  Index target_ = 0;
+  Index destination_ = 0;
 };
 
 }  // namespace reaxis

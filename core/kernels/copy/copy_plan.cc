@@ -1,245 +1,163 @@
-// Chooses the kind of a copy and the size of its tasks, from its loops alone.
+// Plans a copy from its loops alone: its patches, then its tiles and what they prefetch.
 #include <algorithm>
-#include <bit>
-#include <cstdint>
 #include <cstdlib>
 #include <utility>
 
 #include "core/kernels/copy/copy.h"
-#include "core/kernels/copy/shuffles.h"
+#include "core/kernels/copy/patch.h"
 
 namespace reaxis {
 namespace {
 
-using Kind = CopyPlan::Kind;
-
 // From here on, the two partial lines at the ends of a run no longer matter.
-constexpr Index kShortestRun = 1024;
-// Enough work to hide the bookkeeping of a task, and little enough to prefetch the next into L2.
-constexpr Index kTaskBytes = 32 << 10;
-// A matrix with less than this in it costs more to set up than to copy from a table.
-constexpr Index kSmallestMatrix = 48;
-// Up to here, finding and streaming a band would take longer than transposing it.
-constexpr Index kLargestSmallMatrix = 1536;
-// An inner loop of fewer elements costs more to start than to run.
-constexpr Index kShortestLine = 24;
+constexpr Index kShortestLongRun = 1024;
+// Shorter runs of the destination are mostly partial lines, which cannot be streamed.
+constexpr Index kShortestStreamedRun = 128;
+// Enough work to hide the bookkeeping of a task, and to prefetch the next one in time.
+constexpr Index kTaskBytes = 64 << 10;
+// Two tiles of this size fit in L2.
+constexpr Index kLargestTileBytes = 256 << 10;
+// Shorter runs of the source waste what memory fetches together.
+constexpr Index kSourceRunBytes = 1024;
+// Up to this size a copy prefetches nothing, and is one task unless it streams.
+constexpr Index kLargestCopyInL2 = 256 << 10;
 
-// What a band reads from each row, and writes to each column, at a time. Halving or doubling either
-// costs up to a sixth: shorter runs waste what memory fetches together, and two bands of longer
-// ones crowd each other out of L2.
-constexpr Index kBandRowBytes = 1024;
-constexpr Index kBandColumnBytes = 256;
-// What a task writes to each column when its ends are partial lines, which have to be read first.
-constexpr Index kUnalignedColumnBytes = 4096;
-
-Index Count(const Loops& loops) {
-  Index count = 1;
-  for (const Loop& loop : loops) count *= loop.extent;
-  return count;
-}
-
-Loop Take(Loops& loops, Loops::iterator which) {
-  const Loop loop = *which;
-  loops.erase(which);
-  return loop;
-}
-
-// Loops that repeat the source go innermost, so that it is read again while it is in cache.
-void SortBySource(Loops& loops) {
-  std::sort(loops.begin(), loops.end(), [](const Loop& a, const Loop& b) {
-    return std::pair(std::abs(a.source_stride), a.target_stride) >
-           std::pair(std::abs(b.source_stride), b.target_stride);
+CopyPlan PlanLongRuns(LoopNest nest, WriteMode mode, Index bytes) {
+  // Loops that repeat the source go innermost, so that it is read again while it is in cache.
+  std::ranges::sort(nest.loops, std::greater(), [](const Loop& loop) {
+    return std::pair(std::abs(loop.source_stride), loop.destination_stride);
   });
+  const Index piece_bytes = nest.width < 2 * kTaskBytes ? nest.width : kTaskBytes;
+  const Index pieces = bytes / nest.width * CeilDiv(nest.width, piece_bytes);
+  const Index pieces_per_task = CeilDiv(kTaskBytes, piece_bytes);
+  return {.tasks = CeilDiv(pieces, pieces_per_task),
+          .mode = mode,
+          .long_runs = CopyPlan::LongRuns{std::move(nest), piece_bytes, pieces_per_task, pieces}};
 }
 
-// Moves the loop that continues `group` on one side, if there is one, from `loops` to `group`.
-bool Extend(Loops& group, Index Loop::* side, Index width, Loops& loops) {
-  const auto next = std::ranges::find(loops, Count(group) * width, side);
-  if (next == loops.end()) return false;
-  group.insert(group.begin(), Take(loops, next));
-  return true;
-}
-
-// Walks upward every loop that walks the source downward, except the target's innermost.
-void FlipDescendingLoops(CopyPlan& plan) {
-  for (Loop& loop : plan.outer) {
-    if (loop.source_stride >= 0 || &loop == &plan.outer.back()) continue;
-    plan.source += loop.source_stride * (loop.extent - 1);
-    plan.target += loop.target_stride * (loop.extent - 1);
-    loop = {loop.extent, -loop.source_stride, -loop.target_stride};
+Index LongestDestinationRun(const LoopNest& nest) {
+  Index run = nest.width;
+  for (auto loop = nest.loops.rbegin(); loop != nest.loops.rend(); ++loop) {
+    if (loop->destination_stride == run) run *= loop->extent;
   }
+  return run;
 }
 
-bool ColumnsStartOnLines(const CopyPlan& plan) {
-  const auto on_line = [](const Loop& loop) { return loop.target_stride % kCacheLine == 0; };
-  return reinterpret_cast<std::uintptr_t>(plan.target) % kCacheLine == 0 &&
-         plan.band_rows * plan.width % kCacheLine == 0 &&
-         std::ranges::all_of(plan.outer, on_line) && std::ranges::all_of(plan.columns, on_line);
+// Extends a patch in the source's order, by whole patches, and returns the extents of that tile.
+// Along `continuing` the runs of the destination grow longer, and along other loops more numerous.
+Indices GrowTile(const Patch& patch, const Indices& order, Index runs, int continuing) {
+  Indices tile = patch.extents;
+  Index bytes = ElementCount(tile) * patch.nest.width;
+  Index source_run = patch.nest.width;
+  for (const Index number : order) {
+    const Loop& loop = patch.nest.loops[number];
+    const Index patches = CeilDiv(loop.extent, tile[number]);
+    if (loop.source_stride != 0) source_run *= tile[number];
+    Index wanted = std::max(CeilDiv(kSourceRunBytes, source_run), CeilDiv(kTaskBytes, bytes));
+    if (wanted > 1) wanted = CeilDiv(patches, std::max<Index>(patches / wanted, 1));
+    wanted = std::min(wanted, kLargestTileBytes / bytes);
+    if (number != continuing) wanted = std::min(wanted, CopyPlan::kMostOpenRuns / runs);
+    // Tiles of equal size leave no short one at the end.
+    const Index taken = CeilDiv(patches, CeilDiv(patches, std::max<Index>(wanted, 1)));
+    tile[number] *= taken;
+    bytes *= taken;
+    if (loop.source_stride != 0) source_run *= taken;
+    if (number != continuing) runs *= taken;
+    if (taken < patches) break;
+  }
+  return tile;
 }
 
-// Leaves `group` only its innermost loop.
-void KeepInnermost(Loops& group, Loops& outer) {
-  outer.insert(outer.end(), group.begin(), group.end() - 1);
-  group.erase(group.begin(), group.end() - 1);
+// Lists what to prefetch of one side of a tile, in the order in which it is stored.
+// A run may start within a line. Without `with_starts`, that line is left to the run before.
+std::vector<Index> ListLines(const LoopNest& nest, const Indices& tile, Index Loop::* side,
+                             bool with_starts) {
+  Indices extents;
+  Indices strides;
+  for (std::size_t number = 0; number < tile.size(); ++number) {
+    extents.push_back(std::min(tile[number], nest.loops[number].extent));
+    strides.push_back(nest.loops[number].*side);
+  }
+  const RunPattern runs = FindRuns(extents, strides, nest.width, kCacheLine);
+  const Index lines_per_run = CeilDiv(runs.run_bytes, kCacheLine);
+  // A sparse tile would push itself out of L2.
+  if (runs.buffer_bytes / runs.run_bytes * lines_per_run > 2 * kLargestTileBytes / kCacheLine) {
+    return {};
+  }
+  std::vector<Index> lines;
+  for (const Index start : ListOffsets(runs.loops, &Loop::source_stride, runs.file_start)) {
+    if (with_starts) lines.push_back(start);
+    const Index last = start + runs.run_bytes - 1;
+    for (Index line = lines_per_run; line-- > 0;)
+      lines.push_back(std::max(last - line * kCacheLine, start));
+  }
+  return lines;
 }
 
-Kind MatrixKind(const CopyPlan& plan) {
-  const Index width = plan.width;
-  if (width > kBlockBytes || !std::has_single_bit(static_cast<unsigned>(width))) {
-    return Kind::kElements;
+void CutIntoTiles(CopyPlan& plan, const Patch& patch, const Indices& tile, int continuing) {
+  Loops loops;
+  for (int number = 0; number < std::ssize(tile); ++number) {
+    const Loop& loop = patch.nest.loops[number];
+    const Index extent = patch.extents[number];
+    if (extent == loop.extent) continue;
+    CopyPlan::CutLoop cut{loop, extent, tile[number], CeilDiv(loop.extent, tile[number]), 0};
+    if (number != continuing) {
+      // Two patches that overlap write some bytes twice, so they must be in one task.
+      cut.tiles = CeilDiv(loop.extent - extent + 1, cut.tile);
+      const Index last_tile = loop.extent - (cut.tiles - 1) * cut.tile;
+      cut.place_step = plan.places;
+      plan.places *= CeilDiv(std::max(cut.tile, last_tile), extent);
+    }
+    plan.tasks *= cut.tiles;
+    plan.patches_per_tile *= CeilDiv(std::min(cut.tile, loop.extent), extent);
+    plan.cut_loops.push_back(cut);
+    loops.push_back(loop);
   }
-  const Index rows = Count(plan.rows);
-  const Index columns = Count(plan.columns);
-  const auto packs = [&](const Loop& along, Index Loop::* side, Index streams) {
-    return IsFewStreams(streams, width) && along.*side == streams * width &&
-           along.extent * width >= kCacheLine;
-  };
-  if (packs(plan.rows.back(), &Loop::source_stride, columns)) return Kind::kDeinterleave;
-  if (packs(plan.columns.back(), &Loop::target_stride, rows)) return Kind::kInterleave;
-  return std::min(rows, columns) * width >= kBlockBytes ? Kind::kTranspose : Kind::kElements;
-}
-
-void CutMatrix(CopyPlan& plan) {
-  const Index width = plan.width;
-  const Index rows = Count(plan.rows);
-  const Index columns = Count(plan.columns);
-  plan.is_small = rows * columns * width <= kLargestSmallMatrix && rows <= CopyPlan::kMostBandRows;
-  if (plan.is_small) {
-    plan.mode = WriteMode::kCached;
-    plan.band_rows = rows;
-    plan.row_cut = {rows, rows};
-    plan.column_cut = {columns, columns};
-    return;
+  for (const Index number : SourceOrder(loops)) {
+    const CopyPlan::CutLoop& cut = plan.cut_loops[number];
+    if (cut.tile > cut.patch || cut.loop.extent % cut.patch != 0) plan.tile_order.push_back(number);
   }
-  plan.column_cut = {columns, std::clamp<Index>(kBandRowBytes / width, 8, CopyPlan::kMostColumns)};
-  // Rows that are not much longer are taken whole, since neighbours often lie end to end.
-  if (columns < std::min(2 * plan.column_cut.step, CopyPlan::kMostColumns)) {
-    plan.column_cut.step = std::max(columns, plan.column_cut.step);
-  }
-  // Where rows are short, more of them make up the band.
-  const Index row_bytes = std::min(columns, plan.column_cut.step) * width;
-  const Index column_bytes = plan.kind == Kind::kDeinterleave
-                                 ? (plan.mode == WriteMode::kCached ? kTaskBytes / 4 : 1024)
-                             : row_bytes <= 512 ? 2 * kBandColumnBytes
-                                                : kBandColumnBytes;
-  plan.band_rows = std::max<Index>(std::bit_ceil<std::uint64_t>(CeilDiv(column_bytes, width)),
-                                   width > kBlockBytes ? 8 : 1);
-  if (plan.kind != Kind::kDeinterleave) {
-    plan.band_rows = std::min(plan.band_rows, CopyPlan::kMostBandRows);
-  }
-  // Short columns that lie end to end are one run, if they are taken whole.
-  const bool packed = plan.columns.back().target_stride == rows * width;
-  if (packed && rows * width <= 6 * kCacheLine && rows <= CopyPlan::kMostBandRows &&
-      !ColumnsStartOnLines(plan)) {
-    plan.band_rows = rows;
-  }
-  if (plan.kind == Kind::kInterleave) plan.band_rows = rows;
-  // Scattered columns this short are mostly partial lines.
-  if (!packed && rows * width < 2 * kCacheLine) plan.mode = WriteMode::kCached;
-
-  Index bands = std::max<Index>(kTaskBytes / (plan.band_rows * row_bytes), 1);
-  plan.columns_start_on_lines = ColumnsStartOnLines(plan);
-  if (plan.mode == WriteMode::kStreaming && !plan.columns_start_on_lines) {
-    bands = std::max(bands, kUnalignedColumnBytes / (plan.band_rows * width));
-  }
-  plan.row_cut = {rows, plan.band_rows * bands};
-}
-
-bool PlanMatrix(CopyPlan& plan) {
-  const Loop& innermost = plan.outer.back();
-  if (innermost.source_stride == 0 && innermost.extent >= kShortestLine) return false;
-  CopyPlan matrix = plan;
-  FlipDescendingLoops(matrix);
-  const Index width = plan.width;
-  const auto extend_rows = [&] {
-    return Extend(matrix.rows, &Loop::target_stride, width, matrix.outer);
-  };
-  const auto extend_columns = [&] {
-    return Extend(matrix.columns, &Loop::source_stride, width, matrix.outer);
-  };
-  if (!extend_rows() || !extend_columns()) return false;
-  // A loop that could continue either side goes to the shorter one. Long runs matter more for
-  // reading, which has to wait for them, once the target's are a few lines long.
-  const auto rows_first = [&] {
-    const Index rows = Count(matrix.rows);
-    return rows * (rows * width < 2 * kCacheLine ? 1 : 4) <= Count(matrix.columns);
-  };
-  while (rows_first() ? extend_rows() || extend_columns() : extend_columns() || extend_rows()) {
-  }
-  if (Count(matrix.rows) * Count(matrix.columns) < kSmallestMatrix && width < kCacheLine) {
-    return false;
-  }
-
-  matrix.kind = MatrixKind(matrix);
-  if (matrix.kind == Kind::kDeinterleave) KeepInnermost(matrix.rows, matrix.outer);
-  if (matrix.kind == Kind::kInterleave) KeepInnermost(matrix.columns, matrix.outer);
-  CutMatrix(matrix);
-  plan = std::move(matrix);
-  return true;
-}
-
-// Makes the loop that is innermost in the source the rows, to have `bytes` of each in a task.
-void TakeRows(CopyPlan& plan, Index bytes) {
-  SortBySource(plan.outer);
-  plan.rows = {plan.outer.empty() ? Loop{1, 0, 0} : Take(plan.outer, plan.outer.end() - 1)};
-  plan.row_cut = {plan.rows[0].extent, CeilDiv(kTaskBytes, bytes)};
-}
-
-void PlanRuns(CopyPlan& plan) {
-  plan.kind = Kind::kRuns;
-  plan.columns = {{plan.width, 1, 1}};
-  plan.column_cut = {plan.width, kTaskBytes};
-  TakeRows(plan, plan.width);
-  plan.width = 1;
-}
-
-void PlanLines(CopyPlan& plan) {
-  plan.kind = Kind::kLines;
-  plan.columns = {Take(plan.outer, plan.outer.end() - 1)};
-  const Index length = plan.columns[0].extent;
-  // A line that leaps through the source is kept short, for the next to find its lines in L1.
-  const bool leaps = std::abs(plan.columns[0].source_stride) > kCacheLine && !plan.outer.empty();
-  plan.column_cut = {length, leaps ? 64 : CeilDiv(kTaskBytes, plan.width)};
-  TakeRows(plan, std::min(length, plan.column_cut.step) * plan.width);
-}
-
-void PlanTable(CopyPlan& plan) {
-  plan.kind = Kind::kTable;
-  Loops& loops = plan.outer;
-  while (!loops.empty() &&
-         loops.back().extent <= CopyPlan::kMostTableEntries / Count(plan.columns)) {
-    plan.columns.insert(plan.columns.begin(), Take(loops, loops.end() - 1));
-  }
-  // The table also covers as many rows as fit, which are then the next loop of the target.
-  const Index block = Count(plan.columns);
-  plan.rows = {loops.empty() ? Loop{1, 0, 0} : Take(loops, loops.end() - 1)};
-  plan.band_rows = std::min(CopyPlan::kMostTableEntries / block, plan.rows[0].extent);
-  plan.column_cut = {block, block};
-  plan.row_cut = {plan.rows[0].extent,
-                  RoundUp(CeilDiv(kTaskBytes, block * plan.width), plan.band_rows)};
 }
 
 }  // namespace
 
-CopyPlan PlanCopy(const std::byte* source, std::byte* target, LoopNest nest, WriteMode mode) {
-  CopyPlan plan{.mode = mode,
-                .source = source,
-                .target = target,
-                .width = nest.width,
-                .outer = std::move(nest.loops)};
-  if (plan.outer.empty() || plan.width >= kShortestRun) {
-    PlanRuns(plan);
-  } else if (!PlanMatrix(plan)) {
-    if (plan.width >= 4 * kCacheLine) {
-      PlanRuns(plan);
-    } else if (plan.outer.back().extent >= kShortestLine) {
-      PlanLines(plan);
-    } else {
-      PlanTable(plan);
-    }
+CopyPlan PlanCopy(const LoopNest& nest, WriteMode mode, Index uses) {
+  Index bytes = nest.width;
+  for (const Loop& loop : nest.loops) bytes *= loop.extent;
+  if (nest.loops.empty() || nest.width >= kShortestLongRun) return PlanLongRuns(nest, mode, bytes);
+  if (LongestDestinationRun(nest) < kShortestStreamedRun) mode = WriteMode::kCached;
+
+  const Patch patch = ChoosePatch(nest, mode, SaturatingMultiply(bytes, uses));
+  const PatchLoops loops = LayOutPatch(patch, mode);
+  const Index width = patch.nest.width;
+  CopyPlan plan{.mode = mode, .move = MovePlanner(loops.last, width).Plan()};
+  if (loops.to_scratch) plan.to_scratch = MovePlanner(*loops.to_scratch, width).Plan();
+  int continuing = -1;
+  if (mode == WriteMode::kStreaming) {
+    plan.run_offsets = ListOffsets(loops.runs.loops, &Loop::destination_stride);
+    plan.run_bytes = loops.runs.bytes;
+    plan.run_pitch = loops.runs.pitch;
+    const int outermost = loops.runs.first_loop;
+    plan.runs_continue = outermost < std::ssize(patch.extents) &&
+                         patch.extents[outermost] < patch.nest.loops[outermost].extent;
+    if (plan.runs_continue) continuing = outermost;
   }
-  SortBySource(plan.outer);
-  plan.tasks = Count(plan.outer) * plan.row_cut.pieces() * plan.column_cut.pieces();
+
+  Indices tile;
+  if (mode == WriteMode::kCached && bytes <= kLargestCopyInL2) {
+    for (const Loop& loop : patch.nest.loops) tile.push_back(loop.extent);
+  } else {
+    const Index runs = std::max<Index>(std::ssize(plan.run_offsets), 1);
+    tile = GrowTile(patch, SourceOrder(patch.nest.loops), runs, continuing);
+  }
+  CutIntoTiles(plan, patch, tile, continuing);
+  if (bytes <= kLargestCopyInL2) return plan;
+  plan.source_lines = ListLines(patch.nest, tile, &Loop::source_stride, true);
+  if (mode == WriteMode::kStreaming) {
+    plan.patch_lines = ListLines(patch.nest, patch.extents, &Loop::source_stride, false);
+  } else {
+    plan.destination_lines = ListLines(patch.nest, tile, &Loop::destination_stride, true);
+  }
   return plan;
 }
 

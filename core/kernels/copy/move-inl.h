@@ -1,4 +1,4 @@
-// Moving bytes: single elements of any width, and runs that bypass the cache.
+// Moving bytes by cache lines: prefetching them, copying them and streaming them past the cache.
 #if defined(REAXIS_KERNELS_MOVE_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef REAXIS_KERNELS_MOVE_INL_H_
 #undef REAXIS_KERNELS_MOVE_INL_H_
@@ -29,6 +29,14 @@ HWY_INLINE std::uintptr_t Address(const std::byte* at) {
   return reinterpret_cast<std::uintptr_t>(at);
 }
 
+// Hides how a pointer was computed. The compiler would otherwise keep each sum of it and an offset
+// in a register of its own, and has too few for that.
+template <typename T>
+HWY_INLINE T* Opaque(T* pointer) {
+  asm("" : "+r"(pointer));
+  return pointer;
+}
+
 // How far into its cache line the address is.
 HWY_INLINE Index LineOffset(const std::byte* at) {
   return static_cast<Index>(Address(at) % kCacheLine);
@@ -43,10 +51,16 @@ HWY_INLINE void Fetch(std::uintptr_t address) {
 
 HWY_INLINE void Prefetch(const std::byte* at, Index offset) { Fetch<2>(Address(at) + offset); }
 
-HWY_INLINE void MoveLine(const std::byte* from, std::byte* to) {
-  const hn::ScalableTag<std::uint8_t> d;
-  for (std::size_t i = 0; i < kCacheLine; i += hn::Lanes(d)) {
-    hn::StoreU(hn::LoadU(d, Bytes(from) + i), d, Bytes(to) + i);
+// Compilers split a memcpy of this size into narrower vectors than they need to.
+template <Index kBytes>
+HWY_INLINE void CopyFixed(const std::byte* from, std::byte* to) {
+  if constexpr (kBytes <= 16) {
+    std::memcpy(to, from, kBytes);
+  } else {
+    const hn::CappedTag<std::uint8_t, kBytes> d;
+    for (std::size_t i = 0; i < kBytes; i += hn::Lanes(d)) {
+      hn::StoreU(hn::LoadU(d, Bytes(from) + i), d, Bytes(to) + i);
+    }
   }
 }
 
@@ -56,58 +70,6 @@ HWY_INLINE void StreamLine(const std::byte* from, std::byte* to) {
   for (std::size_t i = 0; i < kCacheLine; i += hn::Lanes(d)) {
     hn::Stream(hn::LoadU(d, Bytes(from) + i), d, Bytes(to) + i);
   }
-}
-
-// Movers copy one element; MoveLoosely may take part of the next along. This one is for a width
-// that is known when compiling.
-template <Index kWidth>
-struct ExactMover {
-  static constexpr Index Width(Index) { return kWidth; }
-  static HWY_INLINE void Move(const std::byte* from, std::byte* to, Index) {
-    std::memcpy(to, from, kWidth);
-  }
-  static constexpr auto MoveLoosely = Move;
-};
-
-// For a width from kHalf to twice that: two moves that overlap.
-template <Index kHalf>
-struct OverlapMover {
-  static constexpr Index Width(Index width) { return width; }
-  static HWY_INLINE void Move(const std::byte* from, std::byte* to, Index width) {
-    std::memcpy(to, from, kHalf);
-    std::memcpy(to + width - kHalf, from + width - kHalf, kHalf);
-  }
-  static HWY_INLINE void MoveLoosely(const std::byte* from, std::byte* to, Index) {
-    std::memcpy(to, from, 2 * kHalf);
-  }
-};
-
-// For a line or more.
-struct LineMover {
-  static constexpr Index Width(Index width) { return width; }
-  static HWY_INLINE void Move(const std::byte* from, std::byte* to, Index width) {
-    for (Index done = 0; done < width - kCacheLine; done += kCacheLine) {
-      MoveLine(from + done, to + done);
-    }
-    MoveLine(from + width - kCacheLine, to + width - kCacheLine);
-  }
-  static constexpr auto MoveLoosely = Move;
-};
-
-// Returns Kernel<Mover>::Run for the mover that suits the width.
-template <template <typename> class Kernel>
-auto ForWidth(Index width) {
-  if (width == 1) return &Kernel<ExactMover<1>>::Run;
-  if (width == 2) return &Kernel<ExactMover<2>>::Run;
-  if (width == 4) return &Kernel<ExactMover<4>>::Run;
-  if (width == 8) return &Kernel<ExactMover<8>>::Run;
-  if (width == 16) return &Kernel<ExactMover<16>>::Run;
-  if (width < 4) return &Kernel<OverlapMover<2>>::Run;
-  if (width < 8) return &Kernel<OverlapMover<4>>::Run;
-  if (width < 16) return &Kernel<OverlapMover<8>>::Run;
-  if (width <= 32) return &Kernel<OverlapMover<16>>::Run;
-  if (width < kCacheLine) return &Kernel<OverlapMover<32>>::Run;
-  return &Kernel<LineMover>::Run;
 }
 
 // Streams the whole lines of a run, and stores the rest as usual: a partial line that is streamed
