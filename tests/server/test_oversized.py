@@ -37,7 +37,7 @@ def oversized():
 
 @contextlib.contextmanager
 def repeating(*jobs):
-    """Runs each job again and again on a thread of its own, at least once, while the block lasts."""
+    """Runs each job again and again on its own thread, at least once, while the block lasts."""
     done = threading.Event()
 
     def repeat(job):
