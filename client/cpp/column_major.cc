@@ -135,8 +135,9 @@ class Reader {
 
   void Copy(const Shape& extents, const std::byte* source, const Indices& source_strides,
             std::byte* target, const Indices& target_strides) const {
-    RunCopy(PlanCopy(source, target, SimplifyLoops(extents, source_strides, target_strides, width_),
-                     WriteMode::kCached));
+    RunCopy(PlanCopy(SimplifyLoops(extents, source_strides, target_strides, width_),
+                     WriteMode::kCached),
+            source, target);
   }
 
   Store& store_;
