@@ -125,10 +125,10 @@ Tensor FirstRows(Tensor tensor, Index rows) {
 absl::Status Check(const Chain& chain, std::vector<Tensor> inputs, std::vector<Tensor> outputs) {
   // The reference would take minutes over all pairs, so it checks those of the first few rows.
   constexpr Index kCheckedRows = 9;
-  const auto* compare =
-      chain.steps.size() == 1 ? std::get_if<CompareStep>(&chain.steps[0]) : nullptr;
-  if (compare != nullptr && compare->all_pairs && compare->other != "self" &&
-      compare->axes == Indices{1} && inputs[0].spec.shape[0] > kCheckedRows) {
+  const std::vector<const Step*> steps = AllSteps(chain);
+  if (steps.size() == 1 && steps[0]->name() == "compare" && steps[0]->Get<bool>("all_pairs") &&
+      steps[0]->Get<TensorName>("other") != kSelfName &&
+      steps[0]->Get<Indices>("axes") == Indices{1} && inputs[0].spec.shape[0] > kCheckedRows) {
     inputs[0] = FirstRows(inputs[0], kCheckedRows);
     outputs[0] = FirstRows(outputs[0], kCheckedRows);
   }
@@ -231,8 +231,8 @@ class Bench {
   // output together.
   absl::Status AddLimits(const Chain& chain, Index input_bytes, Index output_bytes,
                          std::vector<std::function<void()>>& contestants) {
-    const bool reads = std::ranges::any_of(chain.steps, [](const Step& step) {
-      return std::holds_alternative<ReduceStep>(step) || std::holds_alternative<CompareStep>(step);
+    const bool reads = std::ranges::any_of(AllSteps(chain), [](const Step* step) {
+      return step->name() == "reduce" || step->name() == "compare";
     });
     const Index size = reads ? input_bytes : (input_bytes + output_bytes) / 2;
     REAXIS_ASSIGN_OR_RETURN(const Buffer from, buffers_.Get("from", size));

@@ -172,18 +172,18 @@ class MessageReader {
 absl::StatusOr<Chain> GetChain(const v1::TransformRequest& request) {
   if (request.steps().empty()) return ParseChain(request.chain());
   if (!request.chain().empty()) return Invalid("the request has both steps and chain; give one");
-  Chain chain;
+  std::vector<Step> steps;
   for (const v1::Step& message : request.steps()) {
     absl::StatusOr<Step> step = FromProto(message);
     if (!step.ok()) {
       const FieldDescriptor* kind = v1::Step::descriptor()->FindFieldByNumber(message.kind_case());
       return WithContext(
-          Cat("step ", chain.steps.size() + 1, kind != nullptr ? Cat(" (", kind->name(), ")") : ""),
+          Cat("step ", steps.size() + 1, kind != nullptr ? Cat(" (", kind->name(), ")") : ""),
           step.status());
     }
-    chain.steps.push_back(*std::move(step));
+    steps.push_back(*std::move(step));
   }
-  return chain;
+  return ChainOf(std::move(steps));
 }
 
 absl::Status GetInput(Method method, const v1::Tensor& tensor, Rope data, BufferPool& pool,

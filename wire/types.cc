@@ -1,7 +1,6 @@
 #include "wire/types.h"
 
-#include <string>
-#include <utility>
+#include <algorithm>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -11,66 +10,37 @@
 namespace reaxis::wire {
 namespace {
 
-// Pairs each of the core's values with the protocol's value called PREFIX_NAME.
-template <typename Core, typename Proto>
-class EnumTable {
- public:
-  EnumTable(std::string_view field, std::string_view prefix, std::span<const Core> values,
-            std::string_view (*name_of)(Core))
-      : field_(field), descriptor_(google::protobuf::GetEnumDescriptor<Proto>()) {
-    for (const Core value : values) {
-      const auto* found =
-          descriptor_->FindValueByName(absl::AsciiStrToUpper(Cat(prefix, name_of(value))));
-      REAXIS_CHECK(found != nullptr);
-      pairs_.emplace_back(value, static_cast<Proto>(found->number()));
+// The protocol's value for each of AllDTypes.
+const std::vector<v1::Dtype>& ProtocolDTypes() {
+  static const auto* const dtypes = [] {
+    auto* values = new std::vector<v1::Dtype>;
+    for (const DType dtype : AllDTypes()) {
+      REAXIS_CHECK(
+          v1::Dtype_Parse(absl::AsciiStrToUpper(Cat("dtype_", dtype)), &values->emplace_back()));
     }
-  }
-
-  Proto ToProto(Core value) const {
-    for (const auto& [core, proto] : pairs_) {
-      if (core == value) return proto;
-    }
-    return Proto{};
-  }
-
-  absl::StatusOr<Core> FromProto(Proto value) const {
-    for (const auto& [core, proto] : pairs_) {
-      if (proto == value) return core;
-    }
-    const auto* first = descriptor_->value(1);
-    const auto* last = descriptor_->value(descriptor_->value_count() - 1);
-    return Invalid(field_, value == 0 ? " is not set" : Cat(" ", value, " is unknown"),
-                   "; this version has ", first->name(), " (", first->number(), ") to ",
-                   last->name(), " (", last->number(), ")");
-  }
-
- private:
-  std::string_view field_;
-  const google::protobuf::EnumDescriptor* descriptor_;
-  std::vector<std::pair<Core, Proto>> pairs_;
-};
-
-struct Tables {
-  EnumTable<DType, v1::Dtype> dtypes{"dtype", "dtype_", AllDTypes(), DTypeName};
-  EnumTable<ReduceOp, v1::ReduceOp> reductions{"op", "reduce_op_", AllReduceOps(), OpName};
-  EnumTable<CompareOp, v1::CompareOp> comparisons{"op", "compare_op_", AllCompareOps(), OpName};
-};
-
-const Tables& GetTables() {
-  static const auto* const tables = new Tables;
-  return *tables;
+    return values;
+  }();
+  return *dtypes;
 }
 
 }  // namespace
 
-v1::Dtype ToProto(DType dtype) { return GetTables().dtypes.ToProto(dtype); }
-v1::ReduceOp ToProto(ReduceOp op) { return GetTables().reductions.ToProto(op); }
-v1::CompareOp ToProto(CompareOp op) { return GetTables().comparisons.ToProto(op); }
+v1::Dtype ToProto(DType dtype) { return ProtocolDTypes()[static_cast<std::size_t>(dtype)]; }
 
-absl::StatusOr<DType> FromProto(v1::Dtype dtype) { return GetTables().dtypes.FromProto(dtype); }
-absl::StatusOr<ReduceOp> FromProto(v1::ReduceOp op) { return GetTables().reductions.FromProto(op); }
-absl::StatusOr<CompareOp> FromProto(v1::CompareOp op) {
-  return GetTables().comparisons.FromProto(op);
+absl::StatusOr<DType> FromProto(v1::Dtype dtype) {
+  const std::vector<v1::Dtype>& known = ProtocolDTypes();
+  const auto found = std::ranges::find(known, dtype);
+  if (found == known.end()) return UnknownValue("dtype", dtype, *v1::Dtype_descriptor());
+  return AllDTypes()[found - known.begin()];
+}
+
+absl::Status UnknownValue(std::string_view field, int number,
+                          const google::protobuf::EnumDescriptor& values) {
+  const auto* first = values.value(1);
+  const auto* last = values.value(values.value_count() - 1);
+  return Invalid(field, number == 0 ? " is not set" : Cat(" ", number, " is unknown"),
+                 "; this version has ", first->name(), " (", first->number(), ")",
+                 first == last ? "" : Cat(" to ", last->name(), " (", last->number(), ")"));
 }
 
 }  // namespace reaxis::wire

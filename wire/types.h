@@ -1,22 +1,23 @@
-// The protocol's enums and shapes, to and from the core's. An enum value is matched by its name,
-// so a new dtype or op needs only its line in the .proto.
+// The protocol's dtypes and shapes, to and from the core's. A dtype is matched by its name,
+// so a new one needs only its line in the .proto.
 #pragma once
 
+#include <string_view>
+
 #include "absl/status/statusor.h"
-#include "core/ops/reductions.h"
 #include "reaxis/tensor.h"
 #include "reaxis/v1/tensor_service.pb.h"
 
 namespace reaxis::wire {
 
 v1::Dtype ToProto(DType dtype);
-v1::ReduceOp ToProto(ReduceOp op);
-v1::CompareOp ToProto(CompareOp op);
 
-// Each fails on the unspecified value and on one that this build does not know.
+// Fails on the unspecified value and on one that this build does not know.
 absl::StatusOr<DType> FromProto(v1::Dtype dtype);
-absl::StatusOr<ReduceOp> FromProto(v1::ReduceOp op);
-absl::StatusOr<CompareOp> FromProto(v1::CompareOp op);
+
+// The error for such a value of any enum.
+absl::Status UnknownValue(std::string_view field, int number,
+                          const google::protobuf::EnumDescriptor& values);
 
 // For v1::Tensor and v1::Output.
 template <typename Message>

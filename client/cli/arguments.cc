@@ -48,10 +48,7 @@ std::string Help(const CommandSyntax& command) {
     }
   }
   if (command.command == Command::kApply || command.command == Command::kExplain) {
-    const auto steps = AllStepNames();
-    text += Cat("\nSteps, joined by |, which docs/steps.md explains:\n  ",
-                Joined(steps.first(steps.size() / 2), ", "), ",\n  ",
-                Joined(steps.subspan(steps.size() / 2), ", "), "\n");
+    text += Cat("\nSteps, joined by |, which docs/steps.md explains:\n", StepHelp());
   }
   return Cat(text, "\nExample:\n  reaxis ", command.name, " ", command.example, "\n");
 }

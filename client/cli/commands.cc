@@ -96,13 +96,8 @@ void NoteDoubts(const Request& request, const Chain& chain) {
     Say(Cat("--memory-limit is ", limit,
             " bytes, which is very slow; a unit is written as in 256MiB"));
   }
-  // Its commas and brackets leave no doubt where a name ends.
-  const std::string printed = ToText(chain);
   for (const NamedFile& named : request.with) {
-    const auto precedes = [&](const char* end) {
-      return printed.find(TensorText(named.name) + end) != std::string::npos;
-    };
-    if (request.has_chain() && !precedes(",") && !precedes(")")) {
+    if (request.has_chain() && !Reads(chain, named.name)) {
       Say(Cat("the chain does not use @", Printable(named.name)));
     }
   }

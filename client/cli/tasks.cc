@@ -16,16 +16,19 @@ std::string ChainOf(const Request& request) {
   switch (request.command) {
     case Command::kPermute:
       return ToText(
-          Step(PermuteStep{.axes = request.axes.value_or(Indices{}), .inverse = request.inverse}));
-    case Command::kReduce:
-      return ToText(Step(ReduceStep{.ops = request.ops,
-                                    .axes = request.axes,
-                                    .keepdims = request.keepdims,
-                                    .ddof = request.ddof,
-                                    .skip_nan = request.skip_nan,
-                                    .mask = request.with.empty() ? "" : request.with[0].name}));
+          Step("permute", {{"axes", IfGiven(request.axes)}, {"inverse", request.inverse}}));
+    case Command::kReduce: {
+      std::vector<std::string> ops;
+      for (const ReduceOp op : request.ops) ops.emplace_back(OpName(op));
+      return ToText(Step("reduce", {{"op", ops},
+                                    {"axes", IfGiven(request.axes)},
+                                    {"keepdims", request.keepdims},
+                                    {"ddof", request.ddof},
+                                    {"skip_nan", request.skip_nan},
+                                    {"mask", request.with.empty() ? "" : request.with[0].name}}));
+    }
     case Command::kRearrange:
-      return ToText(Step(RearrangeStep{request.text, request.sizes}));
+      return ToText(Step("rearrange", {{"pattern", request.text}, {"sizes", request.sizes}}));
     default:
       return request.text;
   }
@@ -89,8 +92,8 @@ absl::StatusOr<Task> JoinAll(const Request& request, const Inputs& inputs) {
   }
   if (!request.name.empty()) task.name = request.name;
   if (!request.quiet) NoteNumbersOutOfOrder(labels);
-  task.chain = ToText(request.command == Command::kStack ? Step(StackStep{others, request.axis})
-                                                         : Step(ConcatStep{others, request.axis}));
+  task.chain = ToText(Step(request.command == Command::kStack ? "stack" : "concat",
+                           {{"tensors", others}, {"axis", request.axis}}));
   return task;
 }
 

@@ -50,6 +50,19 @@ std::size_t EditDistance(std::string_view from, std::string_view to) {
   return row.back();
 }
 
+// Other digits make another name, as in int4 and int8. So does another letter in a short word, as
+// in mad and max; there only the order of the letters may be wrong, or one of them missing.
+bool CouldBeSlip(std::string_view written, std::string_view name, std::size_t letters) {
+  const auto sorted = [](std::string_view text, bool only_digits) {
+    std::string kept = absl::AsciiStrToLower(ToAbsl(text));
+    if (only_digits) std::erase_if(kept, [](char each) { return !absl::ascii_isdigit(each); });
+    std::ranges::sort(kept);
+    return kept;
+  };
+  if (sorted(written, true) != sorted(name, true)) return false;
+  return letters > 4 || std::ranges::includes(sorted(name, false), sorted(written, false));
+}
+
 }  // namespace
 
 std::string FormatList(std::span<const std::int64_t> values) {
@@ -79,16 +92,18 @@ std::string PrintablePath(std::string_view path) { return Printable(path, 256); 
 std::string Suggestion(std::string_view misspelt, std::span<const std::string_view> names) {
   constexpr std::size_t kLongestName = 128;  // Bounds the quadratic comparison.
   if (misspelt.size() > kLongestName) return "";
-  std::string_view nearest;
-  std::size_t shortest = std::max<std::size_t>(misspelt.size() / 2, 1) + 1;
+  // Only a slip of the fingers counts, for a name that is merely similar means something else.
+  const std::string_view word =
+      misspelt.substr(std::min(misspelt.find_first_not_of('-'), misspelt.size()));
+  std::size_t shortest = word.size() < 9 ? 1 : 2;
+  std::vector<std::string_view> nearest;
   for (const std::string_view name : names) {
     const std::size_t distance = EditDistance(misspelt, name.substr(0, kLongestName));
-    if (distance < shortest) {
-      shortest = distance;
-      nearest = name;
-    }
+    if (distance > shortest || !CouldBeSlip(misspelt, name, word.size())) continue;
+    if (distance < std::exchange(shortest, distance)) nearest.clear();
+    if (std::ranges::count(nearest, name) == 0) nearest.push_back(name);
   }
-  return nearest.empty() ? "" : Cat("; did you mean '", Printable(nearest), "'?");
+  return nearest.size() == 1 ? Cat("; did you mean '", Printable(nearest[0]), "'?") : "";
 }
 
 std::string FormatBytes(std::int64_t bytes) {

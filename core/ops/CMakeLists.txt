@@ -1,6 +1,7 @@
+file(GLOB steps CONFIGURE_DEPENDS steps/*.cc)
 reaxis_library(ops
   SOURCES
-    arguments.cc fold_steps.cc join_steps.cc layout_steps.cc lowering.cc parse.cc pattern.cc
-    pattern_steps.cc print.cc reductions.cc resolve.cc scanner.cc step_error.cc value_steps.cc
-    input_checks.cc
+    argument_types.cc arguments.cc checks.cc foreign_names.cc input_checks.cc lowering.cc number.cc
+    parse.cc pattern.cc print.cc reductions.cc resolve.cc scanner.cc step.cc step_error.cc
+    step_table.cc term.cc value.cc ${steps}
   DEPS reaxis_tensor)

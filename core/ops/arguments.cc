@@ -1,252 +1,198 @@
 #include "core/ops/arguments.h"
 
 #include <algorithm>
-#include <charconv>
-#include <system_error>
+#include <optional>
+#include <utility>
+#include <vector>
 
-#include "absl/strings/numbers.h"
+#include "core/ops/scanner.h"
 #include "core/ops/step_error.h"
 
 namespace reaxis {
 namespace {
 
-using enum Value::Kind;
+using Kind = Term::Kind;
+using Type = Parameter::Type;
+using Passing = Parameter::Passing;
 
-// Enough to join every input.
-constexpr std::size_t kMaxArguments = 2 * kMaxInputs;
-
-// A number less what Python allows in it and the converters do not: "+", and "_" between digits.
-std::string_view BareNumber(std::string_view text, std::string& storage) {
-  if (text.size() > 1 && text[0] == '+' && text[1] != '-') text.remove_prefix(1);
-  if (text.find('_') == std::string_view::npos) return text;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const bool inner = i > 0 && i + 1 < text.size() && IsDigit(text[i - 1]) && IsDigit(text[i + 1]);
-    if (text[i] != '_' || !inner) storage += text[i];
+// Whether a term that is given for this parameter has to wait for the shapes of the tensors.
+bool Waits(const Parameter& parameter, const Term& term) {
+  if (!UsesExtents(term)) return false;
+  switch (parameter.type) {
+    case Type::kIntegersOrTensor:
+      return term.Is(Kind::kList) || IsArithmetic(term);
+    case Type::kText:
+    case Type::kWord:
+    case Type::kWords:
+    case Type::kDType:
+    case Type::kTensor:
+    case Type::kTensors:
+    case Type::kExpression:
+      return false;
+    default:
+      return true;
   }
-  return storage;
 }
 
-bool ParseReal(std::string_view text, double& real) {
-  std::string storage;
-  return absl::SimpleAtod(ToAbsl(BareNumber(text, storage)), &real);
-}
-
-}  // namespace
-
-void Argument::Expected(std::string_view what) const {
-  Refuse("expected ", what, " for ", Printable(name_), " but found ", Printable(value_->text));
-}
-
-Index Argument::Integer(Index otherwise) const {
-  if (!given()) return otherwise;
-  std::string storage;
-  const std::string_view digits = BareNumber(value_->text, storage);
-  Index integer = 0;
-  const auto [rest, error] = std::from_chars(digits.begin(), digits.end(), integer);
-  if (rest != digits.end() || !Is(kNumber)) {
-    Expected("an integer");
-  } else if (error != std::errc()) {
-    Expected("an integer that fits in 64 bits");
+bool HasWord(std::string_view text, std::string_view word) {
+  for (std::size_t at = text.find(word); at != std::string::npos; at = text.find(word, at + 1)) {
+    const std::size_t end = at + word.size();
+    if ((at == 0 || !IsNameCharacter(text[at - 1])) &&
+        (end == text.size() || !IsNameCharacter(text[end]))) {
+      return true;
+    }
   }
-  return integer;
-}
-
-double Argument::Real() const {
-  if (!given()) return 0;
-  const std::string_view text = value_->text;
-  const std::size_t slash = text.find('/');
-  double dividend = 0;
-  double divisor = 1;
-  if (!ParseReal(text.substr(0, slash), dividend) ||
-      (slash != std::string_view::npos && !ParseReal(text.substr(slash + 1), divisor))) {
-    Expected("a number");
-  } else if (divisor == 0) {
-    Refuse(Printable(text), " divides by zero");
-  }
-  return mistake_->found() ? 0 : dividend / divisor;
-}
-
-bool Argument::Flag() const {
-  if (!given()) return false;
-  const std::string_view text = value_->text;
-  if (text == "true" || text == "True" || text == "1") return true;
-  if (text != "false" && text != "False" && text != "0") Expected("true or false");
   return false;
 }
 
-std::string Argument::String() const {
-  if (!given()) return "";
-  std::string text = Is(kString) ? Unquote(value_->text) : "";
-  if (text.empty()) Expected("some text in quotes");
-  return text;
-}
+class Binder {
+ public:
+  Binder(const StepDefinition& definition, std::span<const Term> terms)
+      : step_(definition), terms_(terms), taken_(terms.size()) {}
 
-std::string Argument::Word() const {
-  if (!given() || Is(kString)) return String();
-  if (!Is(kName)) Expected("a name");
-  return std::string(value_->text);
-}
-
-TensorName Argument::Tensor() const {
-  if (!given()) return "";
-  TensorName name;
-  if (Is(kTensor)) {
-    const std::string_view text = value_->text.substr(1);
-    name = IsNameCharacter(text[0]) ? TensorName(text) : Unquote(text);
-  }
-  if (name.empty()) Expected("a tensor, written as @name,");
-  return name;
-}
-
-SliceStep::Item Argument::SliceItem() const {
-  const std::string_view text = value_->text;
-  if (Is(kNumber)) return Integer();
-  if (Is(kEllipsis) || text == "Ellipsis") return SliceStep::Ellipsis{};
-  if (!given() || text == "newaxis" || text == "np.newaxis") return SliceStep::NewAxis{};
-  SliceStep::Range range;
-  if (!Is(kRange)) {
-    Expected("an integer, start:stop:step, ... or None");
-    return range;
-  }
-  Scanner parts(text, *mistake_);
-  for (std::optional<Index>* bound : {&range.start, &range.stop, &range.step}) {
-    if (!parts.AtEnd() && !parts.Sees(':')) {
-      const Argument part(name_, parts.ReadAtom(), *mistake_);
-      if (part.given()) *bound = part.Integer();
+  absl::StatusOr<Step> Bind(Place end) && {
+    const std::vector<Parameter>& parameters = step_.definition().parameters;
+    for (const Parameter& parameter : parameters) {
+      if (parameter.type != Type::kAxisSizes) REAXIS_RETURN_IF_ERROR(BindOne(parameter));
     }
-    parts.Accept(':');
-  }
-  return range;
-}
-
-void Argument::ForEach(absl::FunctionRef<void(const Argument&)> visit) const {
-  if (!given()) return;
-  if (!Is(kList)) return visit(*this);
-  Scanner items(value_->text.substr(1, value_->text.size() - 2), *mistake_);
-  while (!mistake_->found() && !items.AtEnd()) {
-    const Argument item(name_, items.ReadAtom(), *mistake_);
-    if (!item.given()) return item.Refuse("the list for ", name_, " cannot hold None");
-    visit(item);
-    items.Accept(',');
-  }
-}
-
-Indices Argument::Integers() const {
-  Indices integers;
-  ForEach([&](const Argument& item) { integers.push_back(item.Integer()); });
-  return integers;
-}
-
-std::optional<Indices> Argument::OptionalIntegers() const {
-  return given() ? std::optional(Integers()) : std::nullopt;
-}
-
-std::vector<double> Argument::Reals() const {
-  std::vector<double> reals;
-  ForEach([&](const Argument& item) { reals.push_back(item.Real()); });
-  if (given() && reals.empty()) Expected("at least one number");
-  return reals;
-}
-
-Arguments::Arguments(Scanner& scanner, FirstMistake& mistake) : mistake_(mistake) {
-  if (!scanner.Accept('(')) scanner.Expected("'('");
-  while (!mistake.found() && !scanner.Sees(')')) {
-    Written argument{.value = scanner.ReadAtomOrRange()};
-    const Value first = argument.value;
-    if ((first.kind == kName || first.kind == kString) && scanner.Accept('=')) {
-      argument = {.keyword = first.text, .value = scanner.ReadAtomOrRange()};
-    } else if (!written_.empty() && !written_.back().keyword.empty()) {
-      mistake.Note(first.text, "the positional argument ", Printable(first.text),
-                   " follows a keyword argument; a list is written in brackets, as [0,1]");
+    const auto sizes = std::ranges::find(parameters, Type::kAxisSizes, &Parameter::type);
+    if (sizes != parameters.end() && step_.Has("pattern")) {
+      REAXIS_RETURN_IF_ERROR(Set(*sizes, TakeSizes()));
     }
-    if (written_.size() == kMaxArguments) {
-      mistake.Note(first.text, "a step may have at most ", kMaxArguments, " arguments");
+    REAXIS_RETURN_IF_ERROR(RefuseLeftovers());
+    for (const Parameter& parameter : parameters) {
+      if (parameter.passing != Passing::kRequired || step_.Has(parameter.name)) continue;
+      return At(end, Invalid("the argument ", parameter.name, " is missing"));
     }
-    written_.push_back(argument);
-    if (scanner.Accept(',') || scanner.Sees(')')) continue;
-    const std::string_view rest = scanner.Rest();
-    if (rest.find("->") < rest.find_first_of("|'\"")) {
-      mistake.Note(first.text, "a pattern goes in quotes, as 'h w -> w h'");
+    if (const auto check = step_.definition().check) REAXIS_RETURN_IF_ERROR(check(step_));
+    return std::move(step_);
+  }
+
+ private:
+  const Term* NextPositional() const {
+    return next_ < terms_.size() && !terms_[next_].Is(Kind::kKeyword) ? &terms_[next_] : nullptr;
+  }
+
+  const Term& TakeNext() {
+    taken_[next_] = true;
+    return terms_[next_++];
+  }
+
+  std::optional<Term> TakePositional(const Parameter& parameter) {
+    if (parameter.passing == Passing::kKeyword || NextPositional() == nullptr) return std::nullopt;
+    if (parameter.passing != Passing::kSpread) {
+      // An optional pattern shares its position with the parameter after it.
+      const bool passes_on = parameter.type == Type::kText &&
+                             parameter.passing == Passing::kOptional &&
+                             !NextPositional()->Is(Kind::kString);
+      return passes_on ? std::nullopt : std::optional(TakeNext());
     }
-    scanner.Expected("',' or ')'");
-  }
-  closer_ = scanner.Rest();
-  scanner.Accept(')');
-}
-
-Argument Arguments::Bind(std::string_view name, std::optional<Value> value) {
-  parameters_.push_back(name);
-  for (Written& argument : written_) {
-    if (argument.keyword != name && (argument.keyword != "axis" || name != "axes")) continue;
-    if (value) mistake_.Note(argument.keyword, name, " is given twice");
-    value = argument.value;
-    argument.taken = true;
-  }
-  return {name, value, mistake_};
-}
-
-std::optional<Value::Kind> Arguments::NextKind() const {
-  if (next_ == written_.size() || !written_[next_].keyword.empty()) return std::nullopt;
-  return written_[next_].value.kind;
-}
-
-Argument Arguments::Optional(std::string_view name) {
-  if (!NextKind()) return Keyword(name);
-  written_[next_].taken = true;
-  return Bind(name, written_[next_++].value);
-}
-
-Argument Arguments::Required(std::string_view name) {
-  const Argument argument = Optional(name);
-  if (!argument.given() && missing_.empty()) missing_ = name;
-  return argument;
-}
-
-Argument Arguments::Keyword(std::string_view name) { return Bind(name, std::nullopt); }
-
-Argument Arguments::Peek(std::string_view name) {
-  const Argument argument = Keyword(name);
-  parameters_.pop_back();
-  return argument;
-}
-
-void Arguments::Variadic(std::string_view name, std::initializer_list<Value::Kind> kinds,
-                         absl::FunctionRef<void(const Argument&)> visit) {
-  std::optional<Value> last;
-  while (NextKind() && std::ranges::count(kinds, *NextKind()) > 0) {
-    written_[next_].taken = true;
-    last = written_[next_++].value;
-    visit({name, last, mistake_});
-  }
-  const Argument by_keyword = Bind(name, last);
-  if (!last && by_keyword.given()) visit(by_keyword);
-}
-
-std::vector<AxisSize> Arguments::AxisSizes() {
-  std::vector<AxisSize> sizes;
-  for (Written& argument : written_) {
-    const std::string_view keyword = argument.keyword;
-    if (argument.taken || keyword.empty() || argument.value.kind != kNumber) continue;
-    argument.taken = true;
-    sizes.push_back({IsNameCharacter(keyword[0]) ? std::string(keyword) : Unquote(keyword),
-                     Argument(keyword, argument.value, mistake_).Integer()});
-  }
-  return sizes;
-}
-
-void Arguments::Finish() {
-  for (const Written& argument : written_) {
-    if (argument.taken) continue;
-    if (!argument.keyword.empty()) {
-      return mistake_.Note(argument.keyword,
-                           UnknownName("argument", argument.keyword, parameters_));
+    Term list{.kind = Kind::kList, .place = NextPositional()->place};
+    // A number ends a run of tensors, for it is their axis.
+    while (NextPositional() != nullptr &&
+           (parameter.type != Type::kTensors || !IsArithmetic(*NextPositional()))) {
+      list.items.push_back(TakeNext());
     }
-
-    return mistake_.Note(argument.value.text, "unexpected argument ",
-                         Printable(argument.value.text), "; the step takes ",
-                         Joined(parameters_, ", "));
+    if (list.items.empty()) return std::nullopt;
+    if (list.items.size() > 1 || parameter.type == Type::kSliceItems) return list;
+    return std::move(list.items[0]);
   }
-  if (!missing_.empty()) mistake_.Note(closer_, "the argument ", missing_, " is missing");
+
+  // A keyword in quotes is never a parameter, so that an axis may share a parameter's name.
+  bool IsKeywordOf(const Term& term, const Parameter& parameter) const {
+    if (!term.Is(Kind::kKeyword) || term.quoted) return false;
+    if (term.text != parameter.name && term.text != parameter.alias) return false;
+    if (!parameter.yields_to_pattern || !IsArithmetic(term.items[0]) ||
+        !HasWord(step_.Get<std::string>("pattern"), term.text)) {
+      return true;
+    }
+    return std::ranges::any_of(
+        terms_, [&](const Term& other) { return other.quoted && other.text == term.text; });
+  }
+
+  absl::Status BindOne(const Parameter& parameter) {
+    std::optional<Term> given = TakePositional(parameter);
+    for (std::size_t i = next_; i < terms_.size(); ++i) {
+      if (!IsKeywordOf(terms_[i], parameter)) continue;
+      if (given) return InvalidAt(terms_[i], parameter.name, " is given twice");
+      given = terms_[i].items[0];
+      taken_[i] = true;
+    }
+    if (!given) return absl::OkStatus();
+    if (given->IsNone()) {
+      if (!parameter.refuses_none) return absl::OkStatus();
+      return InvalidAt(*given, parameter.name, "=None is not taken; reshape(-1) flattens");
+    }
+    REAXIS_RETURN_IF_ERROR(Set(parameter, *std::move(given)));
+    const Term* next = NextPositional();
+    if (parameter.type == Type::kWords && next != nullptr && next->Is(Kind::kName) &&
+        !next->IsNone()) {
+      return InvalidAt(*next, "several ", parameter.noun, "s go in brackets, as [max,argmax]");
+    }
+    return absl::OkStatus();
+  }
+
+  Term TakeSizes() {
+    Term sizes{.kind = Kind::kList};
+    for (std::size_t i = next_; i < terms_.size(); ++i) {
+      if (taken_[i] || !terms_[i].Is(Kind::kKeyword)) continue;
+      const Term& size = terms_[i].items[0];
+      if (!size.Is(Kind::kNumber) && (size.Is(Kind::kName) || !IsArithmetic(size))) continue;
+      taken_[i] = true;
+      sizes.items.push_back(terms_[i]);
+    }
+    return sizes;
+  }
+
+  absl::Status Set(const Parameter& parameter, Term term) {
+    if (Waits(parameter, term)) {
+      step_.Set(parameter.name, std::move(term));
+      return absl::OkStatus();
+    }
+    const auto unknown = [](const Term&) -> absl::StatusOr<Shape> {
+      return Invalid("no shape is known yet");
+    };
+    REAXIS_ASSIGN_OR_RETURN(Argument argument, ReadArgument(parameter, term, unknown));
+    step_.Set(parameter.name, std::move(argument));
+    return absl::OkStatus();
+  }
+
+  absl::Status RefuseLeftovers() const {
+    const std::size_t left = std::find(taken_.begin(), taken_.end(), false) - taken_.begin();
+    if (left == terms_.size()) return absl::OkStatus();
+    std::vector<std::string_view> names;
+    for (const Parameter& parameter : step_.definition().parameters) {
+      if (parameter.type != Type::kAxisSizes) names.push_back(parameter.name);
+    }
+    const Term& term = terms_[left];
+    if (term.Is(Kind::kKeyword)) {
+      return InvalidAt(term, UnknownArgument(step_.name(), term.text, names));
+    }
+    return InvalidAt(term, "unexpected argument ", Brief(term), "; the step takes ",
+                     Joined(names, ", "));
+  }
+
+  Step step_;
+  std::span<const Term> terms_;
+  std::vector<bool> taken_;
+  std::size_t next_ = 0;  // The first positional argument that is not taken.
+};
+
+}  // namespace
+
+absl::StatusOr<Step> BindArguments(const StepDefinition& definition, std::span<const Term> terms,
+                                   Place end) {
+  return Binder(definition, terms).Bind(end);
+}
+
+absl::StatusOr<Step> WithExtents(Step step, ShapeOf shape_of) {
+  for (const Parameter& parameter : step.definition().parameters) {
+    const auto* term = std::get_if<Term>(&step[parameter.name]);
+    if (term == nullptr || !Waits(parameter, *term)) continue;
+    REAXIS_ASSIGN_OR_RETURN(Argument argument, ReadArgument(parameter, *term, shape_of));
+    step.Set(parameter.name, std::move(argument));
+  }
+  return step;
 }
 
 }  // namespace reaxis

@@ -1,7 +1,6 @@
 #include "core/ops/input_checks.h"
 
 #include <algorithm>
-#include <variant>
 
 #include "core/base/status.h"
 #include "core/ops/resolve.h"
@@ -40,9 +39,8 @@ bool MayGiveAxes(const Input& input) {
 }
 
 bool GivesAxes(const Chain& chain, const Input& input) {
-  return MayGiveAxes(input) && std::ranges::any_of(chain.steps, [&](const Step& step) {
-           const auto* permute = std::get_if<PermuteStep>(&step);
-           return permute != nullptr && permute->axes_from == input.name;
+  return MayGiveAxes(input) && std::ranges::any_of(AllSteps(chain), [&](const Step* step) {
+           return step->name() == "permute" && step->Find<TensorName>("axes") == input.name;
          });
 }
 

@@ -2,158 +2,117 @@
 
 #include <algorithm>
 
-#include "core/base/status.h"
+#include "core/ops/arguments.h"
 #include "core/ops/step_error.h"
-#include "core/tensor/dtype.h"
 
 namespace reaxis {
-namespace {
 
-constexpr std::string_view kSelfName = "self";
-
-}  // namespace
-
-void Draft::Add(Transpose edit) {
-  if (std::ranges::is_sorted(edit.axes)) return;
-  spec_.shape = Pick(spec_.shape, edit.axes);
-  operand_.edits.emplace_back(std::move(edit));
-}
-
-void Draft::Add(Reshape edit) {
-  if (edit.shape == spec_.shape) return;
-  spec_.shape = edit.shape;
-  operand_.edits.emplace_back(std::move(edit));
-}
-
-void Draft::Add(Select edit) {
-  if (edit.count < 2) edit.step = 1;
-  if (edit.count == 0) edit.start = 0;
-  if (edit.step == 1 && edit.count == spec_.shape[edit.axis]) return;
-  spec_.shape[edit.axis] = edit.count;
-  operand_.edits.emplace_back(edit);
-}
-
-void Draft::Add(Broadcast edit) {
-  if (edit.shape == spec_.shape) return;
-  spec_.shape = edit.shape;
-  operand_.edits.emplace_back(std::move(edit));
-}
-
-void Draft::Add(Convert edit) {
-  if (edit.dtype == spec_.dtype) return;
-  edit.round_to_nearest &= IsFloat(spec_.dtype) && IsInteger(edit.dtype);
-  spec_.dtype = edit.dtype;
-  operand_.edits.emplace_back(edit);
-}
-
-void Draft::Add(Affine edit) { operand_.edits.emplace_back(std::move(edit)); }
-
-absl::StatusOr<InputIndex> InputIndex::Make(std::span<const InputSpec> inputs) {
+absl::StatusOr<Scope> Scope::Make(std::span<const InputSpec> inputs, Graph& graph) {
   if (inputs.empty() || inputs.size() > kMaxInputs) {
     return Invalid("there are ", inputs.size(), " inputs; a chain takes 1 to ", kMaxInputs);
   }
-  InputIndex index;
-  index.inputs_ = inputs;
+  Scope scope(inputs, graph);
   for (int i = 0; i < std::ssize(inputs); ++i) {
     const std::string_view name = inputs[i].name;
     if (const absl::StatusOr<Index> size = ByteSize(inputs[i].spec); !size.ok()) {
       return WithContext(InputLabel(i, name), size.status());
     }
-    if (!name.empty() && name != kSelfName) {
-      index.by_name_.emplace_back(name, i);
-    } else if (i > 0) {
+    graph.values.push_back(inputs[i].spec);
+    if (name.empty() || name == kSelfName) {
+      if (i == 0) continue;
       return Invalid("input ", i, " is named ", Quoted(name),
                      "; each input after the first needs a name, other than 'self'");
     }
+    if (const auto [twin, is_new] = scope.values_.emplace(name, i); !is_new) {
+      return Invalid("inputs ", twin->second, " and ", i, " are both named ", Quoted(name),
+                     "; names must differ");
+    }
   }
-  std::ranges::sort(index.by_name_);
-  const auto twin =
-      std::ranges::adjacent_find(index.by_name_, {}, &std::pair<std::string_view, int>::first);
-  if (twin != index.by_name_.end()) {
-    return Invalid("inputs ", twin[0].second, " and ", twin[1].second, " are both named ",
-                   Quoted(twin->first), "; names must differ");
-  }
-  return index;
+  scope.values_.emplace(kFirstInputName, 0);
+  return scope;
 }
 
-absl::StatusOr<int> InputIndex::Find(std::string_view name) const {
-  const auto found = std::ranges::lower_bound(by_name_, std::pair(name, 0));
-  if (found != by_name_.end() && found->first == name) return found->second;
+absl::StatusOr<Value> Scope::Find(std::string_view name) const {
+  if (const auto found = values_.find(name); found != values_.end()) {
+    return Value(*graph_, found->second);
+  }
   if (name == kSelfName) return Invalid("@self does not serve here; name an input");
-  if (inputs_.size() == 1 && Suggestion(name, {&kSelfName, 1}).empty()) {
+  std::vector<std::string_view> names = {kSelfName};
+  for (const auto& [known, id] : values_) names.push_back(known);
+  const bool only_first = values_.size() == 1 || (values_.size() == 2 && !inputs_[0].name.empty());
+  if (inputs_.size() == 1 && only_first && Suggestion(name, names).empty()) {
     return Invalid("unknown input ", Quoted(name),
                    "; no input was given beside the first (the CLI takes --with NAME=FILE)");
   }
-  std::vector<std::string_view> names = {kSelfName};
-  for (const auto& named : by_name_) names.push_back(named.first);
   return Invalid(UnknownName("input", name, names));
 }
 
-absl::StatusOr<Draft> Lowering::Find(std::string_view name) const {
-  if (name == kSelfName) return Self();
-  REAXIS_ASSIGN_OR_RETURN(const int input, inputs_.Find(name));
-  return Draft(input, inputs_[input].spec);
+absl::StatusOr<InputSpec> Scope::FindInput(std::string_view name) const {
+  REAXIS_ASSIGN_OR_RETURN(const Value value, Find(name));
+  if (value.id() < std::ssize(inputs_)) return inputs_[value.id()];
+  return Invalid("@", Printable(name), " is computed, but the plan depends on it; name an input");
 }
 
-void Lowering::FlushEdits() {
-  Operand edited = tensor_.TakeOperand();
-  for (Edit& edit : edited.edits) step_.primitives.emplace_back(std::move(edit));
+absl::Status Scope::Define(const TensorName& name, const Value& value) {
+  if (name != kSelfName && values_.emplace(name, value.id()).second) return absl::OkStatus();
+  const bool of_input =
+      name == kFirstInputName || std::ranges::count(inputs_, name, &InputSpec::name) > 0;
+  return Invalid("the name ", Quoted(name), " is taken by ",
+                 name == kSelfName ? "the tensor that enters a step"
+                 : of_input        ? "an input"
+                                   : "an earlier value",
+                 "; a name is given once");
 }
 
-void Lowering::Append(Primitive primitive, TensorSpec result) {
-  FlushEdits();
-  step_.primitives.push_back(std::move(primitive));
-  tensor_ = Draft(Operand::kSelf, std::move(result));
-}
-
-absl::Status Lowering::Finish() {
-  FlushEdits();
-  step_.result = tensor_.spec();
-  const absl::StatusOr<Index> size = ByteSize(step_.result);
-  return size.ok() ? absl::OkStatus() : WithContext("the result", size.status());
-}
-
-absl::StatusOr<DimensionIndex> CheckAxis(Index axis, const Shape& shape, int extra) {
-  const DimensionIndex rank = Rank(shape) + extra;
-  if (axis >= -rank && axis < rank) {
-    return static_cast<DimensionIndex>(axis < 0 ? axis + rank : axis);
+absl::StatusOr<Results> Lowering::Lower(const Step& step) {
+  const auto shape_of = [this](const Term& tensor) -> absl::StatusOr<Shape> {
+    REAXIS_ASSIGN_OR_RETURN(const Value value, Evaluate(tensor));
+    return value.shape();
+  };
+  REAXIS_ASSIGN_OR_RETURN(const Step settled, WithExtents(step, shape_of));
+  REAXIS_ASSIGN_OR_RETURN(Results results, step.definition().lower(settled, *this));
+  for (const Value& value : results.values) {
+    const absl::StatusOr<Index> size = ByteSize(value.spec());
+    if (!size.ok()) return WithContext("the result", size.status());
   }
-  return Invalid("axis ", axis, " is out of range for shape ", shape,
-                 rank == 0 ? ", which has no axes" : Cat("; valid are ", -rank, " to ", rank - 1));
+  REAXIS_RETURN_IF_ERROR(CheckGraphSize(x_.graph()));
+  return results;
 }
 
-absl::StatusOr<Indices> CheckAxes(const Indices& axes, const Shape& shape) {
-  Indices checked;
-  for (const Index written : axes) {
-    REAXIS_ASSIGN_OR_RETURN(const DimensionIndex axis, CheckAxis(written, shape));
-    if (std::ranges::count(checked, axis) > 0) {
-      return Invalid("axis ", axis, " is repeated in ", BriefList(axes), "; each axis of shape ",
-                     shape, " may appear once");
-    }
-    checked.push_back(axis);
+absl::StatusOr<Results> Lowering::Lower(const Step& step, const Value& entering) {
+  return Lowering(scope_, entering, remarks_).Lower(step);
+}
+
+absl::StatusOr<Value> Lowering::Find(std::string_view name) const {
+  return name == kSelfName ? x_ : scope_.Find(name);
+}
+
+absl::StatusOr<InputSpec> Lowering::FindInput(std::string_view name) const {
+  return scope_.FindInput(name);
+}
+
+absl::StatusOr<Value> Lowering::Evaluate(const Term& term) {
+  if (term.IsName("x")) return x_;
+  if (!term.Is(Term::Kind::kTensor)) {
+    return InvalidAt(term, "expected a tensor, written as @name, but found ", Brief(term));
   }
-  return checked;
+  absl::StatusOr<Value> value = Find(term.text);
+  return value.ok() ? value : At(term.place, value.status());
 }
 
-absl::StatusOr<Indices> CheckAxisSet(const std::optional<Indices>& axes, const Shape& shape) {
-  if (!axes) return AllAxes(Rank(shape));
-  REAXIS_ASSIGN_OR_RETURN(Indices checked, CheckAxes(*axes, shape));
-  std::ranges::sort(checked);
-  return checked;
+absl::StatusOr<Value> Lowering::TensorArgument(const Step& step, std::string_view parameter) {
+  const auto* term = std::get_if<Term>(&step[parameter]);
+  return term != nullptr ? Evaluate(*term) : Find(step.Get<TensorName>(parameter));
 }
 
-absl::StatusOr<Index> CheckIndex(Index index, DimensionIndex axis, const Shape& shape) {
-  const Index extent = shape[axis];
-  if (index >= -extent && index < extent) return index < 0 ? index + extent : index;
-  return Invalid(
-      "index ", index, " is out of range for axis ", axis, " of shape ", shape,
-      extent == 0 ? ", which is empty" : Cat("; valid are ", -extent, " to ", extent - 1));
+void Lowering::NoteSurprise(std::string note) {
+  Note(std::move(note));
+  remarks_.surprises = true;
 }
 
-absl::Status CheckSize(const Shape& shape, Index element_size) {
-  if (SizeFits(shape, element_size)) return absl::OkStatus();
-  return Invalid("shape ", BriefList(shape),
-                 " overflows: its extents must multiply to less than 2^63 bytes");
+std::string TensorLabel(const Step& step, std::string_view parameter) {
+  const auto* term = std::get_if<Term>(&step[parameter]);
+  return term != nullptr ? Brief(*term) : Cat("@", Printable(step.Get<TensorName>(parameter)));
 }
 
 }  // namespace reaxis

@@ -1,131 +1,87 @@
-// What the steps share as each is checked and turned into primitives.
+// What a step has at hand while it is checked and turned into primitives, which is its lowering.
 #pragma once
 
-#include <optional>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
+#include "core/base/status.h"
 #include "core/ops/resolve.h"
-#include "core/tensor/box.h"
+#include "core/ops/step_table.h"
+#include "core/ops/value.h"
 
 namespace reaxis {
 
-// A tensor, the edits made to it so far, and the dtype and shape that they leave. The caller has
-// checked each edit; one that changes nothing is dropped.
-class Draft {
- public:
-  Draft(int input, TensorSpec spec) : operand_{input}, spec_(std::move(spec)) {}
+// What a step gives: one value, or several with a name each.
+struct Results {
+  Results() = default;
+  Results(Value value) { Add("", std::move(value)); }  // NOLINT(google-explicit-constructor)
 
-  const TensorSpec& spec() const { return spec_; }
-  const Shape& shape() const { return spec_.shape; }
-  DType dtype() const { return spec_.dtype; }
-  DimensionIndex rank() const { return Rank(spec_.shape); }
+  void Add(std::string_view name, Value value) {
+    names.emplace_back(name);
+    values.push_back(std::move(value));
+  }
 
-  void Add(Transpose edit);
-  void Add(Reshape edit);
-  void Add(Select edit);
-  void Add(Broadcast edit);
-  void Add(Convert edit);
-  void Add(Affine edit);
-
-  // Leaves the draft without edits.
-  Operand TakeOperand() { return {operand_.input, std::exchange(operand_.edits, {})}; }
-
- private:
-  Operand operand_;
-  TensorSpec spec_;
+  std::vector<std::string> names;
+  std::vector<Value> values;
 };
 
-// A chain's inputs, by name.
-class InputIndex {
+// The tensors that a chain may refer to: its inputs, and the values that its statements have named.
+class Scope {
  public:
-  // Checks the inputs' count, names and sizes.
-  static absl::StatusOr<InputIndex> Make(std::span<const InputSpec> inputs);
+  // Checks the inputs' count, names and sizes, and makes them the first values of the graph.
+  static absl::StatusOr<Scope> Make(std::span<const InputSpec> inputs, Graph& graph);
 
-  absl::StatusOr<int> Find(std::string_view name) const;
-  const InputSpec& operator[](int input) const { return inputs_[input]; }
+  absl::StatusOr<Value> Find(std::string_view name) const;
+  absl::StatusOr<InputSpec> FindInput(std::string_view name) const;
+  absl::Status Define(const TensorName& name, const Value& value);
 
  private:
+  Scope(std::span<const InputSpec> inputs, Graph& graph) : inputs_(inputs), graph_(&graph) {}
+
   std::span<const InputSpec> inputs_;
-  absl::InlinedVector<std::pair<std::string_view, int>, 4> by_name_;  // Sorted.
+  Graph* graph_;
+  std::map<TensorName, ValueId, std::less<>> values_;
 };
 
-// One step on its way to primitives. The step edits tensor() and appends what is no edit.
 class Lowering {
  public:
-  // `entering` must outlive this, and `step` is filled by Finish.
-  Lowering(const InputIndex& inputs, const TensorSpec& entering, ResolvedStep& step)
-      : inputs_(inputs), entering_(entering), step_(step), tensor_(Operand::kSelf, entering) {}
+  Lowering(const Scope& scope, Value x, ResolvedStep& remarks)
+      : scope_(scope), x_(std::move(x)), remarks_(remarks) {}
 
-  const InputIndex& inputs() const { return inputs_; }
-  Draft& tensor() { return tensor_; }
+  // Works out the extents in the step's arguments, lowers it, and checks the sizes of its results.
+  absl::StatusOr<Results> Lower(const Step& step);
 
-  Draft Self() const { return {Operand::kSelf, entering_}; }
+  // The same for a step inside this one, which another tensor enters.
+  absl::StatusOr<Results> Lower(const Step& step, const Value& entering);
 
-  // An input, or for "self" the tensor that entered the step.
-  absl::StatusOr<Draft> Find(std::string_view name) const;
+  // The tensor that enters the step.
+  const Value& x() const { return x_; }
 
-  // `result` becomes tensor().
-  void Append(Primitive primitive, TensorSpec result);
+  // A tensor of the scope, or x for "self".
+  absl::StatusOr<Value> Find(std::string_view name) const;
+  absl::StatusOr<InputSpec> FindInput(std::string_view name) const;
 
-  void set_note(std::string note) { step_.note = std::move(note); }
+  // The value of an argument that is a tensor's name or an expression.
+  absl::StatusOr<Value> TensorArgument(const Step& step, std::string_view parameter);
 
-  // Checks the size of the result.
-  absl::Status Finish();
+  // Adds to the step's line in explain. The CLI also shows a surprise when it runs the step.
+  void Note(std::string note) { remarks_.note = std::move(note); }
+  void NoteSurprise(std::string note);
 
  private:
-  void FlushEdits();
+  absl::StatusOr<Value> Evaluate(const Term& term);
 
-  const InputIndex& inputs_;
-  const TensorSpec& entering_;
-  ResolvedStep& step_;
-  Draft tensor_;
+  const Scope& scope_;
+  Value x_;
+  ResolvedStep& remarks_;
 };
 
-// An axis of `shape`, counted from the front. `extra` is the number of axes about to be added.
-absl::StatusOr<DimensionIndex> CheckAxis(Index axis, const Shape& shape, int extra = 0);
-
-// Distinct axes of `shape`, counted from the front, in the order given.
-absl::StatusOr<Indices> CheckAxes(const Indices& axes, const Shape& shape);
-
-// The same, ascending. Absent means all.
-absl::StatusOr<Indices> CheckAxisSet(const std::optional<Indices>& axes, const Shape& shape);
-
-// A position along an axis of `shape`, counted from the front.
-absl::StatusOr<Index> CheckIndex(Index index, DimensionIndex axis, const Shape& shape);
-
-// ByteSize's check for overflow, on a shape of any rank whose extents are not negative.
-absl::Status CheckSize(const Shape& shape, Index element_size);
-
-// layout_steps.cc
-absl::Status Lower(const PermuteStep& step, Lowering& lowering);
-absl::Status Lower(const SwapAxesStep& step, Lowering& lowering);
-absl::Status Lower(const MoveAxisStep& step, Lowering& lowering);
-absl::Status Lower(const ReshapeStep& step, Lowering& lowering);
-absl::Status Lower(const SliceStep& step, Lowering& lowering);
-absl::Status Lower(const SubtensorStep& step, Lowering& lowering);
-
-// pattern_steps.cc
-absl::Status Lower(const RearrangeStep& step, Lowering& lowering);
-absl::Status Lower(const RepeatStep& step, Lowering& lowering);
-
-// join_steps.cc
-absl::Status Lower(const ConcatStep& step, Lowering& lowering);
-absl::Status Lower(const StackStep& step, Lowering& lowering);
-absl::Status Lower(const PutStep& step, Lowering& lowering);
-
-// value_steps.cc
-absl::Status Lower(const CastStep& step, Lowering& lowering);
-absl::Status Lower(const AffineStep& step, Lowering& lowering);
-absl::Status Lower(const NormalizeStep& step, Lowering& lowering);
-
-// fold_steps.cc
-absl::Status Lower(const ReduceStep& step, Lowering& lowering);
-absl::Status Lower(const CompareStep& step, Lowering& lowering);
+// What messages call an argument that is a tensor: "@mask", or the expression.
+std::string TensorLabel(const Step& step, std::string_view parameter);
 
 }  // namespace reaxis

@@ -1,248 +1,150 @@
 #include <algorithm>
-#include <array>
 #include <utility>
 #include <vector>
 
-#include "core/base/status.h"
 #include "core/ops/arguments.h"
 #include "core/ops/chain_text.h"
+#include "core/ops/scanner.h"
 #include "core/ops/step_error.h"
-#include "core/tensor/dtype.h"
 
 namespace reaxis {
 namespace {
 
-using enum Value::Kind;
-
-template <typename Op>
-Op OpOf(const Argument& argument, std::string_view kind, std::span<const Op> all) {
-  const std::string word = argument.Word();
-  const auto found = std::ranges::find(all, word, [](Op op) { return OpName(op); });
-  if (found != all.end()) return *found;
-  if (argument.given()) {
-    std::vector<std::string_view> names;
-    for (const Op op : all) names.push_back(OpName(op));
-    argument.Refuse(UnknownName(kind, word, names));
-  }
-  return all[0];
-}
-
-std::optional<DType> DTypeOf(const Argument& argument) {
-  if (!argument.given()) return std::nullopt;
-  const absl::StatusOr<DType> dtype = ParseDType(argument.Word());
-  if (dtype.ok()) return *dtype;
-  argument.Refuse(dtype.status().message());
-  return std::nullopt;
-}
-
-// Integers written one by one, or as one list.
-Indices SpreadIntegers(Arguments& arguments, std::string_view name) {
-  if (arguments.NextKind() != kNumber) return arguments.Optional(name).Integers();
-  Indices integers;
-  arguments.Variadic(name, {kNumber},
-                     [&](const Argument& each) { integers.push_back(each.Integer()); });
-  return integers;
-}
-
-void Read(Arguments& arguments, PermuteStep& step) {
-  if (arguments.NextKind() == kNumber) {
-    step.axes = SpreadIntegers(arguments, "axes");
-  } else if (const Argument axes = arguments.Optional("axes"); axes.Is(kTensor)) {
-    step.axes_from = axes.Tensor();
-  } else {
-    step.axes = axes.Integers();
-  }
-  step.inverse = arguments.Keyword("inverse").Flag();
-}
-
-void Read(Arguments& arguments, SwapAxesStep& step) {
-  step.axis1 = arguments.Required("axis1").Integer();
-  step.axis2 = arguments.Required("axis2").Integer();
-}
-
-void Read(Arguments& arguments, MoveAxisStep& step) {
-  step.source = arguments.Required("source").Integers();
-  step.destination = arguments.Required("destination").Integers();
-}
-
-void Read(Arguments& arguments, ReshapeStep& step) {
-  step.shape = SpreadIntegers(arguments, "shape");
-}
-
-template <typename PatternStep>
-  requires std::is_same_v<PatternStep, RearrangeStep> || std::is_same_v<PatternStep, RepeatStep>
-void Read(Arguments& arguments, PatternStep& step) {
-  step.pattern = arguments.Required("pattern").String();
-  step.sizes = arguments.AxisSizes();
-}
-
-void Read(Arguments& arguments, SliceStep& step) {
-  arguments.Variadic("indices", {kNumber, kRange, kEllipsis, kName, kList, kString, kTensor},
-                     [&](const Argument& each) { step.items.push_back(each.SliceItem()); });
-}
-
-void Read(Arguments& arguments, SubtensorStep& step) {
-  step.index = arguments.Required("index").Integer();
-  step.axes = arguments.Required("axes").Integers();
-}
-
-template <typename JoinStep>
-  requires std::is_same_v<JoinStep, ConcatStep> || std::is_same_v<JoinStep, StackStep>
-void Read(Arguments& arguments, JoinStep& step) {
-  arguments.Variadic("tensors", {kTensor, kList, kName, kString}, [&](const Argument& tensors) {
-    tensors.ForEach([&](const Argument& each) { step.others.push_back(each.Tensor()); });
-  });
-  const Argument axis = arguments.Optional("axis");
-  // NumPy would flatten the tensors, so None cannot stand for the default.
-  if (axis.Is(kName) && !axis.given()) axis.Refuse("axis=None is not taken; reshape(-1) flattens");
-  step.axis = axis.Integer();
-}
-
-void Read(Arguments& arguments, PutStep& step) {
-  step.value = arguments.Required("value").Tensor();
-  step.index = arguments.Required("index").Integer();
-  step.axis = arguments.Optional("axis").Integer();
-}
-
-void Read(Arguments& arguments, CastStep& step) {
-  step.dtype = DTypeOf(arguments.Required("dtype")).value_or(step.dtype);
-  const Argument round = arguments.Optional("round");
-  if (!round.given()) return;
-  constexpr std::array<std::string_view, 2> kRoundings = {"nearest", "toward_zero"};
-  const std::string word = round.Word();
-  step.round_to_nearest = word == kRoundings[0];
-  if (step.round_to_nearest) return;
-  if (word != kRoundings[1] && word != "zero" && word != "trunc") {
-    round.Refuse(UnknownName("rounding", word, kRoundings));
-  } else if (!IsInteger(step.dtype)) {
-    round.Refuse("round=", word, " applies only to a cast to an integer, not to ", step.dtype);
-  }
-}
-
-void Read(Arguments& arguments, AffineStep& step) {
-  step.scale = arguments.Optional("scale").Reals();
-  step.offset = arguments.Optional("offset").Reals();
-  step.mean = arguments.Keyword("mean").Reals();
-  step.std = arguments.Keyword("std").Reals();
-  step.axis = arguments.Keyword("axis").Integer(step.axis);
-}
-
-void Read(Arguments& arguments, NormalizeStep& step) {
-  if (const Argument mean = arguments.Peek("mean"); mean.given()) {
-    mean.Refuse("normalize divides by the L2 norm; affine takes mean and std");
-  }
-  step.axes = arguments.Optional("axes").OptionalIntegers();
-}
-
-void Read(Arguments& arguments, ReduceStep& step) {
-  arguments.Required("op").ForEach(
-      [&](const Argument& op) { step.ops.push_back(OpOf(op, "reduction", AllReduceOps())); });
-  if (arguments.NextKind() == kString) {
-    step.pattern = arguments.Optional("pattern").String();
-    step.axes = arguments.Keyword("axes").OptionalIntegers();
-  } else {
-    if (arguments.NextKind() == kName && arguments.NextText() != "None") {
-      arguments.Refuse("several reductions go in brackets, as [max,argmax]");
+class ChainParser {
+ public:
+  explicit ChainParser(std::string_view text) : scanner_(text) {
+    for (std::size_t i = 0; i < text.size(); ++i) {
+      if (text[i] == '\n') chain_.line_starts.push_back(static_cast<Place>(i + 2));
     }
-    step.axes = arguments.Optional("axes").OptionalIntegers();
-    step.pattern = arguments.Keyword("pattern").String();
   }
-  step.keepdims = arguments.Keyword("keepdims").Flag();
-  step.ddof = arguments.Keyword("ddof").Real();
-  step.skip_nan = arguments.Keyword("skip_nan").Flag();
-  step.mask = arguments.Keyword("mask").Tensor();
-  step.dtype = DTypeOf(arguments.Keyword("dtype"));
-  if (!step.pattern.empty()) step.sizes = arguments.AxisSizes();
-}
 
-void Read(Arguments& arguments, CompareStep& step) {
-  step.op = OpOf(arguments.Required("op"), "comparison", AllCompareOps());
-  step.other = arguments.Required("other").Tensor();
-  step.axes = arguments.Optional("axes").OptionalIntegers();
-  step.other_axes = arguments.Keyword("other_axes").OptionalIntegers();
-  step.all_pairs = arguments.Keyword("all_pairs").Flag();
-  step.keepdims = arguments.Keyword("keepdims").Flag();
-}
+  absl::StatusOr<Chain> Parse() && {
+    while (!scanner_.AtEnd()) {
+      if (site_.statement > 0) {
+        REAXIS_RETURN_IF_ERROR(Located(CheckNotLast()));
+        chain_.statements.emplace_back();
+      }
+      site_ = {.statement = site_.statement + 1};
+      REAXIS_RETURN_IF_ERROR(ReadStatement(chain_.statements.back()));
+    }
+    return std::move(chain_);
+  }
 
-// In the order of Step.
-constexpr std::array<std::string_view, std::variant_size_v<Step>> kStepNames = {
-    "permute", "swapaxes", "moveaxis", "reshape", "rearrange", "repeat",    "slice",  "subtensor",
-    "concat",  "stack",    "put",      "cast",    "affine",    "normalize", "reduce", "compare",
+ private:
+  absl::Status Located(const absl::Status& status) const {
+    return status.ok() ? status : ChainError(chain_, site_, status);
+  }
+
+  // For the statement that was just read, when another follows it.
+  absl::Status CheckNotLast() {
+    const Statement& statement = chain_.statements.back();
+    if (!statement.names.empty()) return absl::OkStatus();
+    site_ = {site_.statement};
+    return At(start_,
+              Invalid("its result is lost; name it, as in a = ..., or join the steps by |"));
+  }
+
+  absl::Status ReadStatement(Statement& statement) {
+    start_ = scanner_.Here();
+    statement.names = scanner_.ReadAssignedNames();
+    const bool has_source = scanner_.Sees('@');
+    if (has_source) REAXIS_RETURN_IF_ERROR(Located(ReadSources(statement)));
+    for (bool first = !has_source; first || (statement.sources.size() < 2 && scanner_.Accept('|'));
+         first = false) {
+      site_ = {site_.statement, statement.steps.size() + 1};
+      REAXIS_RETURN_IF_ERROR(Located(ReadStep(statement)));
+      REAXIS_RETURN_IF_ERROR(CheckLength(chain_));
+    }
+    if (!scanner_.AtEnd() && !scanner_.Accept(';')) {
+      const bool names_next = !Scanner(scanner_).ReadAssignedNames().empty();
+      scanner_.Expected(statement.sources.size() > 1 ? "',' or the end of the chain"
+                        : names_next || !statement.names.empty()
+                            ? "'|', or ';' before another statement,"
+                            : "'|' or the end of the chain");
+    }
+    REAXIS_RETURN_IF_ERROR(Located(scanner_.mistake()));
+    return CheckLength(chain_);
+  }
+
+  absl::Status ReadSources(Statement& statement) {
+    do {
+      Term source = scanner_.ReadOperand();
+      REAXIS_RETURN_IF_ERROR(scanner_.mistake());
+      const bool alone = statement.sources.empty() && !scanner_.Sees(',');
+      if (alone && source.Is(Term::Kind::kIndexing)) {
+        // @a[0] is short for @a | slice(0).
+        const auto indices = std::span(source.items).subspan(1);
+        REAXIS_ASSIGN_OR_RETURN(Step slice,
+                                BindArguments(*FindStepDefinition("slice"), indices, start_));
+        slice.set_place(source.place);
+        statement.steps.push_back(std::move(slice));
+        source = Term(source.items[0]);
+      }
+      if (!source.Is(Term::Kind::kTensor) || source.text.empty()) {
+        return InvalidAt(source, "expected a tensor, written as @name, but found ", Brief(source));
+      }
+      if (statement.sources.size() == kMaxInputs) {
+        return InvalidAt(source, "a list may have at most ", kMaxInputs, " values");
+      }
+      statement.sources.push_back(std::move(source));
+    } while (scanner_.Accept(',') && !scanner_.AtEnd() && !scanner_.Sees(';'));
+    if (LeadingOperator(scanner_.Rest()).precedence == Precedence::kNone || scanner_.Sees('|')) {
+      return absl::OkStatus();
+    }
+    return At(scanner_.Here(), Invalid("an expression goes in map(), as in map(@a + @b)"));
+  }
+
+  absl::Status ReadStep(Statement& statement) {
+    const Place place = scanner_.Here();
+    const std::string_view name = scanner_.ReadName();
+    if (name.empty()) scanner_.Expected("a step, such as permute(1,0),");
+    REAXIS_RETURN_IF_ERROR(scanner_.mistake());
+    const StepDefinition* definition = FindStepDefinition(name);
+    if (definition == nullptr) {
+      std::vector<std::string_view> names;
+      for (const StepDefinition& each : AllStepDefinitions()) names.push_back(each.name);
+      return At(place, Invalid(UnknownName("step", name, names)));
+    }
+    site_.step_name = definition->name;
+    if (!scanner_.Accept('(')) scanner_.Expected("'('");
+    const std::vector<Term> terms = scanner_.ReadArguments(')');
+    REAXIS_RETURN_IF_ERROR(scanner_.mistake());
+    absl::StatusOr<Step> step = BindArguments(*definition, terms, scanner_.Here());
+    if (!step.ok()) return At(place, step.status());
+    scanner_.Accept(')');
+    step->set_place(place);
+    statement.steps.push_back(*std::move(step));
+    return absl::OkStatus();
+  }
+
+  Scanner scanner_;
+  Chain chain_;
+  ChainSite site_;
+  Place start_ = 0;  // Of the statement being read.
 };
 
-// Each makes `step` the alternative of its own index and fills it.
-constexpr auto kReaders = []<std::size_t... kKinds>(std::index_sequence<kKinds...>) {
-  return std::array{
-      +[](Arguments& arguments, Step& step) { Read(arguments, step.emplace<kKinds>()); }...};
-}(std::make_index_sequence<kStepNames.size()>());
-
-// Other libraries' words are too far from ours for a spelling suggestion.
-std::string UnknownStep(std::string_view name) {
-  const auto instead = [&](const auto&... parts) {
-    return Cat("unknown step ", Quoted(name), "; did you mean '", parts..., "'?");
-  };
-  for (const ReduceOp op : AllReduceOps()) {
-    if (name == OpName(op)) return instead("reduce(", name, ")");
-  }
-  for (const CompareOp op : AllCompareOps()) {
-    if (name == OpName(op)) return instead("compare(", name, ", @other)");
-  }
-  constexpr std::pair<std::string_view, std::string_view> kTranslations[] = {
-      {"transpose", "permute"},
-      {"astype", "cast"},
-      {"concatenate", "concat"},
-      {"cat", "concat"},
-      {"view", "reshape"},
-      {"flatten", "reshape(-1)"},
-      {"tile", "repeat"},
-      {"flip", "slice(..., ::-1)"},
-      {"squeeze", "slice(0)"},
-      {"unsqueeze", "slice(None)"},
-      {"expand_dims", "slice(None)"},
-  };
-  for (const auto& [theirs, ours] : kTranslations) {
-    if (name == theirs) return instead(ours);
-  }
-  return UnknownName("step", name, kStepNames);
-}
-
 }  // namespace
-
-std::span<const std::string_view> AllStepNames() { return kStepNames; }
-
-std::string_view StepName(const Step& step) { return kStepNames[step.index()]; }
 
 absl::StatusOr<Chain> ParseChain(std::string_view text) {
   if (text.size() > kMaxChainBytes) {
     return Invalid("the chain is too long: its text has ", text.size(), " bytes and may have ",
                    kMaxChainBytes);
   }
-  const auto column = [&](const char* place) { return place - text.data() + 1; };
-  FirstMistake mistake;
-  Scanner scanner(text, mistake);
-  Chain chain;
-  if (scanner.AtEnd()) return chain;
-  do {
-    if (chain.steps.size() == kMaxSteps) return TooManySteps();
-    const std::string_view name = scanner.ReadName();
-    const std::size_t kind = std::ranges::find(kStepNames, name) - kStepNames.begin();
-    const bool known = kind < kStepNames.size();
-    chain.columns.push_back(column(name.data()));
-    if (name.empty()) {
-      scanner.Expected("a step, such as permute(1,0),");
-    } else if (!known) {
-      mistake.Note(name, UnknownStep(name));
-    } else if (Arguments arguments(scanner, mistake); !mistake.found()) {
-      kReaders[kind](arguments, chain.steps.emplace_back());
-      arguments.Finish();
-      if (!scanner.AtEnd() && !scanner.Sees('|')) scanner.Expected("'|' or the end of the chain");
-    }
-    if (mistake.found()) {
-      return StepError(chain.columns.size(), known ? name : "", mistake.message(),
-                       column(mistake.place()));
-    }
-  } while (scanner.Accept('|'));
-  return chain;
+  return ChainParser(text).Parse();
+}
+
+absl::StatusOr<Term> ParseExpression(std::string_view text) {
+  Scanner scanner(text);
+  Term term = scanner.ReadExpression();
+  if (!scanner.AtEnd()) scanner.Expected("an operator or the end of the expression");
+  if (scanner.ok()) return term;
+  return Invalid(scanner.mistake().message(), " (column ", PlaceOf(scanner.mistake()), ")");
+}
+
+absl::StatusOr<ReduceOp> ParseReduceOp(std::string_view name) {
+  const std::vector<std::string_view> names = ReduceOpNames();
+  if (std::ranges::count(names, name) > 0) return ReduceOpNamed(name);
+  return Invalid(UnknownName("reduction", name, names));
 }
 
 }  // namespace reaxis

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/base/status.h"
-#include "core/ops/lowering.h"
+#include "core/ops/checks.h"
 #include "core/ops/scanner.h"
 #include "core/ops/step_error.h"
 

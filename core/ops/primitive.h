@@ -3,10 +3,11 @@
 // primitives of one step may have a rank above kMaxRank.
 #pragma once
 
-#include <optional>
+#include <cstddef>
 #include <variant>
 #include <vector>
 
+#include "core/tensor/element_op.h"
 #include "core/tensor/fold_op.h"
 #include "core/tensor/shape.h"
 
@@ -36,10 +37,14 @@ struct Broadcast {
   Shape shape;
 };
 
-// Never from a complex dtype to a real one.
-struct Convert {
-  DType dtype = DType::kFloat32;
-  bool round_to_nearest = false;
+// Has no operand. The bytes are row-major, in the dtype and shape of its result.
+struct Constant {
+  std::vector<std::byte> bytes;
+};
+
+// Every operand has the result's shape, and the dtype that the op takes.
+struct Elementwise {
+  ElementOp op = ElementOp::kConvert;
 };
 
 // x * factor + term, or (x - term) / factor when `standardize`. Each list holds one value, or one
@@ -51,21 +56,8 @@ struct Affine {
   DimensionIndex axis = 0;
 };
 
-// What can be done to a tensor without looking at another, one element at a time.
-using Edit = std::variant<Transpose, Reshape, Select, Broadcast, Convert, Affine>;
-
-// A tensor that a primitive reads beside the flowing one: an input, or the tensor that entered
-// the step, after these edits.
-struct Operand {
-  static constexpr int kSelf = -1;
-
-  int input = kSelf;
-  std::vector<Edit> edits;
-};
-
-// Replaces the flowing tensor by these parts laid end to end. Serves concat, stack and put.
+// Lays its operands end to end. Serves concat, stack and put.
 struct Join {
-  std::vector<Operand> parts;
   DimensionIndex axis = 0;
 };
 
@@ -84,9 +76,10 @@ struct Fold {
 
   std::vector<Result> results;
   Indices axes;
-  // Both have the shape of the flowing tensor, and any real dtype.
-  std::optional<Operand> other;  // The second tensor of a comparison.
-  std::optional<Operand> mask;
+  // The operands are the tensor, then the second tensor of a comparison, then the mask. The last
+  // two have the shape of the first, and any real dtype.
+  bool compares = false;
+  bool masked = false;
   bool skip_nan = false;
   double ddof = 0;
   // For an all-pairs comparison: the axes are the first tensor's kept ones, then the folded ones,
@@ -94,7 +87,7 @@ struct Fold {
   bool all_pairs = false;
 };
 
-// Edits that follow a Fold apply to each of its results.
-using Primitive = std::variant<Edit, Join, Normalize, Fold>;
+using Primitive = std::variant<Transpose, Reshape, Select, Broadcast, Constant, Elementwise, Affine,
+                               Join, Normalize, Fold>;
 
 }  // namespace reaxis

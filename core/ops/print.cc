@@ -1,174 +1,184 @@
 #include <algorithm>
-#include <array>
-#include <charconv>
-#include <cmath>
 #include <vector>
 
-#include "core/base/text.h"
 #include "core/ops/chain_text.h"
-#include "core/ops/scanner.h"
+#include "core/ops/step_table.h"
 #include "core/tensor/dtype.h"
 
 namespace reaxis {
 namespace {
 
-// The arguments of one step, each as text.
-using Words = std::vector<std::string>;
+using Type = Parameter::Type;
+using Passing = Parameter::Passing;
 
-// One item alone, or any other number of them in brackets.
-std::string OneOrList(const Words& items) {
-  return items.size() == 1 ? items[0] : Cat("[", Joined(items, ","), "]");
-}
-
-std::string Spread(const Indices& integers) { return Joined(integers, ","); }
-
-// The shortest text that reads back as the same double.
-std::string RealText(double real) {
-  if (std::isnan(real)) return "nan";
-  std::array<char, 32> digits{};
-  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), real).ptr};
-}
-
-void AddFlag(std::string_view name, bool set, Words& words) {
-  if (set) words.push_back(Cat(name, "=true"));
-}
-
-void AddAxes(std::string_view name, const std::optional<Indices>& axes, Words& words) {
-  if (axes) words.push_back(Cat(name, "=", *axes));
-}
-
-void AddPattern(const std::string& pattern, const std::vector<AxisSize>& sizes, Words& words) {
-  constexpr std::array<std::string_view, 9> kParameters = {
-      "op", "pattern", "axes", "axis", "keepdims", "ddof", "skip_nan", "mask", "dtype"};
-  words.push_back(Quote(pattern));
-  for (const auto& [name, size] : sizes) {
-    const bool plain = IsPlainName(name) && std::ranges::count(kParameters, name) == 0;
-    words.push_back(Cat(plain ? name : Quote(name), "=", size));
+std::string SliceText(const SliceItem& item) {
+  if (const auto* index = std::get_if<Index>(&item)) return Cat(*index);
+  if (const auto* mark = std::get_if<SliceMark>(&item)) {
+    return *mark == SliceMark::kEllipsis ? "..." : "None";
   }
-}
-
-Words WordsOf(const PermuteStep& step) {
-  Words words;
-  if (!step.axes.empty()) words.push_back(Spread(step.axes));
-  if (!step.axes_from.empty()) words.push_back(TensorText(step.axes_from));
-  AddFlag("inverse", step.inverse, words);
-  return words;
-}
-
-Words WordsOf(const SwapAxesStep& step) { return {Spread({step.axis1, step.axis2})}; }
-
-Words WordsOf(const MoveAxisStep& step) {
-  if (step.source.size() == 1 && step.destination.size() == 1) {
-    return {Spread({step.source[0], step.destination[0]})};
-  }
-  return {FormatList(step.source), FormatList(step.destination)};
-}
-
-Words WordsOf(const ReshapeStep& step) { return {Spread(step.shape)}; }
-
-template <typename PatternStep>
-  requires std::is_same_v<PatternStep, RearrangeStep> || std::is_same_v<PatternStep, RepeatStep>
-Words WordsOf(const PatternStep& step) {
-  Words words;
-  AddPattern(step.pattern, step.sizes, words);
-  return words;
-}
-
-Words WordsOf(const SliceStep& step) {
   const auto bound = [](std::optional<Index> index) { return index ? Cat(*index) : ""; };
-  Words words;
-  for (const SliceStep::Item& item : step.items) {
-    if (const auto* index = std::get_if<Index>(&item)) {
-      words.push_back(Cat(*index));
-    } else if (const auto* range = std::get_if<SliceStep::Range>(&item)) {
-      words.push_back(Cat(bound(range->start), ":", bound(range->stop), range->step ? ":" : "",
-                          bound(range->step)));
-    } else {
-      words.emplace_back(std::holds_alternative<SliceStep::Ellipsis>(item) ? "..." : "None");
-    }
+  const auto& range = std::get<SliceRange>(item);
+  return Cat(bound(range.start), ":", bound(range.stop), range.step ? ":" : "", bound(range.step));
+}
+
+// Writes the value of one argument.
+struct ValueWriter {
+  std::string operator()(std::monostate) const { return "None"; }
+  std::string operator()(bool flag) const { return flag ? "true" : "false"; }
+  std::string operator()(double real) const { return RealText(real); }
+
+  std::string operator()(const std::string& text) const {
+    if (parameter.type == Type::kText) return Quote(text);
+    return parameter.type == Type::kWord || parameter.type == Type::kWords ? text
+                                                                           : TensorText(text);
   }
-  return words;
+
+  std::string operator()(const Indices& integers) const {
+    if (spread()) return Joined(integers, ",");
+    const bool alone = bare && parameter.type == Type::kIntegers && integers.size() == 1;
+    return alone ? Cat(integers[0]) : FormatList(integers);
+  }
+
+  std::string operator()(const SliceItem& item) const { return SliceText(item); }
+  std::string operator()(const PadWidth& width) const {
+    return Cat("[", width.before, ",", width.after, "]");
+  }
+
+  std::string operator()(const AxisSize& size) const {
+    const auto named = [&](const Parameter& each) {
+      return each.name == size.name || each.alias == size.name;
+    };
+    const bool plain = IsPlainName(size.name) && std::ranges::none_of(siblings, named);
+    return Cat(plain ? size.name : Quote(size.name), "=", size.size);
+  }
+
+  template <typename Item>
+  std::string operator()(const std::vector<Item>& items) const {
+    if (spread()) return Joined(items, ", ", *this);
+    const bool alone =
+        items.size() == 1 && (parameter.type == Type::kReals || parameter.type == Type::kWords);
+    return alone ? (*this)(items[0]) : Cat("[", Joined(items, ",", *this), "]");
+  }
+
+  std::string operator()(const Term& term) const {
+    const bool several = term.items.size() > 1 || parameter.type == Type::kSliceItems ||
+                         parameter.type == Type::kAxisSizes;
+    return spread() && term.Is(Term::Kind::kList) && several ? Joined(term.items, ", ")
+                                                             : ToText(term);
+  }
+
+  std::string operator()(const auto& other) const { return Cat(other); }
+
+  bool spread() const {
+    return parameter.passing == Passing::kSpread || parameter.type == Type::kAxisSizes;
+  }
+
+  const Parameter& parameter;
+  std::span<const Parameter> siblings;
+  bool bare = false;  // Whether it is written without a keyword.
+};
+
+bool HasLists(const Step& step) {
+  return std::ranges::any_of(step.definition().parameters, [&](const Parameter& parameter) {
+    const auto* reals = std::get_if<std::vector<double>>(&step[parameter.name]);
+    return reals != nullptr && reals->size() > 1;
+  });
 }
 
-Words WordsOf(const SubtensorStep& step) { return {Cat(step.index), Cat("axes=", step.axes)}; }
-
-template <typename JoinStep>
-  requires std::is_same_v<JoinStep, ConcatStep> || std::is_same_v<JoinStep, StackStep>
-Words WordsOf(const JoinStep& step) {
-  Words words;
-  for (const TensorName& name : step.others) words.push_back(TensorText(name));
-  words.push_back(Cat("axis=", step.axis));
-  return words;
+bool IsShown(const Step& step, const Parameter& parameter) {
+  const Argument& argument = step[parameter.name];
+  if (std::holds_alternative<std::monostate>(argument)) return false;
+  return argument != parameter.fallback || parameter.printing == Parameter::Printing::kAlways ||
+         (parameter.printing == Parameter::Printing::kBesideLists && HasLists(step));
 }
 
-Words WordsOf(const PutStep& step) {
-  return {TensorText(step.value), Cat("index=", step.index), Cat("axis=", step.axis)};
+bool IsBare(const Parameter& parameter) {
+  return parameter.printing == Parameter::Printing::kUsual &&
+         (parameter.passing == Passing::kRequired || parameter.passing == Passing::kSpread ||
+          parameter.type == Type::kText || parameter.type == Type::kAxisSizes);
 }
 
-Words WordsOf(const CastStep& step) {
-  Words words = {ToText(step.dtype)};
-  if (step.round_to_nearest) words.emplace_back("round=nearest");
-  return words;
+bool IsInteger(std::string_view text) {
+  return text.find_first_not_of("-0123456789") == std::string::npos;
 }
 
-Words WordsOf(const AffineStep& step) {
-  Words words;
-  bool axis_matters = step.axis != AffineStep().axis;
-  const auto add = [&](std::string_view name, const std::vector<double>& reals) {
-    if (reals.empty()) return;
-    Words items(reals.size());
-    std::ranges::transform(reals, items.begin(), RealText);
-    words.push_back(Cat(name, "=", OneOrList(items)));
-    axis_matters |= reals.size() > 1;
+// "put(value, index, axis=0)".
+std::string Signature(const StepDefinition& definition) {
+  const auto written = [&](const Parameter& parameter) {
+    if (parameter.type == Type::kAxisSizes) return std::string("NAME=SIZE...");
+    if (parameter.passing == Passing::kSpread) return Cat(parameter.name, "...");
+    if (parameter.passing == Passing::kRequired) return Cat(parameter.name);
+    const bool has_default = !std::holds_alternative<std::monostate>(parameter.fallback);
+    return Cat(parameter.name, "=",
+               has_default ? std::visit(ValueWriter{parameter}, parameter.fallback) : "");
   };
-  add("scale", step.scale);
-  add("offset", step.offset);
-  add("mean", step.mean);
-  add("std", step.std);
-  if (axis_matters) words.push_back(Cat("axis=", step.axis));
-  return words;
+  return Cat(definition.name, "(", Joined(definition.parameters, ", ", written), ")");
 }
 
-Words WordsOf(const NormalizeStep& step) {
-  Words words;
-  AddAxes("axes", step.axes, words);
-  return words;
-}
-
-Words WordsOf(const ReduceStep& step) {
-  Words ops;
-  for (const ReduceOp op : step.ops) ops.emplace_back(OpName(op));
-  Words words = {OneOrList(ops)};
-  if (!step.pattern.empty()) AddPattern(step.pattern, step.sizes, words);
-  AddAxes("axes", step.axes, words);
-  AddFlag("keepdims", step.keepdims, words);
-  if (step.ddof != 0) words.push_back(Cat("ddof=", RealText(step.ddof)));
-  AddFlag("skip_nan", step.skip_nan, words);
-  if (!step.mask.empty()) words.push_back(Cat("mask=", TensorText(step.mask)));
-  if (step.dtype) words.push_back(Cat("dtype=", *step.dtype));
-  return words;
-}
-
-Words WordsOf(const CompareStep& step) {
-  Words words = {std::string(OpName(step.op)), TensorText(step.other)};
-  AddAxes("axes", step.axes, words);
-  AddAxes("other_axes", step.other_axes, words);
-  AddFlag("all_pairs", step.all_pairs, words);
-  AddFlag("keepdims", step.keepdims, words);
-  return words;
+std::string Wrapped(std::string_view text, std::string_view first_indent, std::string_view indent) {
+  constexpr std::size_t kWidth = 80;
+  std::string lines;
+  for (std::string_view start = first_indent; !text.empty(); start = indent) {
+    const std::size_t room = kWidth - start.size();
+    const std::size_t end = text.size() <= room ? text.size() : text.rfind(' ', room);
+    lines += Cat(start, text.substr(0, end), "\n");
+    text.remove_prefix(std::min(end, text.size() - 1) + 1);
+  }
+  return lines;
 }
 
 }  // namespace
 
-std::string TensorText(const TensorName& name) {
-  return Cat("@", IsPlainName(name) ? name : Quote(name));
-}
-
 std::string ToText(const Step& step) {
-  const Words words = std::visit([](const auto& each) { return WordsOf(each); }, step);
-  return Cat(StepName(step), "(", Joined(words, ", "), ")");
+  const std::vector<Parameter>& parameters = step.definition().parameters;
+  if (step.name() != step.definition().name) {
+    // A function that was written as a step has x as its first argument.
+    const auto& call = std::get<Term>(step[parameters[0].name]);
+    return Cat(step.name(), "(", Joined(std::span(call.items).subspan(1), ", "), ")");
+  }
+  std::string text;
+  for (const Parameter& parameter : parameters) {
+    if (!IsShown(step, parameter)) continue;
+    const bool bare = IsBare(parameter);
+    const std::string value =
+        std::visit(ValueWriter{parameter, parameters, bare}, step[parameter.name]);
+    if (!text.empty()) text += bare && IsInteger(text) && IsInteger(value) ? "," : ", ";
+    text += bare ? value : Cat(parameter.name, "=", value);
+  }
+  return Cat(step.name(), "(", text, ")");
 }
 
-std::string ToText(const Chain& chain) { return Joined(chain.steps, " | "); }
+std::string ToText(const Statement& statement) {
+  const auto assigned = [](const Term& name) {
+    return IsPlainName(name.text) ? name.text : ToText(name);
+  };
+  return Cat(Joined(statement.names, ", ", assigned), statement.names.empty() ? "" : " = ",
+             Joined(statement.sources, ", "),
+             statement.sources.empty() || statement.steps.empty() ? "" : " | ",
+             Joined(statement.steps, " | "));
+}
+
+std::string ToText(const Chain& chain) { return Joined(chain.statements, "; "); }
+
+std::vector<std::string> StepLabels(const Chain& chain) {
+  std::vector<std::string> labels;
+  for (const Statement& statement : chain.statements) {
+    for (const Step& step : statement.steps) {
+      const bool first = &step == statement.steps.data();
+      labels.push_back(first ? ToText(Statement{statement.names, statement.sources, {step}})
+                             : Cat(chain.statements.size() > 1 ? "  | " : "", step));
+    }
+  }
+  return labels;
+}
+
+std::string StepHelp() {
+  std::string help;
+  for (const StepDefinition& definition : AllStepDefinitions()) {
+    help += Wrapped(Signature(definition), "  ", "      ") +
+            Wrapped(definition.summary, "    ", "    ");
+  }
+  return help;
+}
 
 }  // namespace reaxis

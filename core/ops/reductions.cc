@@ -1,5 +1,6 @@
 #include "core/ops/reductions.h"
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 
@@ -70,6 +71,18 @@ constexpr auto kAllOps = [] {
 const Facts& FactsOf(ReduceOp op) { return kReductions[static_cast<std::size_t>(op)]; }
 const Facts& FactsOf(CompareOp op) { return kComparisons[static_cast<std::size_t>(op)]; }
 
+std::vector<std::string_view> NamesOf(std::span<const Facts> table) {
+  std::vector<std::string_view> names;
+  for (const Facts& facts : table) names.push_back(facts.name);
+  return names;
+}
+
+std::ptrdiff_t PositionOf(std::string_view name, std::span<const Facts> table) {
+  const auto found = std::ranges::find(table, name, &Facts::name);
+  REAXIS_CHECK(found != table.end());
+  return found - table.begin();
+}
+
 absl::StatusOr<DType> ResultTypeOf(const Facts& facts, DType input) {
   if (IsComplex(input) && !facts.takes_complex) {
     return Invalid(facts.name, " does not take ", input,
@@ -89,6 +102,16 @@ std::span<const CompareOp> AllCompareOps() { return kAllOps<CompareOp, kComparis
 
 std::string_view OpName(ReduceOp op) { return FactsOf(op).name; }
 std::string_view OpName(CompareOp op) { return FactsOf(op).name; }
+
+ReduceOp ReduceOpNamed(std::string_view name) {
+  return static_cast<ReduceOp>(PositionOf(name, kReductions));
+}
+CompareOp CompareOpNamed(std::string_view name) {
+  return static_cast<CompareOp>(PositionOf(name, kComparisons));
+}
+
+std::vector<std::string_view> ReduceOpNames() { return NamesOf(kReductions); }
+std::vector<std::string_view> CompareOpNames() { return NamesOf(kComparisons); }
 
 absl::StatusOr<DType> ResultType(ReduceOp op, DType input) {
   return ResultTypeOf(FactsOf(op), input);

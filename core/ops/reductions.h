@@ -3,6 +3,7 @@
 
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "core/tensor/fold_op.h"
 #include "reaxis/tensor.h"
@@ -15,6 +16,13 @@ std::span<const CompareOp> AllCompareOps();
 // The name in chain text. The protocol's enums find an op by it.
 std::string_view OpName(ReduceOp op);
 std::string_view OpName(CompareOp op);
+
+// Each name must be one that OpName gives.
+ReduceOp ReduceOpNamed(std::string_view name);
+CompareOp CompareOpNamed(std::string_view name);
+
+std::vector<std::string_view> ReduceOpNames();
+std::vector<std::string_view> CompareOpNames();
 
 // Fails when the op does not take that dtype. For a comparison, `input` is the promoted dtype.
 absl::StatusOr<DType> ResultType(ReduceOp op, DType input);

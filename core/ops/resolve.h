@@ -1,4 +1,4 @@
-// Checks a chain against its inputs and turns its steps into primitives. Every mistake that a
+// Checks a chain against its inputs and turns it into a graph of primitives. Every mistake that a
 // caller can make in a chain is found here or by the parser.
 #pragma once
 
@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "core/ops/primitive.h"
+#include "core/ops/graph.h"
 #include "core/ops/step.h"
 
 namespace reaxis {
@@ -25,15 +25,17 @@ struct InputSpec {
 // What messages call an input: "input 0", or "input 2 (@mask)".
 std::string InputLabel(std::size_t number, std::string_view name);
 
+// What explain says about one step.
 struct ResolvedStep {
-  std::vector<Primitive> primitives;
-  TensorSpec result;  // The first result, where there are several.
-  std::string note;   // What explain adds to the step's line; mostly empty.
+  std::vector<OutputSpec> results;  // A lone one has no name.
+  std::string note;                 // Mostly empty.
+  bool surprises = false;           // Whether the note is worth showing to whoever runs the step.
 };
 
 struct ResolvedChain {
-  std::vector<ResolvedStep> steps;
-  std::vector<OutputSpec> outputs;
+  Graph graph;
+  std::vector<ResolvedStep> steps;  // Of all statements, in order.
+  std::vector<OutputSpec> outputs;  // One for each output of the graph.
 };
 
 // Also checks the inputs: their count, their names and their sizes. A message reads

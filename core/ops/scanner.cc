@@ -2,162 +2,28 @@
 
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
 #include "absl/strings/ascii.h"
+#include "core/ops/step.h"
 
 namespace reaxis {
 namespace {
 
-// No argument is a list of lists, so this only bounds the recursion.
-constexpr int kMaxDepth = 8;
+using enum Term::Kind;
 
-constexpr std::string_view kEscapeLetters = "ntr";
-constexpr std::string_view kEscapedCharacters = "\n\t\r";
+// Enough to join every input.
+constexpr std::size_t kMaxArguments = 2 * kMaxInputs;
+
+constexpr std::string_view kShapeSuffix = ".shape";
 
 bool IsQuote(char character) { return character == '\'' || character == '"'; }
 
-}  // namespace
-
-bool IsDigit(char character) { return character >= '0' && character <= '9'; }
-bool IsSpace(char character) { return absl::ascii_isspace(character); }
-
-bool IsNameCharacter(char character) {
-  return absl::ascii_isalnum(character) || character == '_' || !absl::ascii_isascii(character);
-}
-
-bool IsPlainName(std::string_view text) {
-  return !text.empty() && !IsDigit(text[0]) && std::ranges::all_of(text, [](char character) {
-    return absl::ascii_isalnum(character) || character == '_';
-  });
-}
-
-std::string_view Scanner::Rest() {
-  while (!rest_.empty() && IsSpace(rest_[0])) rest_.remove_prefix(1);
-  return rest_;
-}
-
-bool Scanner::Accept(char symbol) {
-  if (!Sees(symbol)) return false;
-  rest_.remove_prefix(1);
-  return true;
-}
-
-void Scanner::Expected(std::string_view what) {
-  constexpr std::size_t kShownBytes = 20;
-  const std::string found = AtEnd() ? "the end of the text" : Cat(Quoted(rest_, kShownBytes));
-  mistake_.Note(rest_, "expected ", what, " but found ", found);
-}
-
-std::string_view Scanner::ReadName() {
-  const std::string_view rest = Rest();
-  std::size_t length = 0;
-  // Dots may follow the first character, as in np.float32.
-  while (length < rest.size() &&
-         (IsNameCharacter(rest[length]) || (length > 0 && rest[length] == '.'))) {
-    ++length;
-  }
-  rest_.remove_prefix(length);
-  return rest.substr(0, length);
-}
-
-// Takes all that could belong to the number; whoever converts it finds out whether it is one.
-void Scanner::SkipNumber() {
-  char previous = 'e';
-  while (!rest_.empty()) {
-    const char next = rest_[0];
-    const bool sign = (next == '-' || next == '+') && (previous == 'e' || previous == 'E');
-    if (!IsNameCharacter(next) && next != '.' && !sign) break;
-    previous = next;
-    rest_.remove_prefix(1);
-  }
-}
-
-void Scanner::SkipString() {
-  for (std::size_t i = 1; i < rest_.size(); ++i) {
-    if (rest_[i] == rest_[0]) return rest_.remove_prefix(i + 1);
-    if (rest_[i] == '\\') ++i;
-  }
-  mistake_.Note(rest_, "the string ", Printable(rest_), " has no closing quote");
-}
-
-void Scanner::SkipList(int depth) {
-  if (depth == kMaxDepth) {
-    return mistake_.Note(rest_, "the text is nested too deeply: at most ", kMaxDepth, " levels");
-  }
-  const char closer = rest_[0] == '[' ? ']' : ')';
-  rest_.remove_prefix(1);
-  while (!mistake_.found() && !Accept(closer)) {
-    ReadAtom(depth + 1);
-    if (!Accept(',') && !Sees(closer)) Expected(closer == ']' ? "',' or ']'" : "',' or ')'");
-  }
-}
-
-Value Scanner::ReadAtom(int depth) {
-  using enum Value::Kind;
-  const std::string_view start = Rest();
-  const char first = start.empty() ? '\0' : start[0];
-  Value::Kind kind = kName;
-  if (start.starts_with("...")) {
-    kind = kEllipsis;
-    rest_.remove_prefix(3);
-  } else if (IsDigit(first) || first == '-' || first == '+' || first == '.') {
-    kind = kNumber;
-    SkipNumber();
-    if (Scanner ahead = *this; ahead.Accept('/')) {
-      rest_ = ahead.Rest();
-      SkipNumber();
-    }
-  } else if (IsQuote(first)) {
-    kind = kString;
-    SkipString();
-  } else if (first == '[' || first == '(') {
-    kind = kList;
-    SkipList(depth);
-  } else if (first == '@') {
-    kind = kTensor;
-    rest_.remove_prefix(1);
-    if (!rest_.empty() && IsQuote(rest_[0])) {
-      SkipString();
-    } else if (rest_.empty() || IsSpace(rest_[0]) || ReadName().empty()) {
-      Expected("a tensor's name right after '@'");
-    }
-  } else if (ReadName().empty()) {
-    Expected("a value");
-  }
-  return {kind, start.substr(0, start.size() - rest_.size())};
-}
-
-Value Scanner::ReadAtomOrRange() {
-  const std::string_view start = Rest();
-  if (!Sees(':')) {
-    const Value atom = ReadAtom();
-    if (!Sees(':')) return atom;
-  }
-  for (int colons = 0; colons < 2 && Accept(':'); ++colons) {
-    if (!Sees(':') && !Sees(',') && !Sees(')')) ReadAtom();
-  }
-  return {Value::Kind::kRange, start.substr(0, start.size() - rest_.size())};
-}
-
-std::string Quote(std::string_view text) {
-  std::string literal = "'";
-  for (const char character : text) {
-    if (const std::size_t known = kEscapedCharacters.find(character); known != std::string::npos) {
-      literal += {'\\', kEscapeLetters[known]};
-    } else if (absl::ascii_iscntrl(character)) {
-      literal += Cat("\\x", absl::Hex(character, absl::kZeroPad2));
-    } else {
-      if (character == '\'' || character == '\\') literal += '\\';
-      literal += character;
-    }
-  }
-  return literal + "'";
-}
-
-std::string Unquote(std::string_view literal) {
-  const std::string_view inside = literal.substr(1, literal.size() - 2);
+// The text of a string literal, given what stands between its quotes.
+std::string Unescaped(std::string_view inside) {
+  constexpr std::string_view kLetters = "ntr";
+  constexpr std::string_view kEscaped = "\n\t\r";
   std::string text;
-  text.reserve(inside.size());
   for (std::size_t i = 0; i < inside.size(); ++i) {
     if (inside[i] != '\\') {
       text += inside[i];
@@ -166,8 +32,8 @@ std::string Unquote(std::string_view literal) {
     const char letter = inside[++i];
     const char* digits = inside.data() + i + 1;
     unsigned char code = 0;
-    if (const std::size_t known = kEscapeLetters.find(letter); known != std::string::npos) {
-      text += kEscapedCharacters[known];
+    if (const std::size_t known = kLetters.find(letter); known != std::string::npos) {
+      text += kEscaped[known];
     } else if (letter == 'x' && i + 2 < inside.size() &&
                std::from_chars(digits, digits + 2, code, 16).ptr == digits + 2) {
       text += static_cast<char>(code);
@@ -178,6 +44,270 @@ std::string Unquote(std::string_view literal) {
     }
   }
   return text;
+}
+
+}  // namespace
+
+bool IsDigit(char character) { return character >= '0' && character <= '9'; }
+bool IsSpace(char character) { return absl::ascii_isspace(character); }
+
+bool IsNameCharacter(char character) {
+  return absl::ascii_isalnum(character) || character == '_' || !absl::ascii_isascii(character);
+}
+
+std::string_view Scanner::Rest() {
+  while (!rest_.empty() && (IsSpace(rest_[0]) || rest_[0] == '#')) {
+    rest_.remove_prefix(rest_[0] == '#' ? std::min(rest_.find('\n'), rest_.size()) : 1);
+  }
+  return rest_;
+}
+
+bool Scanner::Accept(char symbol) {
+  if (!Sees(symbol)) return false;
+  rest_.remove_prefix(1);
+  return true;
+}
+
+bool Scanner::AcceptAssignment() { return !Rest().starts_with("==") && Accept('='); }
+
+void Scanner::Expected(std::string_view what) {
+  constexpr std::size_t kShownBytes = 20;
+  if (!ok()) return;
+  const std::string found = AtEnd() ? "the end of the text" : Quoted(rest_, kShownBytes);
+  Note(At(Here(), Invalid("expected ", what, " but found ", found)));
+}
+
+std::string_view Scanner::ReadName() {
+  const std::string_view rest = Rest();
+  std::size_t length = 0;
+  while (length < rest.size() &&
+         (IsNameCharacter(rest[length]) || (length > 0 && rest[length] == '.'))) {
+    ++length;
+  }
+  rest_.remove_prefix(length);
+  return rest.substr(0, length);
+}
+
+// Takes all that could belong to the number; whoever converts it finds out whether it is one.
+std::string Scanner::ReadNumber() {
+  const char exponent = rest_.starts_with("0x") || rest_.starts_with("0X") ? 'p' : 'e';
+  std::size_t length = 1;
+  for (; length < rest_.size(); ++length) {
+    const char next = rest_[length];
+    const bool sign =
+        (next == '-' || next == '+') && absl::ascii_tolower(rest_[length - 1]) == exponent;
+    if (!IsNameCharacter(next) && next != '.' && !sign) break;
+  }
+  return std::string(std::exchange(rest_, rest_.substr(length)).substr(0, length));
+}
+
+std::string Scanner::ReadString() {
+  for (std::size_t i = 1; i < rest_.size(); ++i) {
+    if (rest_[i] == rest_[0]) {
+      return Unescaped(std::exchange(rest_, rest_.substr(i + 1)).substr(1, i - 1));
+    }
+    if (rest_[i] == '\\') ++i;
+  }
+  Note(At(Here(), Invalid("the string ", Printable(rest_), " has no closing quote")));
+  return "";
+}
+
+std::vector<Term> Scanner::ReadAssignedNames() {
+  Scanner ahead = *this;
+  std::vector<Term> names;
+  do {
+    // The "@" is not needed here, but it is natural to write it.
+    Term name{.kind = kTensor, .place = ahead.Here()};
+    const bool quoted = ahead.Accept('@') && (ahead.Sees('\'') || ahead.Sees('"'));
+    name.text = quoted ? ahead.ReadString() : ahead.ReadName();
+    if (name.text.empty()) return {};
+    names.push_back(std::move(name));
+  } while (ahead.Accept(','));
+  if (!ahead.AcceptAssignment()) return {};
+  *this = std::move(ahead);
+  return names;
+}
+
+void Scanner::NoteTooDeep(Place place) {
+  Note(At(place, Invalid("the text is nested too deeply: at most ", kMaxTermDepth,
+                         " levels of brackets, calls and operators")));
+}
+
+Term Scanner::Measured(Term term) {
+  for (const Term& item : term.items) {
+    if (item.depth >= kMaxTermDepth) {
+      NoteTooDeep(term.place);
+      return {};
+    }
+    term.depth = std::max<int>(term.depth, item.depth + 1);
+  }
+  return term;
+}
+
+Term Scanner::Wrapped(Term::Kind kind, Term item) {
+  Term term{.kind = kind, .place = item.place};
+  term.items.push_back(std::move(item));
+  return Measured(std::move(term));
+}
+
+void Scanner::ExpectSeparator(Place first, char closer) {
+  if (!ok() || Accept(',') || Sees(closer)) return;
+  if (rest_.find("->") < rest_.find_first_of("|;'\"")) {
+    Note(At(first, Invalid("a pattern goes in quotes, as 'h w -> w h'")));
+  }
+  Scanner ahead = *this;
+  if (const std::string_view word = ahead.ReadName(); word == "and" || word == "or") {
+    Note(At(Here(), Invalid("write (a) ", word == "or" ? "|" : "&", " (b) for a ", word, " b")));
+  } else if (word == "if") {
+    Note(At(Here(), Invalid("write where(condition, a, b) for a if condition else b")));
+  }
+  Expected(closer == ']' ? "',' or ']'" : "',' or ')'");
+}
+
+std::vector<Term> Scanner::ReadArguments(char closer) {
+  std::vector<Term> arguments;
+  while (ok() && !Sees(closer)) {
+    const Place first = Here();
+    Term argument = ReadArgument();
+    if (!argument.Is(kKeyword) && !arguments.empty() && arguments.back().Is(kKeyword)) {
+      Note(At(first, Invalid("the positional argument ", Brief(argument),
+                             " follows a keyword argument; a list is written in brackets, as "
+                             "[0,1]")));
+    }
+    if (arguments.size() == kMaxArguments) {
+      Note(At(first, Invalid("a step may have at most ", kMaxArguments, " arguments")));
+    }
+    arguments.push_back(std::move(argument));
+    ExpectSeparator(first, closer);
+  }
+  return arguments;
+}
+
+Term Scanner::ReadArgument() {
+  Term keyword{.kind = kKeyword, .quoted = Sees('\'') || Sees('"'), .place = Here()};
+  const std::string_view start = rest_;
+  if (!start.empty() && !IsDigit(start[0])) {
+    keyword.text = keyword.quoted ? ReadString() : ReadName();
+  }
+  if (rest_.data() == start.data() || !AcceptAssignment()) {
+    rest_ = start;
+    return ReadExpressionOrRange();
+  }
+  keyword.items.push_back(ReadExpressionOrRange());
+  return Measured(std::move(keyword));
+}
+
+Term Scanner::ReadExpressionOrRange() {
+  const Term none{.place = Here(), .text = "None"};
+  Term start = Sees(':') ? none : ReadExpression();
+  if (!Sees(':')) return start;
+  Term range{.kind = kRange, .place = none.place};
+  range.items.push_back(std::move(start));
+  while (range.items.size() < 3) {
+    const bool given = Accept(':') && !Sees(':') && !Sees(',') && !Sees(')') && !Sees(']');
+    range.items.push_back(given ? ReadExpression() : none);
+  }
+  return Measured(std::move(range));
+}
+
+Term Scanner::ReadAbove(Precedence floor) {
+  if (depth_ == kMaxTermDepth) NoteTooDeep(Here());
+  if (!ok()) return {};
+  ++depth_;
+  Term left = ReadSigned();
+  for (bool compared = false; ok();) {
+    const auto [symbol, precedence] = LeadingOperator(Rest());
+    if (precedence <= floor) break;
+    Term joined{.kind = kOperator, .place = Here(), .text = std::string(symbol)};
+    if (rest_.starts_with("<<") || rest_.starts_with(">>")) {
+      Note(InvalidAt(joined, "there are no shifts; write x * 2**n or x // 2**n"));
+    }
+    if (precedence == Precedence::kComparison && std::exchange(compared, true)) {
+      Note(InvalidAt(joined,
+                     "comparisons cannot be chained, and & and | bind more tightly than "
+                     "they do; write (a < b) & (b < c)"));
+    }
+    rest_.remove_prefix(symbol.size());
+    joined.items.reserve(2);
+    joined.items.push_back(std::move(left));
+    joined.items.push_back(
+        ReadAbove(precedence == Precedence::kPower ? Precedence::kSign : precedence));
+    left = Measured(std::move(joined));
+  }
+  --depth_;
+  return left;
+}
+
+Term Scanner::ReadSigned() {
+  if (!Sees('-') && !Sees('+') && !Sees('~')) return ReadOperand();
+  Term sign{.kind = kOperator, .place = Here(), .text = {rest_[0]}};
+  rest_.remove_prefix(1);
+  sign.items.push_back(ReadAbove(Precedence::kSign));
+  return Measured(std::move(sign));
+}
+
+Term Scanner::ReadOperand() {
+  Term term = ReadAtom();
+  while (ok()) {
+    if (Accept('[')) {
+      term = Wrapped(kIndexing, std::move(term));
+      for (Term& item : ReadArguments(']')) term.items.push_back(std::move(item));
+      term = Measured(std::move(term));
+      Accept(']');
+    } else if (rest_.starts_with(kShapeSuffix)) {
+      rest_.remove_prefix(kShapeSuffix.size());
+      term = Wrapped(kShape, std::move(term));
+    } else {
+      break;
+    }
+  }
+  return term;
+}
+
+Term Scanner::ReadList() {
+  Term list{.kind = kList, .place = Here()};
+  const char closer = Accept('[') ? ']' : (Accept('('), ')');
+  while (ok() && !Accept(closer)) {
+    list.items.push_back(ReadExpression());
+    // Without a comma, parentheses only group.
+    if (closer == ')' && list.items.size() == 1 && Accept(closer)) return std::move(list.items[0]);
+    ExpectSeparator(list.place, closer);
+  }
+  return Measured(std::move(list));
+}
+
+Term Scanner::ReadAtom() {
+  Term term{.place = Here()};
+  const char first = rest_.empty() ? '\0' : rest_[0];
+  if (first == '[' || first == '(') return ReadList();
+  if (rest_.starts_with("...")) {
+    term.kind = kEllipsis;
+    rest_.remove_prefix(3);
+  } else if (IsDigit(first) || first == '.') {
+    term.kind = kNumber;
+    term.text = ReadNumber();
+  } else if (IsQuote(first)) {
+    term.kind = kString;
+    term.text = ReadString();
+  } else if (first == '@' && rest_.size() > 1 && IsQuote(rest_[1])) {
+    term.kind = kTensor;
+    Accept('@');
+    term.text = ReadString();
+  } else {
+    if (Accept('@')) term.kind = kTensor;
+    if (!rest_.empty() && IsNameCharacter(rest_[0])) term.text = ReadName();
+    if (term.text.empty()) {
+      Expected(term.Is(kTensor) ? "a tensor's name right after '@'" : "a value");
+    } else if (term.text.ends_with(kShapeSuffix)) {
+      term.text.resize(term.text.size() - kShapeSuffix.size());
+      return Wrapped(kShape, std::move(term));
+    } else if (term.Is(kName) && Accept('(')) {
+      term.kind = kCall;
+      term.items = ReadArguments(')');
+      Accept(')');
+    }
+  }
+  return Measured(std::move(term));
 }
 
 }  // namespace reaxis

@@ -1,92 +1,86 @@
-// The syntax of chain text, which is that of Python's calls:
+// Reads the terms of chain text, whose syntax is that of Python's calls and expressions:
 //
-//   chain    = [step {"|" step}]
-//   step     = name "(" [argument {"," argument} [","]] ")"
-//   argument = [(name | string) "="] (atom | [atom] ":" [atom] [":" [atom]])
-//   atom     = number ["/" number] | string | name | "@" (name | string) | "..." | list
-//   list     = "[" [atom {"," atom} [","]] "]", or the same in parentheses
+//   arguments  = [argument {"," argument} [","]]
+//   argument   = [(name | string) "="] (expression | [expression] ":" [expression] [":" ...])
+//   expression = operands joined by operators, with Python's precedence
+//   operand    = atom {"[" arguments "]" | ".shape"}
+//   atom       = number | string | name | name "(" arguments ")" | "@" (name | string) | "..."
+//              | "[" expressions "]" | "(" expressions ")"
 //
-// A value is only a checked span of the text, so scanning allocates nothing. Whoever wants a
-// list's items scans its inside again.
+// A "#" starts a comment, which ends with its line.
 #pragma once
 
-#include <cstddef>
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include "core/base/text.h"
+#include "absl/status/status.h"
+#include "core/ops/term.h"
 
 namespace reaxis {
 
-// Keeps the first mistake in a text. Reading goes on with harmless values, so callers need to
-// check only where they loop and when they are done.
-class FirstMistake {
- public:
-  template <typename... Parts>
-  [[gnu::cold]] void Note(std::string_view place, const Parts&... parts) {
-    if (found()) return;
-    place_ = place.data();
-    message_ = Cat(parts...);
-  }
-
-  bool found() const { return !message_.empty(); }
-  const char* place() const { return place_; }
-  const std::string& message() const { return message_; }
-
- private:
-  const char* place_ = nullptr;
-  std::string message_;
-};
-
-struct Value {
-  enum class Kind { kNumber, kString, kName, kTensor, kEllipsis, kList, kRange };
-
-  bool IsNone() const { return kind == Kind::kName && text == "None"; }
-
-  Kind kind = Kind::kName;
-  std::string_view text;  // As written, with its quotes, brackets or "@".
-};
-
+// Keeps the first mistake and reads on with harmless values, so callers need to check only where
+// they loop and when they are done.
 class Scanner {
  public:
-  Scanner(std::string_view text, FirstMistake& mistake) : rest_(text), mistake_(mistake) {}
+  explicit Scanner(std::string_view text) : start_(text.data()), rest_(text) {}
 
-  // What is left, from the next token on.
+  bool ok() const { return mistake_.ok(); }
+  const absl::Status& mistake() const { return mistake_; }
+  void Note(absl::Status mistake) { mistake_.Update(std::move(mistake)); }
+
+  // Notes that `what` should come next, and what does.
+  void Expected(std::string_view what);
+
+  // What is left, from the next token on, and where that is.
   std::string_view Rest();
+  Place Here() { return static_cast<Place>(Rest().data() - start_ + 1); }
 
   bool AtEnd() { return Rest().empty(); }
   bool Sees(char symbol) { return Rest().starts_with(symbol); }
   bool Accept(char symbol);
 
-  // Notes that `what` should come next, and what does.
-  void Expected(std::string_view what);
-
-  // Empty when no name comes next.
+  // Empty when no name comes next. Dots may follow the first character, as in np.float32.
   std::string_view ReadName();
 
-  Value ReadAtom() { return ReadAtom(0); }
-  Value ReadAtomOrRange();
+  // Reads "a, b =" if that is what comes next, and otherwise nothing.
+  std::vector<Term> ReadAssignedNames();
+
+  // Reads up to `closer`, and leaves that.
+  std::vector<Term> ReadArguments(char closer);
+
+  Term ReadExpression() { return ReadAbove(Precedence::kNone); }
+  Term ReadOperand();
 
  private:
-  Value ReadAtom(int depth);
-  void SkipNumber();
-  void SkipString();
-  void SkipList(int depth);
+  // An expression whose operators bind more tightly than `floor`.
+  Term ReadAbove(Precedence floor);
+  Term ReadSigned();
+  Term ReadAtom();
+  Term ReadList();
+  Term ReadArgument();
+  Term ReadExpressionOrRange();
+  std::string ReadNumber();
+  std::string ReadString();
+  bool AcceptAssignment();
 
+  // After one item of a sequence that began at `first`: a comma, or else `closer` is next.
+  void ExpectSeparator(Place first, char closer);
+
+  // Works out the depth of a term from its items.
+  Term Measured(Term term);
+  Term Wrapped(Term::Kind kind, Term item);
+  void NoteTooDeep(Place place);
+
+  const char* start_;
   std::string_view rest_;
-  FirstMistake& mistake_;
+  int depth_ = 0;
+  absl::Status mistake_;
 };
 
 // Letters, digits, "_" and all that lies beyond ASCII.
 bool IsNameCharacter(char character);
 bool IsDigit(char character);
 bool IsSpace(char character);
-
-// Whether the text can be written without quotes, as a keyword or after "@".
-bool IsPlainName(std::string_view text);
-
-// A string literal for `text`, and the text of one that the scanner has read.
-std::string Quote(std::string_view text);
-std::string Unquote(std::string_view literal);
 
 }  // namespace reaxis

@@ -17,16 +17,15 @@ constexpr std::size_t kWidestStep = 60;
 
 std::string StepLines(const Chain& chain, const Plan& plan) {
   std::vector<std::string> labels = {"input"};
-  for (const Step& step : chain.steps) labels.push_back(Printable(ToText(step), kWidestStep));
+  for (const std::string& label : StepLabels(chain))
+    labels.push_back(Printable(label, kWidestStep));
   const int width = static_cast<int>(std::ranges::max(labels, {}, &std::string::size).size());
   std::string text = absl::StrFormat("  %-*s  %s\n", width, labels[0], ToText(plan.input));
   for (std::size_t step = 0; step < plan.steps.size(); ++step) {
     const std::string& note = plan.steps[step].note;
-    std::string result = ToText(plan.steps[step].spec);
-    if (step + 1 == plan.steps.size() && plan.outputs.size() > 1) {
-      result = Joined(plan.outputs, ", ",
-                      [](const OutputSpec& output) { return Cat(output.name, ": ", output.spec); });
-    }
+    const std::string result = Joined(plan.steps[step].results, ", ", [](const OutputSpec& each) {
+      return Cat(each.name, each.name.empty() ? "" : ": ", each.spec);
+    });
     absl::StrAppendFormat(&text, "  %-*s  %s%s\n", width, labels[step + 1], result,
                           note.empty() ? "" : Cat("  (", note, ")"));
   }

@@ -12,32 +12,51 @@ namespace {
 
 class PassBuilder {
  public:
-  PassBuilder(const PlanRequest& request, Plan& plan) : request_(request), plan_(plan) {
+  PassBuilder(const Graph& graph, const PlanRequest& request, Plan& plan)
+      : graph_(graph),
+        request_(request),
+        plan_(plan),
+        flows_(graph.values.size()),
+        uses_(graph.values.size()) {
     plan.stores.reserve(request.inputs.size() + plan.outputs.size());
     for (const Input& input : request.inputs) {
       const Access access = input.store ? input.store->access() : Access::kSequential;
       plan.stores.push_back({StorePlan::Role::kInput, access, DataBytes(input.spec),
                              static_cast<int>(plan.stores.size())});
     }
-    flows_.push_back(InputFlow(0));
+    for (const ValueId output : graph.outputs) ++uses_[output];
+    for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+      if (!IsUsed(*node)) continue;
+      for (const ValueId operand : node->operands) ++uses_[operand];
+    }
+    for (int input = 0; input < std::ssize(request.inputs); ++input) {
+      if (uses_[input] > 0) flows_[input] = InputFlow(input);
+    }
   }
 
-  void AddStep(const ResolvedStep& step) {
-    const auto only_edits = [](const Primitive& each) {
-      return std::holds_alternative<Edit>(each);
-    };
-    if (!std::ranges::all_of(step.primitives, only_edits)) entering_ = flows_[0];
-    for (const Primitive& primitive : step.primitives) {
-      std::visit([this](const auto& each) { Add(each); }, primitive);
+  void AddNode(const Node& node) {
+    if (!IsUsed(node)) return;
+    std::vector<Flow> flows;
+    for (const ValueId operand : node.operands) flows.push_back(Take(operand));
+    const TensorSpec& spec = graph_.values[node.results[0]];
+    std::visit([&](const auto& each) { Add(each, spec, flows); }, node.primitive);
+    for (std::size_t i = 0; i < node.results.size(); ++i) {
+      Flow& result = flows_[node.results[i]] = std::move(flows[i]);
+      const Index uses = uses_[node.results[i]];
+      if (result.view.pieces.size() > 1 && uses > 1 &&
+          DescriptionBytes(result.view) * uses > LargestView(plan_)) {
+        plan_.passes.push_back(Materialize(plan_, result.view, /*keep_broadcasts=*/false));
+      }
     }
   }
 
   void AddOutputs() {
-    for (int output = 0; output < std::ssize(flows_); ++output) {
-      if (flows_[output].empty()) continue;
+    for (int output = 0; output < std::ssize(graph_.outputs); ++output) {
+      Flow flow = Take(graph_.outputs[output]);
+      if (flow.empty()) continue;
       Pass& pass = plan_.passes.emplace_back();
       pass.targets = {static_cast<StoreId>(plan_.stores.size())};
-      MergeAllAxes(pass.views.emplace_back(std::move(flows_[output].view)));
+      MergeAllAxes(pass.views.emplace_back(std::move(flow.view)));
       plan_.stores.push_back(
           {StorePlan::Role::kOutput, request_.sink, DataBytes(plan_.outputs[output].spec), output});
     }
@@ -63,44 +82,50 @@ class PassBuilder {
     return flow;
   }
 
-  Flow OperandFlow(const Operand& operand) {
-    Flow flow = operand.input == Operand::kSelf ? entering_ : InputFlow(operand.input);
-    for (const Edit& edit : operand.edits) ApplyEdit(plan_, edit, flow);
-    return flow;
+  bool IsUsed(const Node& node) const {
+    return std::ranges::any_of(node.results, [&](ValueId result) { return uses_[result] > 0; });
   }
 
-  void Add(const Edit& edit) {
-    for (Flow& flow : flows_) ApplyEdit(plan_, edit, flow);
+  Flow Take(ValueId value) {
+    return --uses_[value] == 0 ? std::move(flows_[value]) : flows_[value];
   }
 
-  void Add(const Join& join) {
-    const Index entering_size = DescriptionBytes(entering_.view);
-    const Index copies = std::ranges::count(join.parts, Operand::kSelf, &Operand::input);
-    if (entering_.view.pieces.size() > 1 && entering_size * copies > LargestView(plan_)) {
-      plan_.passes.push_back(Materialize(plan_, entering_.view, /*keep_broadcasts=*/false));
-    }
-    std::vector<Flow> parts;
-    parts.reserve(join.parts.size());
-    for (const Operand& part : join.parts) parts.push_back(OperandFlow(part));
-    flows_[0] = JoinFlows(plan_, std::move(parts), join.axis);
+  // Each of these turns the flows of the operands into those of the results. `spec` is that of the
+  // first result.
+  void Add(const Edit& edit, const TensorSpec&, std::vector<Flow>& flows) {
+    ApplyEdit(plan_, edit, flows[0]);
   }
 
-  void Add(const Normalize& normalize) { LowerNormalize(plan_, normalize, flows_[0]); }
-
-  void Add(const Fold& fold) {
-    FoldOperands operands{std::move(flows_[0])};
-    if (fold.other) operands.other = OperandFlow(*fold.other);
-    if (fold.mask) operands.mask = OperandFlow(*fold.mask);
-    flows_.clear();
-    for (Flow& result : LowerFold(plan_, fold, std::move(operands))) {
-      flows_.push_back(std::move(result));
-    }
+  void Add(const Constant& constant, const TensorSpec& spec, std::vector<Flow>& flows) {
+    Flow& flow = flows.emplace_back(Flow{spec.shape, {spec.dtype}});
+    if (!flow.empty())
+      flow.view = View::Dense(AddConstant(plan_, constant.bytes), spec.dtype, spec.shape);
   }
 
+  void Add(const Elementwise& elementwise, const TensorSpec& spec, std::vector<Flow>& flows) {
+    flows = {CombineFlows(plan_, elementwise.op, spec.dtype, std::move(flows))};
+  }
+
+  void Add(const Join& join, const TensorSpec&, std::vector<Flow>& flows) {
+    flows = {JoinFlows(plan_, std::move(flows), join.axis)};
+  }
+
+  void Add(const Normalize& normalize, const TensorSpec&, std::vector<Flow>& flows) {
+    LowerNormalize(plan_, normalize, flows[0]);
+  }
+
+  void Add(const Fold& fold, const TensorSpec&, std::vector<Flow>& flows) {
+    FoldOperands operands{std::move(flows[0])};
+    if (fold.compares) operands.other = std::move(flows[1]);
+    if (fold.masked) operands.mask = std::move(flows.back());
+    flows = LowerFold(plan_, fold, std::move(operands));
+  }
+
+  const Graph& graph_;
   const PlanRequest& request_;
   Plan& plan_;
-  absl::InlinedVector<Flow, 1> flows_;  // Several only after the chain's last fold.
-  Flow entering_{};
+  std::vector<Flow> flows_;  // For each value.
+  std::vector<Index> uses_;  // How often each value is still to be read.
 };
 
 // Drops the passes whose results nothing reads, as when a later step leaves an empty tensor.
@@ -118,9 +143,9 @@ void DropUnusedPasses(Plan& plan) {
 
 }  // namespace
 
-void LowerToPasses(std::span<const ResolvedStep> steps, const PlanRequest& request, Plan& plan) {
-  PassBuilder builder(request, plan);
-  for (const ResolvedStep& step : steps) builder.AddStep(step);
+void LowerToPasses(const Graph& graph, const PlanRequest& request, Plan& plan) {
+  PassBuilder builder(graph, request, plan);
+  for (const Node& node : graph.nodes) builder.AddNode(node);
   const bool has_temporaries = !plan.passes.empty();
   builder.AddOutputs();
   if (has_temporaries) DropUnusedPasses(plan);

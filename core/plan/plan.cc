@@ -12,11 +12,9 @@ absl::StatusOr<Plan> PlanChain(ResolvedChain chain, const PlanRequest& request) 
   Plan plan;
   plan.input = request.inputs[0].spec;
   plan.outputs = std::move(chain.outputs);
-  LowerToPasses(chain.steps, request, plan);
+  LowerToPasses(chain.graph, request, plan);
   REAXIS_RETURN_IF_ERROR(Schedule(request, plan));
-  for (ResolvedStep& step : chain.steps) {
-    plan.steps.push_back({std::move(step.result), std::move(step.note)});
-  }
+  plan.steps = std::move(chain.steps);
   return plan;
 }
 

@@ -124,13 +124,8 @@ inline bool Reads(const Pass& pass, StoreId store) {
 inline constexpr Index kLargestPlan = Index{16} << 20;
 
 struct Plan {
-  struct StepResult {
-    TensorSpec spec;
-    std::string note;
-  };
-
   TensorSpec input;
-  absl::InlinedVector<StepResult, 2> steps;
+  std::vector<ResolvedStep> steps;
   std::vector<OutputSpec> outputs;
   std::vector<StorePlan> stores;  // The inputs come first.
   std::vector<Pass> passes;

@@ -1,6 +1,7 @@
 #include "core/tensor/dtype.h"
 
 #include <array>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -42,6 +43,22 @@ constexpr std::array<Facts, 17> kFacts = {{
     {"float8_e5m2", kFloat, 1, 3, 16, {"f8_e5m2"}},
 }};
 
+// Other libraries' dtypes whose names are close to one of ours.
+constexpr std::pair<std::string_view, std::string_view> kForeignNames[] = {
+    {"float8", "write float8_e4m3fn or float8_e5m2"},
+    {"fp8", "write float8_e4m3fn or float8_e5m2"},
+    {"float8e4m3fn", "did you mean 'float8_e4m3fn'?"},
+    {"float8e5m2", "did you mean 'float8_e5m2'?"},
+    {"float8_e4m3", "that one has an infinity, and float8_e4m3fn has none"},
+    {"float8_e3m4", "the 8-bit floats are float8_e4m3fn and float8_e5m2"},
+    {"float8_e4m3fnuz", "its bits mean other numbers than those of float8_e4m3fn"},
+    {"float8_e5m2fnuz", "its bits mean other numbers than those of float8_e5m2"},
+    {"qint8", "a quantized tensor is its int8 values, a scale and a zero point"},
+    {"quint8", "a quantized tensor is its uint8 values, a scale and a zero point"},
+    {"qint32", "a quantized tensor is its int32 values, a scale and a zero point"},
+    {"complex", "write complex64 or complex128"},
+};
+
 constexpr auto kAll = [] {
   std::array<DType, kFacts.size()> all{};
   for (std::size_t i = 0; i < all.size(); ++i) all[i] = static_cast<DType>(i);
@@ -82,6 +99,9 @@ absl::StatusOr<DType> ParseDType(std::string_view name) {
                           : bare == "float" ? "float32 or float64"
                                             : "int32 or int64";
     return Invalid("libraries disagree on the width of dtype '", name, "'; write ", choices);
+  }
+  for (const auto& [theirs, advice] : kForeignNames) {
+    if (bare == theirs) return Invalid("unknown dtype ", Quoted(name), "; ", advice);
   }
   std::string hint = Suggestion(bare, names);
   if (hint.empty()) hint = Cat("; the dtypes are ", Joined(names, ", "));

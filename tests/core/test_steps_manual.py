@@ -47,3 +47,27 @@ def test_each_translation_gives_what_the_other_library_gives(server):
                     np.testing.assert_allclose(
                         result, wanted, rtol=1e-5, atol=1e-4, err_msg=code, strict=True
                     )
+
+
+def test_the_translations_differ_where_the_page_says(server):
+    import torch
+    from torch.nn import functional
+
+    page = (ROOT / "docs/steps.md").read_text()
+    with reaxis.Client(server.address) as client:
+        odd = np.arange(35, dtype=np.float32).reshape(1, 1, 5, 7)
+        pool = "reduce(max, 'b c (h 2) (w 2) -> b c h w')"
+        with pytest.raises(ValueError, match="multiple of 2"):
+            client.apply(odd, pool)
+        cut = re.search(r"cut it off first\s+with `(.*?)`", page)[1]
+        pooled = functional.max_pool2d(torch.from_numpy(odd), 2)
+        np.testing.assert_array_equal(client.apply(odd, f"{cut} | {pool}"), pooled)
+
+        assert "of a zero vector is 0. Here it is NaN" in page
+        assert functional.cosine_similarity(torch.zeros(3), torch.zeros(3), 0) == 0
+        assert np.isnan(client.apply(np.zeros(3), "compare(cosine_similarity, @self)"))
+
+        assert "Cast to a float8 saturates" in page
+        large = np.float32([1e6])
+        assert np.isnan(client.apply(large, "cast(float8_e4m3fn) | cast(float32)"))
+        assert np.isinf(client.apply(large, "cast(float8_e5m2) | cast(float32)"))

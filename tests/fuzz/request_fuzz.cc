@@ -36,7 +36,7 @@ void CheckRequest(Method method, const Rope& message) {
     REAXIS_CHECK(data.ToString() == tensor.data());
   }
   // The server prints every chain for its log, before anything has checked it.
-  REAXIS_CHECK(ToText(request->chain).empty() == request->chain.steps.empty());
+  REAXIS_CHECK(ToText(request->chain).empty() == (request->chain.statements == Chain().statements));
 }
 
 void CheckChunk(const Rope& message) {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "core/base/status.h"
-#include "tests/support/reference_steps.h"
+#include "tests/support/tensors.h"
 
 namespace reaxis::testing {
 namespace {
@@ -172,7 +172,10 @@ class CheckedSink final : public Sink {
 };
 
 SharedBytes StoredBytes(Tensor tensor, const Storage& storage) {
-  if (storage.column_major) tensor = Evaluate(PermuteStep{}, {tensor});
+  if (storage.column_major) {
+    const Indices axes = RemainingAxes({}, tensor.spec.shape);
+    tensor = Transposed(tensor, {axes.rbegin(), axes.rend()});
+  }
   if (!storage.big_endian) return tensor.data;
   NewTensor swapped(tensor.spec);
   const Index width = ElementSize(PartType(tensor.spec.dtype));

@@ -1,78 +1,79 @@
 #include "tests/support/reference.h"
 
 #include <algorithm>
-#include <type_traits>
 
 #include "core/base/status.h"
-#include "tests/support/reference_steps.h"
+#include "core/ops/arguments.h"
+#include "tests/support/step_model.h"
 
 namespace reaxis::testing {
-namespace {
 
-std::vector<Expected> Evaluate(const CastStep& step, const Scope& scope) {
-  return {Expected::Values(Casted(scope.self, step.dtype, step.round_to_nearest))};
-}
+// Each file in tests/support/steps gives its models through one of these.
+std::vector<StepModel> LayoutModels();
+std::vector<StepModel> JoinModels();
+std::vector<StepModel> ValueModels();
+std::vector<StepModel> ReduceModels();
+std::vector<StepModel> CompareModels();
 
-std::vector<Expected> Evaluate(const AffineStep& step, const Scope& scope) {
-  const Shape& shape = scope.self.spec.shape;
-  const Index axis = FromFront(step.axis, Rank(shape));
-  const Index extent = shape.empty() ? 1 : shape[axis];
-  const Index inner = shape.empty() ? 1 : DenseStrides(shape, 1)[axis];
-  const Numbers x(scope.self);
-  NewTensor result(scope.self.spec);
-  for (Index i = 0; i < x.size();) {
-    for (Index position = 0; position < extent; ++position) {
-      const auto at = [&](const std::vector<double>& list, double otherwise) {
-        return list.empty() ? otherwise : list[list.size() == 1 ? 0 : position];
-      };
-      const bool standardize = step.scale.empty() && step.offset.empty();
-      const double factor = at(standardize ? step.std : step.scale, 1);
-      const double term = at(standardize ? step.mean : step.offset, 0);
-      for (const Index end = i + inner; i < end; ++i) {
-        const auto value = static_cast<double>(x[i]);
-        result.Set(i, standardize ? (value - term) / factor : value * factor + term);
-      }
+std::span<const StepModel> AllStepModels() {
+  static const auto* const models = [] {
+    auto* all = new std::vector<StepModel>;
+    for (const auto family : {
+             LayoutModels,  //
+             JoinModels,
+             ValueModels,
+             ReduceModels,
+             CompareModels,
+         }) {
+      for (const StepModel& model : family()) all->push_back(model);
     }
-  }
-  return {Expected::Values(result.tensor())};
+    return all;
+  }();
+  return *models;
 }
-
-}  // namespace
 
 const Tensor& Scope::Find(const TensorName& name) const {
-  if (name == "self") return self;
-  const auto found = std::ranges::find(inputs, name, &Tensor::name);
-  REAXIS_CHECK(found != inputs.end());
-  return *found;
+  if (name == kSelfName) return self;
+  const auto found = std::ranges::find(tensors, name, &Tensor::name);
+  REAXIS_CHECK(found != tensors.end() || name == kFirstInputName);
+  return found != tensors.end() ? *found : tensors[0];
 }
 
-Tensor Casted(const Tensor& tensor, DType dtype, bool round_to_nearest) {
-  if (tensor.spec.dtype == dtype) return tensor;
-  const Numbers from(tensor);
-  NewTensor to({dtype, tensor.spec.shape});
-  const Index spacing = IsComplex(dtype) && !IsComplex(tensor.spec.dtype) ? 2 : 1;
-  for (Index i = 0; i < from.size(); ++i) to.Set(i * spacing, from[i], round_to_nearest);
-  return to.tensor();
+Tensor Scope::Find(const Step& step, std::string_view parameter) const {
+  return Find(step.Get<TensorName>(parameter));
+}
+
+std::vector<Expected> Evaluate(const Step& step, const Scope& scope) {
+  const auto shape_of = [&](const Term& tensor) -> absl::StatusOr<Shape> {
+    return (tensor.IsName("x") ? scope.self : scope.Find(tensor.text)).spec.shape;
+  };
+  const auto model = std::ranges::find(AllStepModels(), step.definition().name, &StepModel::name);
+  REAXIS_CHECK(model != AllStepModels().end());
+  return model->evaluate(WithExtents(step, shape_of).value(), scope);
 }
 
 std::vector<Expected> Reference(const Chain& chain, std::span<const Tensor> inputs) {
-  std::vector<Expected> outputs = {Expected::Bits(inputs[0])};
-  for (const Step& step : chain.steps) {
-    const Expected entering = outputs[0];
-    const Scope scope{entering.tensor, inputs};
-    std::visit(
-        [&](const auto& each) {
-          auto result = Evaluate(each, scope);
-          if constexpr (std::is_same_v<decltype(result), Tensor>) {
-            outputs = {entering.bitwise ? Expected::Bits(result) : Expected::Values(result)};
-          } else {
-            outputs = std::move(result);
-          }
-        },
-        step);
+  std::vector<Tensor> tensors(inputs.begin(), inputs.end());
+  std::vector<Expected> results;
+  bool bitwise = true;  // Until something is computed, even a NaN has known bits.
+  for (const Statement& statement : chain.statements) {
+    results.assign(statement.sources.empty() ? 1 : 0, Expected::Bits(inputs[0]));
+    for (const Term& source : statement.sources) {
+      results.push_back(Expected::Bits(Scope{inputs[0], tensors}.Find(source.text)));
+      results.back().tensor.name = source.text;
+    }
+    for (const Step& step : statement.steps) {
+      results = Evaluate(step, {Tensor(results[0].tensor), tensors});
+      for (const Expected& result : results) bitwise &= result.bitwise;
+    }
+    for (std::size_t i = 0; i < statement.names.size(); ++i) {
+      results[i].tensor.name = statement.names[i].text;
+      tensors.push_back(results[i].tensor);
+    }
   }
-  if (outputs.size() == 1) outputs[0].tensor.name = "result";
-  return outputs;
+  for (Expected& result : results) result.bitwise &= bitwise;
+  if (results.size() == 1) results[0].tensor.name = "result";
+  return results;
 }
 
 }  // namespace reaxis::testing

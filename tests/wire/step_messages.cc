@@ -1,138 +1,128 @@
 #include "tests/wire/step_messages.h"
 
+#include <string>
 #include <variant>
 #include <vector>
 
+#include "absl/strings/ascii.h"
+#include "wire/steps.h"
 #include "wire/types.h"
 
 namespace reaxis::wire {
 namespace {
 
-using Sizes = google::protobuf::RepeatedPtrField<v1::AxisSize>;
+using google::protobuf::FieldDescriptor;
 
-template <typename Values, typename Repeated>
-void Set(const Values& values, Repeated* field) {
-  field->Add(values.begin(), values.end());
-}
-
-void Set(const std::vector<AxisSize>& sizes, Sizes* field) {
-  for (const AxisSize& size : sizes) {
-    v1::AxisSize* added = field->Add();
-    added->set_name(size.name);
-    added->set_size(size.size);
-  }
-}
-
-void Set(const SliceStep::Item& item, v1::Slice::Item& message) {
+void SetItem(const SliceItem& item, v1::Slice::Item& message) {
   if (const auto* index = std::get_if<Index>(&item)) {
     message.set_index(*index);
-  } else if (const auto* range = std::get_if<SliceStep::Range>(&item)) {
+  } else if (const auto* range = std::get_if<SliceRange>(&item)) {
     v1::Slice::Range& bounds = *message.mutable_range();
     if (range->start) bounds.set_start(*range->start);
     if (range->stop) bounds.set_stop(*range->stop);
     if (range->step) bounds.set_step(*range->step);
-  } else if (std::holds_alternative<SliceStep::Ellipsis>(item)) {
+  } else if (std::get<SliceMark>(item) == SliceMark::kEllipsis) {
     message.mutable_ellipsis();
   } else {
     message.mutable_new_axis();
   }
 }
 
-// Fills `message` from whichever step it is called with.
-struct StepWriter {
-  void operator()(const PermuteStep& step) const {
-    v1::Permute& permute = *message.mutable_permute();
-    Set(step.axes, permute.mutable_axes());
-    permute.set_axes_from(step.axes_from);
-    permute.set_inverse(step.inverse);
-  }
-  void operator()(const SwapAxesStep& step) const {
-    message.mutable_swapaxes()->set_axis1(step.axis1);
-    message.mutable_swapaxes()->set_axis2(step.axis2);
-  }
-  void operator()(const MoveAxisStep& step) const {
-    Set(step.source, message.mutable_moveaxis()->mutable_source());
-    Set(step.destination, message.mutable_moveaxis()->mutable_destination());
-  }
-  void operator()(const ReshapeStep& step) const {
-    Set(step.shape, message.mutable_reshape()->mutable_shape());
-  }
-  void operator()(const RearrangeStep& step) const {
-    message.mutable_rearrange()->set_pattern(step.pattern);
-    Set(step.sizes, message.mutable_rearrange()->mutable_sizes());
-  }
-  void operator()(const RepeatStep& step) const {
-    message.mutable_repeat()->set_pattern(step.pattern);
-    Set(step.sizes, message.mutable_repeat()->mutable_sizes());
-  }
-  void operator()(const SliceStep& step) const {
-    v1::Slice& slice = *message.mutable_slice();
-    for (const SliceStep::Item& item : step.items) Set(item, *slice.add_items());
-  }
-  void operator()(const SubtensorStep& step) const {
-    message.mutable_subtensor()->set_index(step.index);
-    Set(step.axes, message.mutable_subtensor()->mutable_axes());
-  }
-  void operator()(const ConcatStep& step) const {
-    Set(step.others, message.mutable_concat()->mutable_others());
-    message.mutable_concat()->set_axis(step.axis);
-  }
-  void operator()(const StackStep& step) const {
-    Set(step.others, message.mutable_stack()->mutable_others());
-    message.mutable_stack()->set_axis(step.axis);
-  }
-  void operator()(const PutStep& step) const {
-    v1::Put& put = *message.mutable_put();
-    put.set_value(step.value);
-    put.set_index(step.index);
-    put.set_axis(step.axis);
-  }
-  void operator()(const CastStep& step) const {
-    message.mutable_cast()->set_dtype(ToProto(step.dtype));
-    if (step.round_to_nearest) message.mutable_cast()->set_round(v1::ROUNDING_NEAREST);
-  }
-  void operator()(const AffineStep& step) const {
-    v1::Affine& affine = *message.mutable_affine();
-    Set(step.scale, affine.mutable_scale());
-    Set(step.offset, affine.mutable_offset());
-    Set(step.mean, affine.mutable_mean());
-    Set(step.std, affine.mutable_std());
-    affine.set_axis(step.axis);
-  }
-  void operator()(const NormalizeStep& step) const {
-    v1::Normalize& normalize = *message.mutable_normalize();
-    if (step.axes) Set(*step.axes, normalize.mutable_axes()->mutable_values());
-  }
-  void operator()(const ReduceStep& step) const {
-    v1::Reduce& reduce = *message.mutable_reduce();
-    for (const ReduceOp op : step.ops) reduce.add_ops(ToProto(op));
-    if (step.axes) Set(*step.axes, reduce.mutable_axes()->mutable_values());
-    reduce.set_pattern(step.pattern);
-    Set(step.sizes, reduce.mutable_sizes());
-    reduce.set_keepdims(step.keepdims);
-    reduce.set_ddof(step.ddof);
-    reduce.set_skip_nan(step.skip_nan);
-    reduce.set_mask(step.mask);
-    if (step.dtype) reduce.set_dtype(ToProto(*step.dtype));
-  }
-  void operator()(const CompareStep& step) const {
-    v1::Compare& compare = *message.mutable_compare();
-    compare.set_op(ToProto(step.op));
-    compare.set_other(step.other);
-    if (step.axes) Set(*step.axes, compare.mutable_axes()->mutable_values());
-    if (step.other_axes) Set(*step.other_axes, compare.mutable_other_axes()->mutable_values());
-    compare.set_all_pairs(step.all_pairs);
-    compare.set_keepdims(step.keepdims);
+// Puts an argument in a field. Each function says whether the field can hold that argument.
+struct FieldWriter {
+  bool operator()(std::monostate) const { return true; }
+  bool operator()(bool flag) const { return fields.SetBool(&message, field, flag), true; }
+  bool operator()(Index integer) const { return fields.SetInt64(&message, field, integer), true; }
+  bool operator()(const Number& number) const { return (*this)(number.real); }
+  bool operator()(DType dtype) const {
+    return fields.SetEnumValue(&message, field, ToProto(dtype)), true;
   }
 
-  v1::Step& message;
+  bool operator()(double real) const {
+    return !field->is_repeated() && (fields.SetDouble(&message, field, real), true);
+  }
+
+  bool operator()(const std::string& text) const {
+    if (field->enum_type() != nullptr) {
+      fields.SetEnumValue(&message, field, NumberOf(text));
+      return true;
+    }
+    return field->cpp_type() == FieldDescriptor::CPPTYPE_STRING &&
+           (fields.SetString(&message, field, text), true);
+  }
+
+  bool operator()(const Term& term) const {
+    return parameter.type == Parameter::Type::kExpression && (*this)(ToText(term));
+  }
+
+  bool operator()(const Indices& integers) const {
+    if (field->is_repeated()) {
+      for (const Index each : integers) fields.AddInt64(&message, field, each);
+      return true;
+    }
+    if (field->message_type() == nullptr) return false;
+    auto& axes = static_cast<v1::Axes&>(*fields.MutableMessage(&message, field));
+    axes.mutable_values()->Add(integers.begin(), integers.end());
+    return true;
+  }
+
+  template <typename Item>
+  bool operator()(const std::vector<Item>& items) const {
+    if (!field->is_repeated()) return false;
+    for (const Item& item : items) Add(item);
+    return true;
+  }
+
+  void Add(double real) const { fields.AddDouble(&message, field, real); }
+  void Add(const SliceItem& item) const { SetItem(item, New<v1::Slice::Item>()); }
+  void Add(const PadWidth&) const {}
+
+  void Add(const std::string& text) const {
+    if (field->enum_type() == nullptr) return fields.AddString(&message, field, text);
+    fields.AddEnumValue(&message, field, NumberOf(text));
+  }
+
+  void Add(const AxisSize& size) const {
+    auto& added = New<v1::AxisSize>();
+    added.set_name(size.name);
+    added.set_size(size.size);
+  }
+
+  template <typename Item>
+  Item& New() const {
+    return static_cast<Item&>(*fields.AddMessage(&message, field));
+  }
+
+  // A word that the enum lacks is the default, which the unspecified value stands for.
+  int NumberOf(const std::string& word) const {
+    const std::string unspecified = Cat(field->enum_type()->value(0)->name());
+    const auto* value = field->enum_type()->FindValueByName(
+        unspecified.substr(0, unspecified.rfind('_') + 1) + absl::AsciiStrToUpper(word));
+    return value == nullptr ? 0 : value->number();
+  }
+
+  google::protobuf::Message& message;
+  const google::protobuf::Reflection& fields;
+  const FieldDescriptor* field;
+  const Parameter& parameter;
 };
 
 }  // namespace
 
-v1::Step ToProto(const Step& step) {
+std::optional<v1::Step> ToProto(const Step& step) {
   v1::Step message;
-  std::visit(StepWriter{message}, step);
+  google::protobuf::Message& arguments = *v1::Step::GetReflection()->MutableMessage(
+      &message, v1::Step::descriptor()->FindFieldByName(std::string(step.definition().name)));
+  for (const Parameter& parameter : step.definition().parameters) {
+    if (!step.Has(parameter.name)) continue;
+    const auto holds = [&](const FieldDescriptor* field) {
+      return std::visit(FieldWriter{arguments, *arguments.GetReflection(), field, parameter},
+                        step[parameter.name]);
+    };
+    if (std::ranges::none_of(FieldsOf(*arguments.GetDescriptor(), parameter), holds)) {
+      return std::nullopt;
+    }
+  }
   return message;
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "core/ops/chain_text.h"
 #include "tests/support/random_chain.h"
 #include "tests/wire/step_messages.h"
@@ -12,6 +13,7 @@
 #include "wire/grpc_types.h"
 #include "wire/reply.h"
 #include "wire/request.h"
+#include "wire/steps.h"
 #include "wire/types.h"
 
 namespace reaxis::wire {
@@ -45,27 +47,72 @@ TEST(StepsTest, TextToTypedStepsToTextIsTheIdentity) {
     const std::string text = ToText(drawn);
     const absl::StatusOr<Chain> parsed = ParseChain(text);
     ASSERT_TRUE(parsed.ok()) << text;
-    v1::TransformRequest request;
-    for (const Step& step : parsed->steps) {
-      kinds.insert((*request.add_steps() = ToProto(step)).kind_case());
+    for (const Step* step : AllSteps(*parsed)) {
+      const std::optional<v1::Step> message = ToProto(*step);
+      if (!message) continue;
+      v1::TransformRequest request;
+      kinds.insert((*request.add_steps() = *message).kind_case());
+      const absl::StatusOr<Request> decoded =
+          Decode(Method::kDescribe, Rope(request.SerializeAsString()));
+      ASSERT_TRUE(decoded.ok()) << ToText(*step) << ": " << decoded.status();
+      ASSERT_TRUE(decoded->chain.statements == ChainOf({*step}).statements) << ToText(*step);
+      if (step->name() != step->definition().name) continue;
+      ASSERT_EQ(ToText(decoded->chain), ToText(*step));
     }
-    const absl::StatusOr<Request> decoded =
-        Decode(Method::kDescribe, Rope(request.SerializeAsString()));
-    ASSERT_TRUE(decoded.ok()) << text << ": " << decoded.status();
-    ASSERT_EQ(ToText(decoded->chain), text);
-    ASSERT_TRUE(decoded->chain.steps == drawn.steps) << text;
   }
   EXPECT_EQ(std::ssize(kinds), v1::Step::descriptor()->field_count());
 }
 
-TEST(TypesTest, TheProtocolAndTheCoreHaveTheSameValues) {
-  const auto check = [](auto values, const google::protobuf::EnumDescriptor* descriptor) {
-    EXPECT_EQ(std::ssize(values) + 1, descriptor->value_count());
-    for (const auto value : values) EXPECT_EQ(*FromProto(ToProto(value)), value);
-  };
-  check(AllDTypes(), v1::Dtype_descriptor());
-  check(AllReduceOps(), v1::ReduceOp_descriptor());
-  check(AllCompareOps(), v1::CompareOp_descriptor());
+TEST(StepsTest, TheProtocolHasEachParameterAndWordOfTheTableAndNoOther) {
+  EXPECT_EQ(std::ssize(AllStepDefinitions()), v1::Step::descriptor()->field_count());
+  for (const StepDefinition& definition : AllStepDefinitions()) {
+    SCOPED_TRACE(definition.name);
+    const auto* kind = v1::Step::descriptor()->FindFieldByName(std::string(definition.name));
+    ASSERT_NE(kind, nullptr);
+    int fields = 0;
+    for (const Parameter& parameter : definition.parameters) {
+      for (const auto* field : FieldsOf(*kind->message_type(), parameter)) {
+        ++fields;
+        if (parameter.choices.empty()) continue;
+        std::set<std::string> words;
+        if (const auto* word = std::get_if<std::string>(&parameter.fallback)) words.insert(*word);
+        const auto& values = *field->enum_type();
+        for (int i = 1; i < values.value_count(); ++i) {
+          const std::size_t prefix = values.value(0)->name().rfind('_') + 1;
+          words.insert(absl::AsciiStrToLower(values.value(i)->name().substr(prefix)));
+        }
+        EXPECT_THAT(words, ::testing::UnorderedElementsAreArray(parameter.choices));
+      }
+    }
+    EXPECT_EQ(fields, kind->message_type()->field_count());
+  }
+}
+
+TEST(StepsTest, AFieldThatIsLeftOutHasTheDefaultOfTheText) {
+  for (const StepDefinition& definition : AllStepDefinitions()) {
+    Step defaults(definition);
+    for (const Parameter& parameter : definition.parameters) {
+      if (parameter.passing != Parameter::Passing::kRequired) continue;
+      if (parameter.type == Parameter::Type::kWord)
+        defaults.Set(parameter.name, Cat(parameter.choices[0]));
+      if (parameter.type == Parameter::Type::kDType) defaults.Set(parameter.name, DType::kInt8);
+      if (parameter.type == Parameter::Type::kExpression)
+        defaults.Set(parameter.name, Term{.text = "x"});
+      if (parameter.type == Parameter::Type::kInteger) defaults.Set(parameter.name, 1);
+    }
+    const absl::StatusOr<Step> read = FromProto(*ToProto(defaults));
+    ASSERT_TRUE(read.ok()) << definition.name << ": " << read.status();
+    for (const Parameter& parameter : definition.parameters) {
+      if (parameter.passing == Parameter::Passing::kRequired) continue;
+      EXPECT_TRUE((*read)[parameter.name] == parameter.fallback)
+          << definition.name << " " << parameter.name;
+    }
+  }
+}
+
+TEST(TypesTest, TheProtocolAndTheCoreHaveTheSameDTypes) {
+  EXPECT_EQ(std::ssize(AllDTypes()) + 1, v1::Dtype_descriptor()->value_count());
+  for (const DType dtype : AllDTypes()) EXPECT_EQ(*FromProto(ToProto(dtype)), dtype);
 }
 
 TEST(RequestTest, GeneratedCodeReadsOurMessages) {

@@ -33,15 +33,28 @@ absl::Status Check(const std::vector<Tensor>& outputs, const std::vector<Expecte
 
 // The outputs of the steps run one by one, on one thread and in memory.
 absl::StatusOr<std::vector<Tensor>> RunStepByStep(const Case& drawn) {
-  std::vector<Tensor> inputs = drawn.inputs;
+  // The first is the one that enters the next step.
+  std::vector<Tensor> tensors = drawn.inputs;
+  tensors.push_back({std::string(kFirstInputName), tensors[0].spec, tensors[0].data});
+  const auto find = [&](std::string_view name) {
+    return *std::ranges::find(tensors, name, &Tensor::name);
+  };
   std::vector<Tensor> outputs;
-  for (const Step& step : drawn.chain.steps) {
-    const std::string text = ToText(step);
-    REAXIS_ASSIGN_OR_RETURN(outputs, CheckedRun(SharedEngine(1), text, inputs));
-    const absl::Status verdict = Check(outputs, Reference({{step}}, inputs));
-    if (!verdict.ok()) return WithContext(Cat(text, " alone on ", inputs[0].spec), verdict);
-    inputs[0] = {"", outputs[0].spec, outputs[0].data};
+  for (const Statement& statement : drawn.chain.statements) {
+    outputs.assign(statement.sources.empty() ? 1 : 0, drawn.inputs[0]);
+    for (const Term& source : statement.sources) outputs.push_back(find(source.text));
+    for (const Step& step : statement.steps) {
+      tensors[0] = {"", outputs[0].spec, outputs[0].data};
+      const std::string text = ToText(step);
+      REAXIS_ASSIGN_OR_RETURN(outputs, CheckedRun(SharedEngine(1), text, tensors));
+      const absl::Status verdict = Check(outputs, Reference(ChainOf({step}), tensors));
+      if (!verdict.ok()) return WithContext(Cat(text, " alone on ", tensors[0].spec), verdict);
+    }
+    for (std::size_t i = 0; i < statement.names.size(); ++i) {
+      tensors.push_back({statement.names[i].text, outputs[i].spec, outputs[i].data});
+    }
   }
+  if (outputs.size() == 1) outputs[0].name = "result";
   return outputs;
 }
 
@@ -49,9 +62,8 @@ Route RandomRoute(Random& random, const Case& drawn) {
   Route route{.sink = random.Pick(kAllAccesses)};
   for (const Tensor& input : drawn.inputs) {
     // The axes of permute(@p) have to be at hand.
-    const bool holds_axes = std::ranges::any_of(drawn.chain.steps, [&](const Step& step) {
-      const auto* permute = std::get_if<PermuteStep>(&step);
-      return permute != nullptr && !input.name.empty() && permute->axes_from == input.name;
+    const bool holds_axes = std::ranges::any_of(AllSteps(drawn.chain), [&](const Step* step) {
+      return step->name() == "permute" && step->Find<TensorName>("axes") == input.name;
     });
     route.inputs.push_back(
         {holds_axes ? random.Pick({Access::kMemory, Access::kRandom}) : random.Pick(kAllAccesses),

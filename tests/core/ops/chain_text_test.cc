@@ -15,6 +15,8 @@ namespace {
 
 using ::testing::HasSubstr;
 using ::testing::StartsWith;
+using Words = std::vector<std::string>;
+using Reals = std::vector<double>;
 using TextPair = std::pair<const char*, const char*>;
 
 // The chain as it prints, or else the message that refuses it.
@@ -27,7 +29,7 @@ std::string Reprinted(std::string_view text) {
 
 bool ParsesTo(std::string_view text, const Step& step) {
   const absl::StatusOr<Chain> chain = ParseChain(text);
-  return chain.ok() && chain->steps.size() == 1 && chain->steps[0] == step;
+  return chain.ok() && chain->statements == ChainOf({step}).statements;
 }
 
 std::string Repeated(std::string_view text, std::size_t count) {
@@ -37,42 +39,56 @@ std::string Repeated(std::string_view text, std::size_t count) {
 }
 
 TEST(ChainText, EachArgumentReachesItsField) {
-  using Slice = SliceStep;
-  EXPECT_TRUE(ParsesTo("permute(1,2,0, inverse=true)", PermuteStep{{1, 2, 0}, "", true}));
-  EXPECT_TRUE(ParsesTo("permute(@p)", PermuteStep{.axes_from = "p"}));
-  EXPECT_TRUE(ParsesTo("swapaxes(0,2)", SwapAxesStep{0, 2}));
-  EXPECT_TRUE(ParsesTo("moveaxis([0,1], [-1,0])", MoveAxisStep{{0, 1}, {-1, 0}}));
-  EXPECT_TRUE(ParsesTo("reshape(2,-1)", ReshapeStep{{2, -1}}));
-  EXPECT_TRUE(
-      ParsesTo("rearrange('(h w) -> h w', h=8)", RearrangeStep{"(h w) -> h w", {{"h", 8}}}));
-  EXPECT_TRUE(ParsesTo("repeat('h -> h c', c=3)", RepeatStep{"h -> h c", {{"c", 3}}}));
-  EXPECT_TRUE(ParsesTo("slice(7, 4:, ..., None, :5:-1)",
-                       Slice{{7, Slice::Range{.start = 4}, Slice::Ellipsis{}, Slice::NewAxis{},
-                              Slice::Range{.stop = 5, .step = -1}}}));
-  EXPECT_TRUE(ParsesTo("subtensor(5, axes=[1,2])", SubtensorStep{5, {1, 2}}));
-  EXPECT_TRUE(ParsesTo("concat(@b, @c, axis=1)", ConcatStep{{"b", "c"}, 1}));
-  EXPECT_TRUE(ParsesTo("stack(@b, axis=-1)", StackStep{{"b"}, -1}));
-  EXPECT_TRUE(ParsesTo("put(@b, index=2, axis=1)", PutStep{"b", 2, 1}));
-  EXPECT_TRUE(ParsesTo("cast(int16, round=nearest)", CastStep{DType::kInt16, true}));
-  EXPECT_TRUE(ParsesTo("affine(scale=1/4, offset=[1,2], axis=0)",
-                       AffineStep{.scale = {0.25}, .offset = {1, 2}, .axis = 0}));
-  EXPECT_TRUE(ParsesTo("affine(mean=3, std=4)", AffineStep{.mean = {3}, .std = {4}}));
-  EXPECT_TRUE(ParsesTo("normalize(axes=[-1])", NormalizeStep{Indices{-1}}));
-  EXPECT_TRUE(ParsesTo("reduce([max,var], axes=[1], ddof=1, mask=@m, dtype=int8, keepdims=true)",
-                       ReduceStep{.ops = {ReduceOp::kMax, ReduceOp::kVar},
-                                  .axes = Indices{1},
-                                  .keepdims = true,
-                                  .ddof = 1,
-                                  .mask = "m",
-                                  .dtype = DType::kInt8}));
-  EXPECT_TRUE(ParsesTo("compare(jaccard, @y, axes=[1], other_axes=[0], all_pairs=true)",
-                       CompareStep{CompareOp::kJaccard, "y", Indices{1}, Indices{0}, true}));
+  const std::pair<const char*, Step> steps[] = {
+      {"permute(1,2,0, inverse=true)",
+       Step("permute", {{"axes", Indices{1, 2, 0}}, {"inverse", true}})},
+      {"permute(@p)", Step("permute", {{"axes", "p"}})},
+      {"swapaxes(0,2)", Step("swapaxes", {{"axis1", 0}, {"axis2", 2}})},
+      {"moveaxis([0,1], [-1,0])",
+       Step("moveaxis", {{"source", Indices{0, 1}}, {"destination", Indices{-1, 0}}})},
+      {"reshape(2,-1)", Step("reshape", {{"shape", Indices{2, -1}}})},
+      {"rearrange('(h w) -> h w', h=8)",
+       Step("rearrange",
+            {{"pattern", "(h w) -> h w"}, {"sizes", std::vector<AxisSize>{{"h", 8}}}})},
+      {"repeat('h -> h c', c=3)",
+       Step("repeat", {{"pattern", "h -> h c"}, {"sizes", std::vector<AxisSize>{{"c", 3}}}})},
+      {"slice(7, 4:, ..., None, :5:-1)",
+       Step("slice", {{"indices", std::vector<SliceItem>{7, SliceRange{.start = 4},
+                                                         SliceMark::kEllipsis, SliceMark::kNewAxis,
+                                                         SliceRange{.stop = 5, .step = -1}}}})},
+      {"subtensor(5, axes=[1,2])", Step("subtensor", {{"index", 5}, {"axes", Indices{1, 2}}})},
+      {"concat(@b, @c, axis=1)", Step("concat", {{"tensors", Words{"b", "c"}}, {"axis", 1}})},
+      {"stack(@b, axis=-1)", Step("stack", {{"tensors", Words{"b"}}, {"axis", -1}})},
+      {"put(@b, index=2, axis=1)", Step("put", {{"value", "b"}, {"index", 2}, {"axis", 1}})},
+      {"cast(int16, round=nearest)",
+       Step("cast", {{"dtype", DType::kInt16}, {"round", "nearest"}})},
+      {"affine(scale=1/4, offset=[1,2], axis=0)",
+       Step("affine", {{"scale", Reals{0.25}}, {"offset", Reals{1, 2}}, {"axis", 0}})},
+      {"affine(mean=3, std=4)", Step("affine", {{"mean", Reals{3}}, {"std", Reals{4}}})},
+      {"normalize(axes=[-1])", Step("normalize", {{"axes", Indices{-1}}})},
+      {"reduce([max,var], axes=[1], ddof=1, mask=@m, dtype=int8, keepdims=true)",
+       Step("reduce", {{"op", Words{"max", "var"}},
+                       {"axes", Indices{1}},
+                       {"keepdims", true},
+                       {"ddof", 1.0},
+                       {"mask", "m"},
+                       {"dtype", DType::kInt8}})},
+      {"compare(jaccard, @y, axes=[1], other_axes=[0], all_pairs=true)",
+       Step("compare", {{"op", "jaccard"},
+                        {"other", "y"},
+                        {"axes", Indices{1}},
+                        {"other_axes", Indices{0}},
+                        {"all_pairs", true}})},
+  };
+  for (const auto& [text, step] : steps) EXPECT_TRUE(ParsesTo(text, step)) << text;
 }
 
 TEST(ChainText, NoAxesDiffersFromAnEmptyList) {
-  EXPECT_TRUE(ParsesTo("reduce(sum)", ReduceStep{.ops = {ReduceOp::kSum}}));
-  EXPECT_TRUE(
-      ParsesTo("reduce(sum, axes=[])", ReduceStep{.ops = {ReduceOp::kSum}, .axes = Indices{}}));
+  const Step all("reduce", {{"op", Words{"sum"}}});
+  const Step none("reduce", {{"op", Words{"sum"}}, {"axes", Indices{}}});
+  EXPECT_TRUE(ParsesTo("reduce(sum)", all));
+  EXPECT_TRUE(ParsesTo("reduce(sum, axes=[])", none));
+  EXPECT_FALSE(all == none);
 }
 
 TEST(ChainText, TakesPythonsSpellingsAndPrintsOne) {
@@ -119,14 +135,15 @@ TEST(ChainText, RandomChainsSurvivePrintingAndParsing) {
     const std::string text = ToText(chain);
     const absl::StatusOr<Chain> parsed = ParseChain(text);
     ASSERT_TRUE(parsed.ok()) << text << ": " << parsed.status();
-    ASSERT_TRUE(parsed->steps == chain.steps) << text;
+    ASSERT_TRUE(parsed->statements == chain.statements) << text;
     ASSERT_EQ(ToText(*parsed), text);
   }
 }
 
 TEST(ChainText, AnyByteSurvivesInAName) {
   for (int code = 0; code < 256; ++code) {
-    const Step step = PutStep{{'a', static_cast<char>(code), 'b'}};
+    const Step step =
+        Step("put", {{"value", std::string{'a', static_cast<char>(code), 'b'}}, {"index", 0}});
     EXPECT_TRUE(ParsesTo(ToText(step), step)) << code;
   }
 }
@@ -181,7 +198,6 @@ TEST(ChainText, AMisspeltNameGetsTheNearest) {
   constexpr TextPair kMisspellings[] = {
       {"premute(1,0)", "permute"},
       {"Reshape(2)", "reshape"},
-      {"transpose(1,0)", "permute"},
       {"mean(axes=[0])", "reduce(mean)"},
       {"dot(@y)", "compare(dot, @other)"},
       {"reduce(maen)", "mean"},

@@ -11,6 +11,7 @@
 #include "core/base/status.h"
 #include "core/ops/chain_text.h"
 #include "core/tensor/dtype.h"
+#include "tests/core/ops/outcome.h"
 
 namespace reaxis {
 namespace {
@@ -18,34 +19,6 @@ namespace {
 using ::testing::HasSubstr;
 using enum DType;
 using TextPair = std::pair<const char*, const char*>;
-
-// The outputs' specs, or else the message that refuses the chain.
-std::string Outcome(std::string_view text, const std::vector<InputSpec>& inputs) {
-  const absl::StatusOr<Chain> chain = ParseChain(text);
-  const absl::StatusOr<ResolvedChain> resolved =
-      chain.ok() ? Resolve(*chain, inputs) : chain.status();
-  if (!resolved.ok()) {
-    EXPECT_EQ(resolved.status().code(), absl::StatusCode::kInvalidArgument) << text;
-    return std::string(resolved.status().message());
-  }
-  std::string outputs;
-  for (const OutputSpec& output : resolved->outputs) {
-    outputs +=
-        output.name == "result" ? Cat(output.spec) : Cat(output.name, ": ", output.spec, ";");
-  }
-  return outputs;
-}
-
-// On float32 [2,3,4], with a few other inputs at hand.
-std::string Outcome(std::string_view text) {
-  return Outcome(text, {{"", {kFloat32, {2, 3, 4}}},
-                        {"same", {kFloat32, {2, 3, 4}}},
-                        {"matrix", {kFloat32, {3, 4}}},
-                        {"mask", {kBool, {2, 3}}},
-                        {"waves", {kComplex64, {2, 3, 4}}},
-                        {"order", {kInt32, {3}}, Indices{2, 0, 1}},
-                        {"late", {kInt32, {3}}}});
-}
 
 TEST(Resolve, InfersShapes) {
   constexpr TextPair kChains[] = {
@@ -114,9 +87,11 @@ TEST(Resolve, AMistakeNamesTheStepTheValueAndTheColumn) {
 
 TEST(Resolve, StepsThatCameWithoutTextHaveNoColumn) {
   const InputSpec input{"", {kUint8, {}}};
-  EXPECT_EQ(Resolve({{SwapAxesStep{0, 0}}}, {&input, 1}).status().message(),
+  EXPECT_EQ(Resolve(ChainOf({Step("swapaxes", {{"axis1", 0}, {"axis2", 0}})}), {&input, 1})
+                .status()
+                .message(),
             "step 1 (swapaxes): axis 0 is out of range for shape [], which has no axes");
-  const Chain too_long{std::vector<Step>(kMaxSteps + 1, PermuteStep{})};
+  const Chain too_long = ChainOf(std::vector<Step>(kMaxSteps + 1, Step("permute")));
   EXPECT_THAT(Cat(Resolve(too_long, {&input, 1}).status().message()), HasSubstr("at most 64"));
 }
 
@@ -196,6 +171,19 @@ TEST(Resolve, AMistakeInAPatternSaysWhatIsValid) {
       {"repeat('... -> ... k', k=9223372036854775807)", "overflows"},
   };
   for (const auto& [chain, hint] : kMistakes) EXPECT_THAT(Outcome(chain), HasSubstr(hint)) << chain;
+}
+
+TEST(Resolve, NotesWhatSurprises) {
+  const auto surprise = [](std::string_view text, TensorSpec spec) {
+    const InputSpec input{"", std::move(spec)};
+    const ResolvedStep step = Resolve(*ParseChain(text), {&input, 1})->steps[0];
+    return step.surprises ? step.note : "";
+  };
+  EXPECT_THAT(surprise("normalize()", {kFloat32, {8, 4}}), HasSubstr("the whole tensor"));
+  EXPECT_EQ(surprise("normalize()", {kFloat32, {1, 4}}), "");
+  EXPECT_EQ(surprise("normalize(axes=[0,1])", {kFloat32, {8, 4}}), "");
+  EXPECT_THAT(surprise("compare(hamming, @self)", {kUint8, {4}}), HasSubstr("not a count of bits"));
+  EXPECT_EQ(surprise("compare(hamming, @self)", {kBool, {4}}), "");
 }
 
 TEST(Resolve, RankIsLimited) {

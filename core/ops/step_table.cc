@@ -1,0 +1,57 @@
+#include "core/ops/step_table.h"
+
+#include <algorithm>
+
+namespace reaxis {
+
+// Each file in core/ops/steps gives its rows through one of these.
+std::vector<StepDefinition> LayoutSteps();
+std::vector<StepDefinition> PatternSteps();
+std::vector<StepDefinition> JoinSteps();
+std::vector<StepDefinition> ValueSteps();
+std::vector<StepDefinition> ReduceSteps();
+std::vector<StepDefinition> CompareSteps();
+
+std::span<const StepDefinition> AllStepDefinitions() {
+  static const auto* const table = [] {
+    auto* rows = new std::vector<StepDefinition>;
+    for (const auto family : {
+             LayoutSteps,  //
+             PatternSteps,
+             JoinSteps,
+             ValueSteps,
+             ReduceSteps,
+             CompareSteps,
+         }) {
+      for (StepDefinition& row : family()) rows->push_back(std::move(row));
+    }
+    return rows;
+  }();
+  return *table;
+}
+
+const StepDefinition* FindStepDefinition(std::string_view name) {
+  const std::span<const StepDefinition> table = AllStepDefinitions();
+  const auto found = std::ranges::find(table, name, &StepDefinition::name);
+  return found == table.end() ? nullptr : &*found;
+}
+
+Parameter FlagParameter(std::string_view name, bool fallback) {
+  return {name, Parameter::Type::kFlag, Parameter::Passing::kKeyword, fallback};
+}
+
+Parameter AxesParameter(Parameter::Passing passing) {
+  return {.name = "axes", .type = Parameter::Type::kIntegers, .passing = passing, .alias = "axis"};
+}
+
+Parameter AxisParameter(Argument fallback) {
+  return {.name = "axis",
+          .passing = Parameter::Passing::kOptional,
+          .fallback = std::move(fallback),
+          .printing = Parameter::Printing::kAlways,
+          .refuses_none = true};
+}
+
+Parameter SizesParameter() { return {"sizes", Parameter::Type::kAxisSizes}; }
+
+}  // namespace reaxis

@@ -1,0 +1,200 @@
+// The step that folds axes away.
+#include <algorithm>
+#include <cmath>
+
+#include "tests/support/groups.h"
+#include "tests/support/pattern_axes.h"
+#include "tests/support/step_model.h"
+
+namespace reaxis::testing {
+namespace {
+
+DType TypeOf(ReduceOp op, DType input) {
+  using enum ReduceOp;
+  if (op == kSum || op == kProd) return WideType(input);
+  if (op == kMin || op == kMax) return input;
+  if (op == kAny || op == kAll) return DType::kBool;
+  return op == kArgmin || op == kArgmax || op == kCountNonzero ? DType::kInt64 : FloatType(input);
+}
+
+Answer Mean(const Group& group) {
+  const Answer sum = group.SumOf([](Real x) { return x; });
+  const Real count = group.Count();
+  return {sum.value / count, sum.scale / count};
+}
+
+Real Variance(const Group& group, double ddof) {
+  const Real mean = Mean(group).value;
+  const Real count = group.Count();
+  // The second sum makes up for the rounding of the mean.
+  const Real squares = group.SumOf([&](Real x) { return (x - mean) * (x - mean); }).value;
+  const Real drift = group.SumOf([&](Real x) { return x - mean; }).value;
+  return (squares - drift * drift / count) / std::max<Real>(count - ddof, 0);
+}
+
+Answer Product(const Group& group) {
+  // The exponent is kept apart, so that no partial product overflows.
+  Real fraction = 1;
+  Index exponent = 0;
+  group.ForEach([&](Real x, Index) {
+    int more = 0;
+    fraction = std::frexp(fraction * x, &more);
+    if (std::isfinite(fraction)) exponent += more;
+  });
+  const Real value =
+      std::ldexp(fraction, static_cast<int>(std::clamp<Index>(exponent, -9999, 9999)));
+  return {value, std::abs(value) * (1 + group.Count() / 64.0L)};
+}
+
+// The first NaN, or else the first of the greatest values of sign * x. The index is -1 for none.
+std::pair<Real, Index> Extreme(const Group& group, Real sign) {
+  Real best = kNan;
+  Index where = -1;
+  group.ForEach([&](Real x, Index i) {
+    if (where >= 0 && (std::isnan(best) || sign * x <= sign * best)) return;
+    best = x;
+    where = i;
+  });
+  return {best, where};
+}
+
+Answer LogSumExp(const Group& group) {
+  const auto [greatest, where] = Extreme(group, 1);
+  if (where < 0) return {-kInf};
+  if (!std::isfinite(greatest)) return {greatest};
+  const Real shift = static_cast<double>(greatest);
+  const Real rest = std::log(group.SumOf([&](Real x) { return std::exp(x - shift); }).value);
+  return {shift + rest, std::abs(shift) + rest + 1};
+}
+
+Answer ReduceGroup(ReduceOp op, const Group& group, DType dtype, double ddof) {
+  const auto nonzero = [&] { return group.SumOf([](Real x) -> Real { return x != 0; }).value; };
+  switch (op) {
+    case ReduceOp::kSum:
+    case ReduceOp::kProd: {
+      const bool sums = op == ReduceOp::kSum;
+      if (IsInexact(dtype)) return sums ? group.SumOf([](Real x) { return x; }) : Product(group);
+      std::uint64_t total = sums ? 0 : 1;
+      group.ForEach([&](Real x, Index) { total = sums ? total + Wrapped(x) : total * Wrapped(x); });
+      return Unwrapped(total, dtype);
+    }
+    case ReduceOp::kMean:
+      return Mean(group);
+    case ReduceOp::kMin:
+    case ReduceOp::kMax: {
+      const Real sign = op == ReduceOp::kMax ? 1 : -1;
+      const auto [value, where] = Extreme(group, sign);
+      if (where >= 0 || IsFloat(dtype)) return {value};
+      return {dtype == DType::kBool ? Real{sign < 0 ? 1.0L : 0.0L} : RoundTo(dtype, -sign * kInf)};
+    }
+    case ReduceOp::kArgmin:
+    case ReduceOp::kArgmax:
+      return {static_cast<Real>(Extreme(group, op == ReduceOp::kArgmax ? 1 : -1).second)};
+    case ReduceOp::kVar:
+      return Relative(Variance(group, ddof));
+    case ReduceOp::kStd:
+      return Relative(std::sqrt(Variance(group, ddof)));
+    case ReduceOp::kL1:
+      return group.SumOf([](Real x) { return std::abs(x); });
+    case ReduceOp::kL2:
+      return Relative(std::sqrt(group.SumOf([](Real x) { return x * x; }).value));
+    case ReduceOp::kLinf: {
+      const Real highest = Extreme(group, 1).first;
+      const Real lowest = Extreme(group, -1).first;
+      return {group.Count() == 0 ? 0 : static_cast<double>(std::max(highest, -lowest))};
+    }
+    case ReduceOp::kLogsumexp:
+      return LogSumExp(group);
+    case ReduceOp::kAny:
+      return {nonzero() > 0 ? 1.0L : 0.0L};
+    case ReduceOp::kAll:
+      return {nonzero() == group.Count() ? 1.0L : 0.0L};
+    case ReduceOp::kCountNonzero:
+      return {nonzero()};
+    case ReduceOp::kBias: {
+      const Real mean = RoundTo(FloatType(dtype), Mean(group).value);
+      return {group.SumOf([&](Real x) { return x - mean; }).value,
+              group.SumOf([](Real x) { return x; }).scale};
+    }
+  }
+  return {};
+}
+
+std::vector<Expected> Reduce(const Step& step, const Scope& scope) {
+  const TensorSpec& spec = scope.self.spec;
+  std::optional<PatternAxes> pattern;
+  if (step.Has("pattern")) pattern.emplace(step, spec.shape);
+  const Shape shape = pattern ? pattern->Split() : spec.shape;
+  const Indices axes = pattern ? pattern->Reduced() : SortedAxes(step.Find<Indices>("axes"), shape);
+  const Rows rows(Reshaped(scope.self, shape), axes);
+  const Numbers x(rows.tensor);
+  Tensor mask_rows;
+  if (step.Has("mask")) {
+    mask_rows =
+        Rows(Reshaped(Stretched(scope.Find(step, "mask"), spec.shape, 0), shape), axes).tensor;
+  }
+  const Numbers mask(mask_rows);
+  Group group{.x = x,
+              .mask = step.Has("mask") ? &mask : nullptr,
+              .skip_nan = step.Get<bool>("skip_nan"),
+              .length = rows.length,
+              .parts = IsComplex(spec.dtype) ? 2 : 1};
+
+  std::vector<Expected> outputs;
+  const auto ddof = step.Get<double>("ddof");
+  for (const std::string& name : step.Get<std::vector<std::string>>("op")) {
+    const ReduceOp op = ReduceOpNamed(name);
+    const DType dtype = step.Find<DType>("dtype").value_or(TypeOf(op, spec.dtype));
+    NewExpected result({dtype, step.Get<bool>("keepdims") ? rows.with_unit_axes : rows.kept});
+    const Index spacing = IsComplex(dtype) ? 2 : 1;
+    for (group.row = 0; group.row < rows.count; ++group.row) {
+      for (group.part = 0; group.part < group.parts; ++group.part) {
+        const Answer answer = ReduceGroup(op, group, spec.dtype, ddof);
+        result.Set(group.row * spacing + group.part, answer.value, answer.scale);
+      }
+    }
+    outputs.push_back(Changed(result.expected(), [&](const Tensor& tensor) {
+      return pattern ? pattern->Arrange(tensor) : tensor;
+    }));
+    outputs.back().tensor.name = name;
+  }
+  return outputs;
+}
+
+std::optional<Step> DrawReduce(Drawer& drawer) {
+  Step step("reduce", {{"skip_nan", drawer.random().OneIn(4)}});
+  std::vector<std::string> names;
+  for (Index ops = drawer.may_give_several() && drawer.random().OneIn(3) ? 3 : 1; ops > 0; --ops) {
+    const ReduceOp op = IsComplex(drawer.spec().dtype)
+                            ? drawer.random().Pick({ReduceOp::kSum, ReduceOp::kMean})
+                            : drawer.random().Pick(AllReduceOps());
+    if (NeedsAnElement(op) && ElementCount(drawer.shape()) == 0) return std::nullopt;
+    if (TakesDdof(op)) step.Set("ddof", drawer.random().Pick({0.0, 1.0, 1.0, 2.5}));
+    if (std::ranges::count(names, OpName(op)) == 0) names.emplace_back(OpName(op));
+  }
+  step.Set("op", names);
+  if (drawer.random().OneIn(5)) {
+    step = WithPattern(step, drawer, true, false);
+  } else {
+    step.Set("axes", drawer.FoldedAxes(drawer.rank()));
+    step.Set("keepdims", drawer.random().OneIn(3));
+  }
+  if (drawer.random().OneIn(6)) step.Set("dtype", drawer.CastType());
+  if (drawer.random().OneIn(4)) {
+    TensorSpec mask{drawer.random().OneIn(2) ? DType::kBool : drawer.RealType(),
+                    drawer.SometimesUnit(drawer.shape())};
+    if (drawer.random().OneIn(2)) mask.shape.resize(drawer.random().Between(0, drawer.rank()));
+    step.Set("mask", drawer.Supply(mask));
+  }
+  return step;
+}
+
+}  // namespace
+
+std::vector<StepModel> ReduceModels() {
+  return {
+      {"reduce", Reduce, DrawReduce, 3},
+  };
+}
+
+}  // namespace reaxis::testing
