@@ -12,6 +12,7 @@ from harness import SANITIZED, wait_until
 from server.calls import (
     ENDLESS,
     MIB,
+    PATIENCE,
     SERVING,
     Remote,
     announce,
@@ -21,6 +22,7 @@ from server.calls import (
     failure,
     noise,
     opening,
+    pb,
     request,
     tensor,
 )
@@ -143,6 +145,37 @@ def test_messages_that_would_expand_when_parsed(serve, message, text):
 )
 def test_a_tiny_request_for_huge_work(remote, chain, inputs, flag):
     assert_fails(remote.stream(opening(chain, *inputs)), "RESOURCE_EXHAUSTED", flag, "false")
+
+
+SPRAWLING = "|".join(["permute()", f"concat({','.join(['@self'] * 63)})", *["normalize()"] * 62])
+
+
+def floats(*shape):
+    return pb.Tensor(dtype=pb.DTYPE_FLOAT32, shape=shape)
+
+
+def test_short_chains_with_huge_plans_stay_within_the_memory_limit(serve):
+    """The fixture checks the server's peak memory."""
+    remote = serve("--request-timeout", "2m")
+    describe = pb.DescribeRequest(chain=SPRAWLING, inputs=[floats(*[2] * 32)])
+    described = [remote.stub.Describe.future(describe, timeout=PATIENCE) for _ in range(16)]
+    assert {call.code().name for call in described} <= {"OK", "RESOURCE_EXHAUSTED"}
+    # Each of these holds its plan while it waits for its data.
+    uploads = [remote.upload(opening(SPRAWLING, floats(4, 4))) for _ in range(32)]
+    for call in uploads:
+        call.replies.initial_metadata()
+    for call in uploads:
+        assert call.replies.cancel() or call.replies.code().name == "RESOURCE_EXHAUSTED"
+
+
+def test_planning_ends_with_its_caller(serve):
+    remote = serve()
+    describe = pb.DescribeRequest(chain=SPRAWLING, inputs=[floats(*[2] * 32)])
+    for call in [remote.stub.Describe.future(describe, timeout=0.3) for _ in range(16)]:
+        call.code()
+    before = remote.cpu_seconds()
+    wait_until(remote.is_idle, "the calls to end")
+    assert SANITIZED or remote.cpu_seconds() - before < 1
 
 
 def test_health_answers_while_every_core_computes(serve):

@@ -5,6 +5,7 @@ import itertools
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import grpc
 import numpy as np
 import pytest
 
@@ -124,8 +125,23 @@ def test_fifty_oversized_messages_beside_other_uploads(serve, oversized, cli, tm
             assert failure(remote.raw("Transform", oversized)).code().name == "RESOURCE_EXHAUSTED"
 
 
+def test_the_server_survives_uploads_while_grpc_is_out_of_memory(serve, oversized):
+    """Nothing ends a message to the health service early, so each of these fills gRPC's quota."""
+    remote = serve()
+    check = remote.channel.unary_unary("/grpc.health.v1.Health/Check")
+    messages = [opening("reduce(max)", announce(64 * MIB)), *list(chunks(CHUNK.tobytes())) * 64]
+
+    def upload():
+        with Remote(remote.server) as other, contextlib.suppress(grpc.RpcError):
+            assert data_of(other.stream(*messages)) == CHUNK.max().tobytes()
+
+    with repeating(upload, upload):
+        for _ in range(10):
+            assert check.future(oversized, timeout=PATIENCE).exception() is not None
+    assert remote.server.process.poll() is None
+
+
 def test_our_clients_get_the_right_bytes_when_grpc_itself_resets_streams(serve, oversized):
-    """The server does not read the health service's messages, so nothing ends those early."""
     remote = serve("--stall-timeout", "5m")
     x = noise(64, MIB)
     check = remote.channel.unary_unary("/grpc.health.v1.Health/Check")
