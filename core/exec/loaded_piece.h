@@ -19,6 +19,8 @@ struct LoadedWindow {
   DType dtype;
   Indices strides;
   std::shared_ptr<const void> owner;
+  // Whether an earlier stage of a rows pass has brought each tile into cache.
+  bool is_cached = false;
   // Whether the same address may hold other elements the next time that it is read.
   bool is_reused = false;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "core/kernels/element/kernels.h"
 
@@ -12,6 +13,8 @@ namespace {
 constexpr Index kShortestRunInPlace = 384;
 // A period up to this long stays in L1, where it is cheaper to read than to make again.
 constexpr Index kLongestPeriod = 1024;
+// How far ahead one plain stream is prefetched. Further would only crowd the cache.
+constexpr Index kNearAhead = 4096;
 // The elements of four bytes in the widest vector.
 constexpr Index kVectorElements = 16;
 
@@ -38,8 +41,8 @@ void OperandFeed::ChooseWay() {
   const Index period = loops.front().source_stride == 0 ? total / loops.front().extent : total;
   const bool has_short_period = period > 1 && period < total && period <= kLongestPeriod;
   if (run == 1 && loops.back().source_stride == 0 && !has_short_period) {
-    way_ = Way::kRepeated;
     length_ = loops.back().extent;
+    way_ = length_ == total || length_ >= kShortestRunInPlace ? Way::kUniform : Way::kRepeated;
     loops.pop_back();
   } else {
     way_ = Way::kGathered;
@@ -75,12 +78,15 @@ void OperandFeed::Start(const Box& tile, const Indices* ahead) {
     std::byte* buffer = gathered_memory_.Room(ElementCount(gathered_extents_) * width_);
     gatherer_.Gather(gathered_extents_, width_, first, gathered_strides_, buffer);
     gathered_ = buffer;
-    repeated_value_ = -1;
   }
+  value_ = gathered_;
 
-  const Index distance = ahead == nullptr
-                             ? lines_.run_bytes
-                             : Dot(*ahead, window_.strides) - Dot(tile.origin, window_.strides);
+  Index distance = ahead == nullptr
+                       ? lines_.run_bytes
+                       : Dot(*ahead, window_.strides) - Dot(tile.origin, window_.strides);
+  if (runs_.empty() && distance == lines_.run_bytes && !window_.is_cached) {
+    distance = std::min(distance, kNearAhead);
+  }
   prefetched_run_.reset();
   if (distance == 0 || same_elements || window_.is_reused || lines_.run_bytes < kCacheLine) return;
   prefetched_run_.emplace(lines_.loops, 0);
@@ -90,28 +96,28 @@ void OperandFeed::Start(const Box& tile, const Indices* ahead) {
 
 const std::byte* OperandFeed::Next(Index count) {
   if (prefetched_run_) Prefetch(count);
-  if (way_ == Way::kRepeated) return NextRepeated(count);
-  const std::byte* start = way_ == Way::kInPlace ? first_ + run_->source() : gathered_;
-  const std::byte* elements = start + taken_ * width_;
-  taken_ += count;
-  if (taken_ >= length_) {
-    taken_ %= length_;
-    if (way_ == Way::kInPlace) run_->Advance();
+  const Index first = std::exchange(taken_, taken_ + count);
+  switch (way_) {
+    case Way::kInPlace: {
+      const std::byte* elements = first_ + run_->source() + first * width_;
+      if (taken_ == length_) {
+        taken_ = 0;
+        run_->Advance();
+      }
+      return elements;
+    }
+    case Way::kGathered:
+      taken_ %= length_;
+      return gathered_ + first * width_;
+    case Way::kUniform:
+      if (taken_ < length_) return value_;
+      taken_ = 0;
+      return std::exchange(value_, value_ + width_);
+    case Way::kRepeated:
+      break;
   }
-  return elements;
-}
-
-const std::byte* OperandFeed::NextRepeated(Index count) {
   std::byte* room = repeated_memory_.Room(chunk_ * width_ + kRepeatPadding);
-  const Index value = taken_ / length_;
-  if (taken_ + count > (value + 1) * length_) {
-    RepeatValues(gathered_, width_, length_, taken_, count, room);
-    repeated_value_ = -1;
-  } else if (value != repeated_value_) {
-    RepeatValues(gathered_, width_, length_, value * length_, std::min(chunk_, length_), room);
-    repeated_value_ = value;
-  }
-  taken_ += count;
+  RepeatValues(gathered_, width_, length_, first, count, room);
   return room;
 }
 

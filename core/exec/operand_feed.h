@@ -22,7 +22,12 @@ class OperandFeed {
   void Start(const Box& tile, const Indices* ahead);
 
   // The most elements that the next call of Next can give.
-  Index Available() const { return way_ == Way::kInPlace ? length_ - taken_ : kMaxIndex; }
+  Index Available() const {
+    return way_ == Way::kInPlace || way_ == Way::kUniform ? length_ - taken_ : kMaxIndex;
+  }
+
+  // Whether Next gives one value that stands for all the elements.
+  bool is_uniform() const { return way_ == Way::kUniform; }
 
   // The tile's next elements in row-major order, valid until the next call.
   const std::byte* Next(Index count);
@@ -31,11 +36,11 @@ class OperandFeed {
   enum class Way {
     kInPlace,   // It lies in runs of `length_`, which are read where they are.
     kGathered,  // It is copied to a buffer, or one period of `length_` is, if it has one.
-    kRepeated,  // Each value comes `length_` times over: a scalar, or one for each row.
+    kUniform,   // Each value stands for a long run of `length_`: a scalar, or one for each row.
+    kRepeated,  // The same for short runs, which are written out one chunk at a time.
   };
 
   void ChooseWay();
-  const std::byte* NextRepeated(Index count);
   void Prefetch(Index count);
 
   const LoadedWindow& window_;
@@ -59,7 +64,7 @@ class OperandFeed {
   Scratch gathered_memory_;
   const std::byte* gathered_ = nullptr;
   Scratch repeated_memory_;
-  Index repeated_value_ = -1;  // The one that fills that memory, if one does.
+  const std::byte* value_ = nullptr;  // Of the run that is being taken.
 
   std::optional<Odometer> prefetched_run_;
   Index prefetch_offset_ = 0;  // From `first_` to the lowest address of the tile ahead.

@@ -1,6 +1,7 @@
 #include "core/exec/program_runner.h"
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 
 namespace reaxis {
@@ -14,9 +15,9 @@ constexpr Index kLongestChunk = 1024;
 
 KernelCalls FindKernels(const Instruction& instruction, DType first, DType last) {
   const ElementOp op = instruction.op;
-  if (op < ElementOp::kAdd) return FindConversion(op, first, instruction.dtype);
-  return {{op < ElementOp::kExp ? FindArithmetic(op, last) : FindFunction(op, last),
-           ElementSize(instruction.dtype)}};
+  if (op < ElementOp::kTimes) return FindConversion(op, first, instruction.dtype);
+  if (op < ElementOp::kAdd) return FindAffine(op, first, last, instruction.dtype);
+  return {op < ElementOp::kExp ? FindArithmetic(op, last) : FindFunction(op, last)};
 }
 
 // Hands out registers, and takes each back when its value has been read for the last time.
@@ -70,9 +71,9 @@ ProgramRunner::ProgramRunner(std::span<const Instruction> program, std::span<con
       const int earlier = call.result;
       call.loop = loop;
       call.result = pool.Take(loop.result_width);
-      calls_.push_back(call);
+      calls_.emplace_back(call).arguments.resize(loop.arguments);
       if (earlier >= 0) pool.Return(earlier);
-      call.arguments = {first_register + call.result};
+      call.arguments[0] = first_register + call.result;
     }
     results.push_back(call.result);
     for (const auto [is_operand, number] : arguments) {
@@ -82,22 +83,45 @@ ProgramRunner::ProgramRunner(std::span<const Instruction> program, std::span<con
 
   const Index register_bytes = std::reduce(pool.widths().begin(), pool.widths().end());
   Index bytes = register_bytes;
-  for (const DType dtype : operands) bytes += ElementSize(dtype);
+  for (const DType dtype : operands)
+    bytes += filled_.emplace_back(Filled{ElementSize(dtype)}).width;
   chunk_ = std::clamp(kChunkBytes / bytes / 64 * 64, kShortestChunk, kLongestChunk);
   std::byte* next = memory_.Room(chunk_ * register_bytes);
   for (const Index width : pool.widths()) {
     registers_.push_back(next);
-    slots_.push_back(next);
+    slots_.push_back({next});
     next += chunk_ * width;
   }
 }
 
+const std::byte* ProgramRunner::Fill(int operand, Index count) {
+  Filled& filled = filled_[operand];
+  const std::byte* value = slots_[operand].data;
+  std::byte* room = filled.memory.Room(chunk_ * filled.width + kRepeatPadding);
+  if (filled.count < count || std::memcmp(room, value, filled.width) != 0) {
+    RepeatValues(value, filled.width, count, 0, count, room);
+    filled.count = count;
+  }
+  return room;
+}
+
 void ProgramRunner::Run(Index count, std::byte* result) {
   for (const Call& call : calls_) {
+    const KernelCall& loop = call.loop;
+    const int* const slots = call.arguments.data();
+    bool takes_values = loop.uniform_kernel != nullptr;
+    for (int place = 1; place < loop.arguments; ++place) {
+      takes_values &= slots_[slots[place]].is_uniform;
+    }
     const std::byte* arguments[4];
-    std::ranges::transform(call.arguments, arguments, [&](int slot) { return slots_[slot]; });
-    call.loop.kernel(arguments, &call == &calls_.back() ? result : registers_[call.result],
-                     count * call.loop.numbers);
+    for (int place = 0; place < loop.arguments; ++place) {
+      const Slot& slot = slots_[slots[place]];
+      const bool fills = slot.is_uniform && !(takes_values && place > 0);
+      arguments[place] = fills ? Fill(slots[place], count) : slot.data;
+    }
+    (takes_values ? loop.uniform_kernel : loop.kernel)(
+        arguments, &call == &calls_.back() ? result : registers_[call.result],
+        count * loop.numbers);
   }
 }
 

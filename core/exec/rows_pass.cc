@@ -134,6 +134,7 @@ class RowsBoxRunner {
       loaded.program = view.pieces[0].program;
       for (const Window& window : view.pieces[0].windows) {
         REAXIS_ASSIGN_OR_RETURN(loaded.windows.emplace_back(), Load(window, part));
+        loaded.windows.back().is_cached = true;
       }
     }
     for (std::size_t target = 0; target < stage.written.size(); ++target) {

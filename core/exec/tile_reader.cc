@@ -93,7 +93,7 @@ void TileReader::Compute(Index count, std::byte* result) {
     Index chunk = std::min(runner_->chunk(), count - done);
     for (const OperandFeed& feed : feeds_) chunk = std::min(chunk, feed.Available());
     for (int number = 0; number < std::ssize(feeds_); ++number) {
-      runner_->SetOperand(number, feeds_[number].Next(chunk));
+      runner_->SetOperand(number, feeds_[number].Next(chunk), feeds_[number].is_uniform());
     }
     runner_->Run(chunk, result + done * width_);
     done += chunk;

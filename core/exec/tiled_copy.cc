@@ -9,9 +9,7 @@ namespace reaxis {
 namespace {
 
 // What a tile reads and what is prefetched for the next both have to stay in L2.
-constexpr Index kTileBytes = 128 << 10;
-// A tile that needs no buffer is smaller, which keeps the prefetching close ahead.
-constexpr Index kPlainTileBytes = 32 << 10;
+constexpr Index kTileBytes = 64 << 10;
 
 Indices ProgramOrder(const LoadedPiece& source) {
   const Indices& strides = source.leading().strides;
@@ -57,7 +55,6 @@ Shape ChooseTile(const LoadedPiece& source, const Shape& extents, const Destinat
     const auto [read_run, read_axis] = read.Run(tile, extents);
     const auto [written_run, written_axis] = written.Run(tile, extents);
     const Index bytes = ElementCount(tile) * width;
-    if (bytes >= kPlainTileBytes && std::min(read_run, written_run) >= kPlainTileBytes / 8) break;
     // A partial line costs more to write than to read.
     const DimensionIndex axis = read_run < written_run / 2 ? read_axis : written_axis;
     // A short rest is taken along, and makes no tile of its own.

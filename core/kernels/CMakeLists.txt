@@ -3,7 +3,8 @@ find_package(hwy CONFIG REQUIRED)
 reaxis_library(kernels
   SOURCES targets.cc
     copy/copy.cc copy/copy_plan.cc copy/move.cc copy/patch.cc
-    element/arithmetic.cc element/conversions.cc element/converter.cc element/functions.cc
+    element/affine.cc element/arithmetic.cc element/conversions.cc element/converter.cc
+    element/functions.cc
     fold/reducer.cc
   DEPS reaxis_tensor
   PRIVATE_DEPS hwy::hwy)

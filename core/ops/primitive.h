@@ -47,23 +47,9 @@ struct Elementwise {
   ElementOp op = ElementOp::kConvert;
 };
 
-// x * factor + term, or (x - term) / factor when `standardize`. Each list holds one value, or one
-// for each index of `axis`.
-struct Affine {
-  bool standardize = false;
-  std::vector<double> factor;
-  std::vector<double> term;
-  DimensionIndex axis = 0;
-};
-
 // Lays its operands end to end. Serves concat, stack and put.
 struct Join {
   DimensionIndex axis = 0;
-};
-
-// Divides by the L2 norm over `axes`, which ascend.
-struct Normalize {
-  Indices axes;
 };
 
 // Folds away `axes`, which ascend; each result has the other axes, in order. Serves reduce and
@@ -87,7 +73,7 @@ struct Fold {
   bool all_pairs = false;
 };
 
-using Primitive = std::variant<Transpose, Reshape, Select, Broadcast, Constant, Elementwise, Affine,
-                               Join, Normalize, Fold>;
+using Primitive =
+    std::variant<Transpose, Reshape, Select, Broadcast, Constant, Elementwise, Join, Fold>;
 
 }  // namespace reaxis

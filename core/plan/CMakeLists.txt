@@ -1,4 +1,4 @@
 reaxis_library(plan
   SOURCES boxes.cc cost.cc elementwise.cc explain.cc flow.cc fold_order.cc footprint.cc lower.cc lower_fold.cc plan.cc
-          rows.cc rows_boxes.cc schedule.cc view.cc
+          rows.cc rows_boxes.cc schedule.cc uses.cc view.cc
   DEPS reaxis_ops)

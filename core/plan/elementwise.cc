@@ -4,6 +4,8 @@
 #include <optional>
 #include <utility>
 
+#include "core/tensor/dtype.h"
+
 namespace reaxis {
 namespace {
 
@@ -108,10 +110,22 @@ Index Repeats(const View& view, std::span<View* const> arguments) {
   return repeats;
 }
 
+// The ops of affine widen their x by themselves, in the same loop.
+void DropWidening(View& x) {
+  Piece& piece = x.pieces[0];
+  const std::size_t size = piece.program.size();
+  if (x.pieces.size() > 1 || size == 0 || piece.program.back().op != ElementOp::kConvert) return;
+  const DType narrow = size > 1 ? piece.program[size - 2].dtype : piece.leading().dtype;
+  if (x.dtype != DType::kFloat32 || !Holds(DType::kFloat32, narrow)) return;
+  piece.program.pop_back();
+  x.dtype = narrow;
+}
+
 View Fuse(Plan& plan, ElementOp op, DType dtype, std::span<View* const> views) {
   const auto store = [&](View& view) {
     plan.passes.push_back(Materialize(plan, view, /*keep_broadcasts=*/true));
   };
+  if (op >= ElementOp::kTimes && op <= ElementOp::kStandardize) DropWidening(*views[0]);
   for (View* view : views) {
     if (Computes(*view) && Repeats(*view, views) >= kFewestRepeatsToStore) store(*view);
   }

@@ -7,7 +7,6 @@
 #include <variant>
 
 #include "core/base/status.h"
-#include "core/plan/elementwise.h"
 
 namespace reaxis {
 namespace {
@@ -97,49 +96,6 @@ class Editor {
     flow_.shape = edit.shape;
   }
 
-  void operator()(const Convert& edit) {
-    if (edit.dtype == view_.dtype) return;
-    flow_ = CombineFlows(plan_,
-                         edit.round_to_nearest ? ElementOp::kConvertToNearest : ElementOp::kConvert,
-                         edit.dtype, {flow_});
-  }
-
-  void operator()(const Affine& edit) {
-    if (flow_.empty()) return;
-    const auto list = [&](const std::vector<double>& values) {
-      Shape shape(flow_.shape.size(), 1);
-      if (values.size() > 1) shape[edit.axis] = std::ssize(values);
-      Flow flow{shape, View::Dense(AddConstant(plan_, std::as_bytes(std::span(values))),
-                                   DType::kFloat64, shape)};
-      ApplyEdit(plan_, Broadcast{flow_.shape}, flow);
-      return flow;
-    };
-    const DType dtype = view_.dtype;
-    const auto apply = [&](ElementOp op, const std::vector<double>& values) {
-      flow_ = CombineFlows(plan_, op, DType::kFloat64, {flow_, list(values)});
-    };
-    bool exact = true;
-    std::vector<double> reciprocals;
-    for (const double factor : edit.factor) {
-      reciprocals.push_back(1 / factor);
-      exact = exact && StandardizesExactly(0, factor);
-    }
-    for (const double term : edit.term) exact = exact && StandardizesExactly(term, 1);
-    if (dtype == DType::kFloat64 || (edit.standardize && !exact)) {
-      (*this)(Convert{DType::kFloat64});
-      edit.standardize ? apply(ElementOp::kSubtract, edit.term)
-                       : apply(ElementOp::kMultiply, edit.factor);
-      edit.standardize ? apply(ElementOp::kDivide, edit.factor) : apply(ElementOp::kAdd, edit.term);
-      return (*this)(Convert{dtype});
-    }
-    (*this)(Convert{DType::kFloat32});
-    flow_ = edit.standardize
-                ? CombineFlows(plan_, ElementOp::kStandardize, dtype,
-                               {flow_, list(edit.term), list(edit.factor), list(reciprocals)})
-                : CombineFlows(plan_, ElementOp::kScale, dtype,
-                               {flow_, list(edit.factor), list(edit.term)});
-  }
-
  private:
   bool AlignAndSelect(const Select& edit) {
     const Indices first = AlignFlow(plan_, flow_);
@@ -172,7 +128,10 @@ Index LargestView(const Plan& plan) {
   constexpr Index kRoomyPlan = 512 << 10;
   if (plan.cost.plan_bytes > kRoomyPlan) return 8 << 10;
   // Stacking a thousand inputs takes a piece for each, and a cast of them should still be fused.
-  const Index inputs = std::ranges::count(plan.stores, StorePlan::Role::kInput, &StorePlan::role);
+  const auto is_input = [](const StorePlan& store) {
+    return store.role == StorePlan::Role::kInput;
+  };
+  const Index inputs = std::ranges::partition_point(plan.stores, is_input) - plan.stores.begin();
   return (128 + 2 * inputs) << 10;
 }
 

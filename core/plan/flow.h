@@ -39,14 +39,8 @@ void Align(Plan& plan, std::span<View* const> views, const Shape& shape);
 // For an aligned view: axis i of `shape` is made of its axes from result[i] up to result[i + 1].
 Indices FirstViewAxes(const View& view, const Shape& shape);
 
-// Never from a complex dtype to a real one.
-struct Convert {
-  DType dtype = DType::kFloat32;
-  bool round_to_nearest = false;
-};
-
-// What can be done to a tensor without looking at another, one element at a time.
-using Edit = std::variant<Transpose, Reshape, Select, Broadcast, Convert, Affine>;
+// The primitives that only change where a view looks.
+using Edit = std::variant<Transpose, Reshape, Select, Broadcast>;
 
 void ApplyEdit(Plan& plan, const Edit& edit, Flow& flow);
 

@@ -1,11 +1,15 @@
 #include "core/plan/lower.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 #include <variant>
 
+#include "core/base/status.h"
+#include "core/plan/cost.h"
 #include "core/plan/elementwise.h"
 #include "core/plan/lower_fold.h"
+#include "core/plan/uses.h"
 
 namespace reaxis {
 namespace {
@@ -13,41 +17,37 @@ namespace {
 class PassBuilder {
  public:
   PassBuilder(const Graph& graph, const PlanRequest& request, Plan& plan)
-      : graph_(graph),
-        request_(request),
-        plan_(plan),
-        flows_(graph.values.size()),
-        uses_(graph.values.size()) {
+      : graph_(graph), request_(request), plan_(plan), uses_(FindUses(graph)) {
     plan.stores.reserve(request.inputs.size() + plan.outputs.size());
     for (const Input& input : request.inputs) {
       const Access access = input.store ? input.store->access() : Access::kSequential;
       plan.stores.push_back({StorePlan::Role::kInput, access, DataBytes(input.spec),
                              static_cast<int>(plan.stores.size())});
     }
-    for (const ValueId output : graph.outputs) ++uses_[output];
-    for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-      if (!IsUsed(*node)) continue;
-      for (const ValueId operand : node->operands) ++uses_[operand];
-    }
     for (int input = 0; input < std::ssize(request.inputs); ++input) {
-      if (uses_[input] > 0) flows_[input] = InputFlow(input);
+      if (uses_[input].count > 0) Keep(input, InputFlow(input));
     }
   }
 
-  void AddNode(const Node& node) {
-    if (!IsUsed(node)) return;
+  absl::Status AddNode(const Node& node) {
+    if (!IsUsed(node)) return absl::OkStatus();
+    const std::size_t earlier_passes = plan_.passes.size();
     std::vector<Flow> flows;
     for (const ValueId operand : node.operands) flows.push_back(Take(operand));
     const TensorSpec& spec = graph_.values[node.results[0]];
     std::visit([&](const auto& each) { Add(each, spec, flows); }, node.primitive);
-    for (std::size_t i = 0; i < node.results.size(); ++i) {
-      Flow& result = flows_[node.results[i]] = std::move(flows[i]);
-      const Index uses = uses_[node.results[i]];
-      if (result.view.pieces.size() > 1 && uses > 1 &&
-          DescriptionBytes(result.view) * uses > LargestView(plan_)) {
-        plan_.passes.push_back(Materialize(plan_, result.view, /*keep_broadcasts=*/false));
-      }
+    for (std::size_t i = 0; i < node.results.size(); ++i)
+      Keep(node.results[i], std::move(flows[i]));
+
+    for (const Pass& pass : std::span(plan_.passes).subspan(earlier_passes)) {
+      plan_.cost.plan_bytes += DescriptionBytes(pass);
     }
+    if (plan_.cost.plan_bytes > kLargestPlan) {
+      return absl::ResourceExhaustedError(Cat("the plan of this chain would take more than ",
+                                              FormatBytes(kLargestPlan),
+                                              "; split the chain into several calls"));
+    }
+    return request_.interrupt ? request_.interrupt() : absl::OkStatus();
   }
 
   void AddOutputs() {
@@ -83,11 +83,34 @@ class PassBuilder {
   }
 
   bool IsUsed(const Node& node) const {
-    return std::ranges::any_of(node.results, [&](ValueId result) { return uses_[result] > 0; });
+    return std::ranges::any_of(node.results,
+                               [&](ValueId result) { return uses_[result].count > 0; });
+  }
+
+  // Whether a value that is used several times costs less to store than to make again for each.
+  bool IsWorthStoring(const View& view, const Uses& uses) const {
+    if (uses.count < 2 || (view.pieces.size() < 2 && !Computes(view))) return false;
+    if (DescriptionBytes(view) * uses.count > LargestView(plan_)) return true;
+    // Writing a byte and reading it back costs about as much as two cheap operations.
+    const auto cost = static_cast<double>(ProgramCost(view.pieces[0].program));
+    return (uses.computations - 1) * cost > 2.0 * static_cast<double>(ElementSize(view.dtype));
+  }
+
+  // The views that wait to be used count toward the size of the plan.
+  void Keep(ValueId value, Flow flow) {
+    if (uses_[value].count == 0) return;
+    if (IsWorthStoring(flow.view, uses_[value])) {
+      plan_.passes.push_back(Materialize(plan_, flow.view, /*keep_broadcasts=*/true));
+    }
+    plan_.cost.plan_bytes += DescriptionBytes(flow.view);
+    flows_[value] = std::move(flow);
   }
 
   Flow Take(ValueId value) {
-    return --uses_[value] == 0 ? std::move(flows_[value]) : flows_[value];
+    if (--uses_[value].count > 0) return flows_[value];
+    Flow flow = std::move(flows_.extract(value).mapped());
+    plan_.cost.plan_bytes -= DescriptionBytes(flow.view);
+    return flow;
   }
 
   // Each of these turns the flows of the operands into those of the results. `spec` is that of the
@@ -98,8 +121,8 @@ class PassBuilder {
 
   void Add(const Constant& constant, const TensorSpec& spec, std::vector<Flow>& flows) {
     Flow& flow = flows.emplace_back(Flow{spec.shape, {spec.dtype}});
-    if (!flow.empty())
-      flow.view = View::Dense(AddConstant(plan_, constant.bytes), spec.dtype, spec.shape);
+    if (flow.empty()) return;
+    flow.view = View::Dense(AddConstant(plan_, constant.bytes), spec.dtype, spec.shape);
   }
 
   void Add(const Elementwise& elementwise, const TensorSpec& spec, std::vector<Flow>& flows) {
@@ -108,10 +131,6 @@ class PassBuilder {
 
   void Add(const Join& join, const TensorSpec&, std::vector<Flow>& flows) {
     flows = {JoinFlows(plan_, std::move(flows), join.axis)};
-  }
-
-  void Add(const Normalize& normalize, const TensorSpec&, std::vector<Flow>& flows) {
-    LowerNormalize(plan_, normalize, flows[0]);
   }
 
   void Add(const Fold& fold, const TensorSpec&, std::vector<Flow>& flows) {
@@ -124,8 +143,8 @@ class PassBuilder {
   const Graph& graph_;
   const PlanRequest& request_;
   Plan& plan_;
-  std::vector<Flow> flows_;  // For each value.
-  std::vector<Index> uses_;  // How often each value is still to be read.
+  std::map<ValueId, Flow> flows_;  // Of the values that are still to be used.
+  std::vector<Uses> uses_;         // Each count goes down as the value is used.
 };
 
 // Drops the passes whose results nothing reads, as when a later step leaves an empty tensor.
@@ -143,12 +162,13 @@ void DropUnusedPasses(Plan& plan) {
 
 }  // namespace
 
-void LowerToPasses(const Graph& graph, const PlanRequest& request, Plan& plan) {
+absl::Status LowerToPasses(const Graph& graph, const PlanRequest& request, Plan& plan) {
   PassBuilder builder(graph, request, plan);
-  for (const Node& node : graph.nodes) builder.AddNode(node);
+  for (const Node& node : graph.nodes) REAXIS_RETURN_IF_ERROR(builder.AddNode(node));
   const bool has_temporaries = !plan.passes.empty();
   builder.AddOutputs();
   if (has_temporaries) DropUnusedPasses(plan);
+  return absl::OkStatus();
 }
 
 }  // namespace reaxis

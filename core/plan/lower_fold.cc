@@ -150,8 +150,8 @@ Pass MakeFoldPass(Plan& plan, const Fold& fold, FoldOperands operands) {
   }
   if (operands.mask) {
     details.masked = true;
-    ApplyEdit(plan, Convert{DType::kBool}, *operands.mask);
     View& mask = pass.views.emplace_back(std::move(operands.mask->view));
+    if (mask.dtype != DType::kBool) ApplyOp(plan, ElementOp::kConvert, DType::kBool, mask);
     // Converting once costs less than converting each repetition.
     if ((Computes(mask) || mask.pieces.size() > 1) && RepeatsAnything(mask)) {
       plan.passes.push_back(Materialize(plan, mask, /*keep_broadcasts=*/true));
@@ -187,34 +187,6 @@ std::vector<Flow> LowerFold(Plan& plan, const Fold& fold, FoldOperands operands)
   }
   plan.passes.push_back(std::move(pass));
   return results;
-}
-
-void LowerNormalize(Plan& plan, const Normalize& normalize, Flow& flow) {
-  if (flow.empty()) return;
-  if (DescriptionBytes(flow.view) > 16 << 10) {
-    plan.passes.push_back(Materialize(plan, flow.view, /*keep_broadcasts=*/false));
-  }
-  // Aligning first lets the two passes share whatever it has to write out.
-  Align(plan, std::array{&flow.view}, flow.shape);
-  const Fold fold{.results = {{DivisorOp::kNorm, DType::kFloat64}}, .axes = normalize.axes};
-  Flow norms = std::move(LowerFold(plan, fold, {flow})[0]);
-
-  norms.shape = flow.shape;
-  for (const Index axis : normalize.axes) norms.shape[axis] = 1;
-  const DType dtype = flow.view.dtype;
-  if (dtype == DType::kFloat64) {
-    ApplyEdit(plan, Broadcast{flow.shape}, norms);
-    flow = CombineFlows(plan, ElementOp::kDivide, dtype, {flow, norms});
-    return;
-  }
-  const double one = 1;
-  Flow ones{Shape(norms.shape.size(), 1),
-            View::Dense(AddConstant(plan, std::as_bytes(std::span(&one, 1))), DType::kFloat64, {})};
-  ApplyEdit(plan, Broadcast{norms.shape}, ones);
-  norms = CombineFlows(plan, ElementOp::kDivide, DType::kFloat64, {ones, norms});
-  ApplyEdit(plan, Broadcast{flow.shape}, norms);
-  ApplyEdit(plan, Convert{DType::kFloat32}, flow);
-  flow = CombineFlows(plan, ElementOp::kTimes, dtype, {flow, norms});
 }
 
 }  // namespace reaxis

@@ -1,4 +1,4 @@
-// Turns reductions, comparisons and normalize into fold passes.
+// Turns reductions and comparisons into fold passes.
 #pragma once
 
 #include <optional>
@@ -16,7 +16,5 @@ struct FoldOperands {
 
 // Returns one flow for each result, which reads the temporary that the new pass writes.
 std::vector<Flow> LowerFold(Plan& plan, const Fold& fold, FoldOperands operands);
-
-void LowerNormalize(Plan& plan, const Normalize& normalize, Flow& flow);
 
 }  // namespace reaxis

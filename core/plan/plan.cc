@@ -12,7 +12,7 @@ absl::StatusOr<Plan> PlanChain(ResolvedChain chain, const PlanRequest& request) 
   Plan plan;
   plan.input = request.inputs[0].spec;
   plan.outputs = std::move(chain.outputs);
-  LowerToPasses(chain.graph, request, plan);
+  REAXIS_RETURN_IF_ERROR(LowerToPasses(chain.graph, request, plan));
   REAXIS_RETURN_IF_ERROR(Schedule(request, plan));
   plan.steps = std::move(chain.steps);
   return plan;

@@ -120,8 +120,9 @@ inline bool Reads(const Pass& pass, StoreId store) {
   return reads;
 }
 
-// The most memory that a plan itself may take. A chain that needs more is refused.
-inline constexpr Index kLargestPlan = Index{16} << 20;
+// The most memory that the passes of a chain may take to describe. One that needs more is refused.
+// Spilling in tiles may add twice as much.
+inline constexpr Index kLargestPlan = Index{4} << 20;
 
 struct Plan {
   TensorSpec input;

@@ -25,7 +25,7 @@ constexpr Index kRoomForBoxes = Index{32} << 20;
 constexpr double kWantedTileRun = 256 << 10;
 // Each tile is a piece of the second pass's view. All of them together may add this much to the
 // size of the plan, which also bounds the time to make it.
-constexpr Index kMostTileBytes = kLargestPlan / 2;
+constexpr Index kMostTileBytes = 2 * kLargestPlan;
 
 class Scheduler {
  public:
@@ -340,7 +340,8 @@ class Scheduler {
 }  // namespace
 
 absl::Status Schedule(const PlanRequest& request, Plan& plan) {
-  plan.cost.plan_bytes = 0;
+  plan.cost.plan_bytes = std::ssize(plan.stores) * Index{sizeof(StorePlan)};
+  for (const StorePlan& store : plan.stores) plan.cost.plan_bytes += std::ssize(store.bytes);
   REAXIS_RETURN_IF_ERROR(Scheduler(request, plan).Run());
   for (const OutputSpec& output : plan.outputs) {
     plan.cost.output_bytes = SaturatingAdd(plan.cost.output_bytes, DataBytes(output.spec));

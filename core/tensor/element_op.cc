@@ -81,7 +81,7 @@ bool StandardizesExactly(double mean, double std) {
   const auto is_moderate = [](double value) {
     return std::abs(value) >= 0x1p-200 && std::abs(value) <= 0x1p200;
   };
-  return is_moderate(std) && (mean == 0 || is_moderate(mean));
+  return std > 0 && is_moderate(std) && (mean == 0 || is_moderate(mean));
 }
 
 }  // namespace reaxis

@@ -21,8 +21,9 @@ enum class ElementOp : std::uint8_t {
   // Gives a complex number with one NaN part two.
   kSpreadNan,
 
-  // These take a float32 x, and then float64 arguments. They compute in float64 and round once to
-  // the result, which is float32 or any narrower float.
+  // These take an x of any dtype that float32 holds, and then float64 arguments. They compute in
+  // float64 and round once to the result, which is float32 or any narrower float. Where the product
+  // is the same either way, kTimes may be given a float32 factor, and computes in float32.
   kTimes,        // (x, factor): x * factor
   kScale,        // (x, factor, term): x * factor + term
   kStandardize,  // (x, mean, std, 1 / std): (x - mean) / std. See StandardizesExactly.
@@ -80,7 +81,7 @@ std::string_view OpName(ElementOp op);
 int OpCost(ElementOp op, DType dtype);
 
 // Whether kStandardize, which multiplies and then corrects, gives the bits of a true division for
-// every float32 x. It does unless a number is so large or small that a product leaves the range.
+// every float32 x. It does if `std` is positive, and neither number is extremely large or small.
 bool StandardizesExactly(double mean, double std);
 
 }  // namespace reaxis

@@ -37,13 +37,13 @@ struct Signless {
   static HWY_INLINE Bool Equal(T a, T b) { return a == b; }
   static HWY_INLINE Bool NotEqual(T a, T b) { return a != b; }
 
-  static ElementKernel Find(ElementOp op) {
-    if (op == kAdd) return LoopOf<Add>();
-    if (op == kSubtract) return LoopOf<Subtract>();
-    if (op == kMultiply) return LoopOf<Multiply>();
+  static KernelCall Find(ElementOp op) {
+    if (op == kAdd) return LoopsOf<Add>();
+    if (op == kSubtract) return LoopsOf<Subtract>();
+    if (op == kMultiply) return LoopsOf<Multiply>();
     if (op == kNegate) return LoopOf<Negate>();
     if (op == kEqual) return LoopOf<Equal>();
-    return op == kNotEqual ? LoopOf<NotEqual>() : nullptr;
+    return op == kNotEqual ? LoopOf<NotEqual>() : KernelCall();
   }
 };
 
@@ -55,7 +55,7 @@ struct Bitwise {
   static HWY_INLINE T Not(T a) { return ~a; }
   static HWY_INLINE T Where(Bool condition, T a, T b) { return condition != 0 ? a : b; }
 
-  static ElementKernel Find(ElementOp op) {
+  static KernelCall Find(ElementOp op) {
     if (op == kAnd) return LoopOf<And>();
     if (op == kOr) return LoopOf<Or>();
     if (op == kXor) return LoopOf<Xor>();
@@ -73,8 +73,8 @@ struct FloatsOnly {
   static HWY_INLINE Bool IsNan(T a) { return std::isnan(a); }
   static HWY_INLINE Bool IsFinite(T a) { return std::abs(a) <= std::numeric_limits<T>::max(); }
 
-  static ElementKernel Find(ElementOp op) {
-    if (op == kDivide) return LoopOf<Divide>();
+  static KernelCall Find(ElementOp op) {
+    if (op == kDivide) return LoopsOf<Divide>();
     if (op == kFloor) return LoopOf<Floor>();
     if (op == kCeil) return LoopOf<Ceil>();
     if (op == kRound) return LoopOf<Round>();
@@ -102,7 +102,7 @@ struct Numbers {
     }
   }
 
-  static ElementKernel Find(ElementOp op) {
+  static KernelCall Find(ElementOp op) {
     if (op == kMinimum) return LoopOf<Minimum>();
     if (op == kMaximum) return LoopOf<Maximum>();
     if (op == kLess) return LoopOf<Less>();
@@ -129,14 +129,14 @@ struct Logic {
   static HWY_INLINE Bool Less(Bool a, Bool b) { return (a == 0) & (b != 0); }
   static HWY_INLINE Bool LessEqual(Bool a, Bool b) { return (a == 0) | (b != 0); }
 
-  static ElementKernel Find(ElementOp op) {
+  static KernelCall Find(ElementOp op) {
     if (op == kAnd) return LoopOf<And>();
     if (op == kOr) return LoopOf<Or>();
     if (op == kXor || op == kNotEqual) return LoopOf<Xor>();
     if (op == kNot) return LoopOf<Not>();
     if (op == kEqual) return LoopOf<Equal>();
     if (op == kLess) return LoopOf<Less>();
-    return op == kLessEqual ? LoopOf<LessEqual>() : nullptr;
+    return op == kLessEqual ? LoopOf<LessEqual>() : KernelCall();
   }
 };
 
@@ -146,11 +146,12 @@ void WhereOf16Bytes(const std::byte* const* arguments, std::byte* result, Index 
   }
 }
 
-ElementKernel FindWhere(Index width) {
+KernelCall FindWhere(Index width) {
   if (width == 1) return LoopOf<Bitwise<std::uint8_t>::Where>();
   if (width == 2) return LoopOf<Bitwise<std::uint16_t>::Where>();
   if (width == 4) return LoopOf<Bitwise<std::uint32_t>::Where>();
-  return width == 8 ? LoopOf<Bitwise<std::uint64_t>::Where>() : &WhereOf16Bytes;
+  return width == 8 ? LoopOf<Bitwise<std::uint64_t>::Where>()
+                    : KernelCall{&WhereOf16Bytes, 16, 1, 3};
 }
 
 template <typename Bits>
@@ -168,16 +169,16 @@ void Repeat(const std::byte* values, Index times, Index first, Index count, std:
 
 }  // namespace
 
-ElementKernel FindArithmetic(ElementOp op, DType dtype) {
+KernelCall FindArithmetic(ElementOp op, DType dtype) {
   if (op == kWhere) return FindWhere(ElementSize(dtype));
-  return WithNumber(dtype, [op]<typename Number>(Number) -> ElementKernel {
+  return WithNumber(dtype, [op]<typename Number>(Number) -> KernelCall {
     using Bits = typename Number::Bits;
     if constexpr (std::is_same_v<Number, BoolNumber>) {
       return Logic::Find(op);
     } else if constexpr (std::is_integral_v<Bits> == std::is_integral_v<typename Number::Carrier>) {
       return Numbers<Bits>::Find(op);
     } else {
-      return nullptr;
+      return {};
     }
   });
 }
@@ -202,10 +203,10 @@ namespace reaxis {
 HWY_EXPORT(FindArithmetic);
 HWY_EXPORT(RepeatValues);
 
-ElementKernel FindArithmetic(ElementOp op, DType dtype) {
-  const ElementKernel kernel = HWY_DYNAMIC_DISPATCH(FindArithmetic)(op, dtype);
-  REAXIS_CHECK(kernel != nullptr);
-  return kernel;
+KernelCall FindArithmetic(ElementOp op, DType dtype) {
+  const KernelCall call = HWY_DYNAMIC_DISPATCH(FindArithmetic)(op, dtype);
+  REAXIS_CHECK(call.kernel != nullptr);
+  return call;
 }
 
 void RepeatValues(const std::byte* values, Index width, Index times, Index first, Index count,

@@ -1,10 +1,8 @@
-// The loops that change an element's dtype or byte order, and the arithmetic of affine, which ends
-// in such a change.
+// The loops that change an element's dtype or byte order.
 #include <array>
 #include <bit>
 #include <cmath>
 #include <cstdint>
-#include <limits>
 #include <type_traits>
 
 #include "core/kernels/element/kernels.h"
@@ -14,20 +12,13 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/kernels/element/conversions.cc"
 #include "hwy/foreach_target.h"
-// This comes after foreach_target.h, which includes this file once for each target.
+// These come after foreach_target.h, which includes this file once for each target.
+#include "core/kernels/element/floats-inl.h"
 #include "core/kernels/element/loop-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace reaxis::HWY_NAMESPACE {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
-
-using Float16 = SmallFloatNumber<5, 10>;
-using Bfloat16 = SmallFloatNumber<8, 7>;
-
-// Older x86 targets have neither fused multiplication nor conversions of float16.
-constexpr bool kIsModern = !HWY_ARCH_X86 || HWY_TARGET <= HWY_AVX2;
 
 template <typename Number, typename Wide>
 HWY_INLINE Wide Widen(typename Number::Bits bits) {
@@ -39,72 +30,80 @@ HWY_INLINE typename Number::Bits Narrow(Carrier value) {
   return Number::Narrow(value);
 }
 
-// The float32 that any narrower float rounds as it would round `value` itself. It has 13 bits, two
-// more than float16, and the last of them is set if any were lost.
 template <typename Carrier>
 HWY_INLINE float Shorten(Carrier value) {
-  constexpr std::uint64_t kLost = (std::uint64_t{1} << 40) - 1;
   const auto bits = std::bit_cast<std::uint64_t>(Sticky(value));
-  return static_cast<float>(std::bit_cast<double>((bits | ((bits & kLost) + kLost)) & ~kLost));
+  const std::uint64_t marked = bits | ((bits & kShortenedBits) + kShortenedBits);
+  return static_cast<float>(std::bit_cast<double>(marked & ~kShortenedBits));
 }
 
-// The processor's own instruction takes subnormal numbers for zero, and is hardly quicker.
-HWY_INLINE std::uint16_t ToBfloat16(float value) {
-  const auto bits = std::bit_cast<std::uint32_t>(value);
-  const std::uint32_t rounded = bits + 0x7fff + (bits >> 16 & 1);
-  return (std::isnan(value) ? (bits & 0x80000000) | 0x7fc00000 : rounded) >> 16;
-}
-
-// Gives every NaN the payload that the loops without hardware give it.
-template <typename V>
-HWY_INLINE V WithPlainNan(V v) {
-  const hn::DFromV<V> d;
-  const V nan = hn::Set(d, std::numeric_limits<float>::quiet_NaN());
-  return hn::IfThenElse(hn::IsNaN(v), hn::CopySignToAbs(nan, v), v);
-}
-
-void FromFloat16(const std::byte* const* arguments, std::byte* result, Index count) {
-  const hn::ScalableTag<float> d;
-  const hn::Rebind<hwy::float16_t, decltype(d)> half;
-  const auto* from = reinterpret_cast<const hwy::float16_t*>(arguments[0]);
-  const auto lanes = static_cast<Index>(hn::Lanes(d));
-  Index i = 0;
-  for (; i + lanes <= count; i += lanes) {
-    hn::StoreU(WithPlainNan(hn::PromoteTo(d, hn::LoadU(half, from + i))), d,
-               reinterpret_cast<float*>(result) + i);
+// Makes float64 whole, which float32 then holds as far as a store of Integers cares.
+template <bool kNearest>
+struct WholeFloat64s {
+  static constexpr Index kWidth = 8;
+  template <typename D>
+  static HWY_INLINE auto Load(D d, const std::byte* from) {
+    const hn::Half<D> half;
+    const auto low = LoadAs<double>(half, from);
+    const auto high = LoadAs<double>(half, from + kWidth * hn::Lanes(half));
+    return hn::Combine(d, hn::DemoteTo(half, kNearest ? hn::Round(high) : hn::Trunc(high)),
+                       hn::DemoteTo(half, kNearest ? hn::Round(low) : hn::Trunc(low)));
   }
-  const std::byte* rest = arguments[0] + 2 * i;
-  LoopOf<Widen<Float16, float>>()(&rest, result + 4 * i, count - i);
+};
+
+template <typename In, typename Out>
+struct CastBody {
+  using D = hn::ScalableTag<float>;
+  static constexpr std::array kWidths = {In::kWidth, Out::kWidth};
+
+  HWY_INLINE explicit CastBody(const std::byte* const* arguments) : from(arguments[0]) {}
+  HWY_INLINE void Run(Index i, std::byte* result) const {
+    Out::Store(In::Load(D(), from + i * In::kWidth), D(), result + i * Out::kWidth);
+  }
+
+  const std::byte* from;
+};
+
+template <typename In, typename Out>
+KernelCall Cast() {
+  return {&VectorLoop<CastBody<In, Out>>, Out::kWidth};
 }
 
-void ToFloat16(const std::byte* const* arguments, std::byte* result, Index count) {
-  const hn::ScalableTag<float> d;
-  const hn::Rebind<hwy::float16_t, decltype(d)> half;
-  const auto* from = reinterpret_cast<const float*>(arguments[0]);
-  const auto lanes = static_cast<Index>(hn::Lanes(d));
-  Index i = 0;
-  for (; i + lanes <= count; i += lanes) {
-    hn::StoreU(hn::DemoteTo(half, WithPlainNan(hn::LoadU(d, from + i))), half,
-               reinterpret_cast<hwy::float16_t*>(result) + i);
+// From a float to an integer of one or two bytes.
+template <typename T, bool kNearest>
+KernelCall Quantize(DType from) {
+  using Out = Integers<T, kNearest>;
+  if (from == DType::kFloat64) return Cast<WholeFloat64s<kNearest>, Integers<T, true>>();
+  if (from == DType::kBfloat16) return Cast<Bfloat16s, Out>();
+  if (from == DType::kFloat16 && kIsModern) return Cast<Float16s, Out>();
+  return from == DType::kFloat32 ? Cast<Float32s, Out>() : KernelCall();
+}
+
+template <typename T>
+KernelCall Quantize(DType from, bool nearest) {
+  return nearest ? Quantize<T, true>(from) : Quantize<T, false>(from);
+}
+
+// The casts that the compiler would not vectorise well. Has no kernel for any other.
+KernelCall FindByHand(DType from, DType to, bool nearest) {
+  using enum DType;
+  if (to == kInt8) return Quantize<std::int8_t>(from, nearest);
+  if (to == kUint8) return Quantize<std::uint8_t>(from, nearest);
+  if (to == kInt16) return Quantize<std::int16_t>(from, nearest);
+  if (to == kUint16) return Quantize<std::uint16_t>(from, nearest);
+  if (from == kFloat32 && to == kBfloat16) return Cast<Float32s, Bfloat16s>();
+  if constexpr (kIsModern) {
+    if (from == kFloat32 && to == kFloat16) return Cast<Float32s, Float16s>();
+    if (from == kFloat16 && to == kFloat32) return Cast<PlainFloat16s, Float32s>();
+    if (from == kFloat16 && to == kBfloat16) return Cast<Float16s, Bfloat16s>();
+    if (from == kBfloat16 && to == kFloat16) return Cast<Bfloat16s, Float16s>();
   }
-  const std::byte* rest = arguments[0] + 4 * i;
-  LoopOf<Narrow<float, Float16>>()(&rest, result + 2 * i, count - i);
+  return {};
 }
 
 template <typename Float>
 HWY_INLINE Float RoundToWhole(Float value) {
   return std::nearbyint(value);
-}
-
-// From float32 to an integer of one or two bytes, as in quantising, in one loop.
-template <typename Integer, bool kNearest>
-HWY_INLINE Integer Quantize(float value) {
-  constexpr float kLowest = std::numeric_limits<Integer>::min();
-  constexpr float kHighest = std::numeric_limits<Integer>::max();
-  const float number = std::isnan(value) ? 0 : value;
-  const float above = number > kLowest ? number : kLowest;
-  const float within = above < kHighest ? above : kHighest;
-  return static_cast<Integer>(static_cast<int>(kNearest ? std::nearbyint(within) : within));
 }
 
 template <typename Float>
@@ -128,84 +127,47 @@ HWY_INLINE std::uint16_t Swap16(std::uint16_t bits) { return __builtin_bswap16(b
 HWY_INLINE std::uint32_t Swap32(std::uint32_t bits) { return __builtin_bswap32(bits); }
 HWY_INLINE std::uint64_t Swap64(std::uint64_t bits) { return __builtin_bswap64(bits); }
 
-// With kShortens, the result is on its way to a narrower float.
-template <bool kShortens>
-struct Affine {
-  static HWY_INLINE float Round(double value) {
-    return kShortens ? Shorten(value) : static_cast<float>(value);
-  }
-  static HWY_INLINE float Times(float x, double factor) { return Round(x * factor); }
-  static HWY_INLINE float Scale(float x, double factor, double term) {
-    return Round(x * factor + term);
-  }
-  // A product with the reciprocal, corrected once by its exact remainder, is the correctly rounded
-  // quotient (Markstein). Zeros and infinities have no remainder, and keep their signs.
-  static HWY_INLINE float Standardize(float x, double mean, double std, double reciprocal) {
-    const double dividend = x - mean;
-    if constexpr (!kIsModern) return Round(dividend / std);
-    const double estimate = dividend * reciprocal;
-    const double remainder = std::fma(-estimate, std, dividend);
-    const double corrected = std::fma(remainder, reciprocal, estimate);
-    return Round(std::abs(remainder) > 0 ? corrected : estimate);
-  }
-
-  static ElementKernel Find(ElementOp op) {
-    if (op == ElementOp::kTimes) return LoopOf<Times>();
-    return op == ElementOp::kScale ? LoopOf<Scale>() : LoopOf<Standardize>();
-  }
-};
-
-bool IsSmallFloat(DType dtype) { return IsFloat(dtype) && ElementSize(dtype) < 4; }
-
-// Adds the loop from a carrier to a real dtype.
-template <typename Carrier>
-void AddNarrowing(DType to, bool nearest, KernelCalls& calls) {
-  WithNumber(to, [&]<typename To>(To) {
-    using Bits = typename To::Bits;
-    constexpr bool kFromFloat32 = std::is_same_v<Carrier, float>;
-    const auto add = [&](ElementKernel kernel) { calls.push_back({kernel, sizeof(Bits)}); };
-    if constexpr (std::is_same_v<typename To::Carrier, float> && sizeof(Bits) < 4) {
-      if constexpr (!kFromFloat32) calls.push_back({LoopOf<Shorten<Carrier>>(), sizeof(float)});
-      if constexpr (std::is_same_v<To, Bfloat16>) {
-        add(LoopOf<ToBfloat16>());
-      } else {
-        add(std::is_same_v<To, Float16> && kIsModern ? &ToFloat16 : LoopOf<Narrow<float, To>>());
-      }
-    } else if constexpr (kFromFloat32 && sizeof(Bits) < 4 && !std::is_same_v<To, BoolNumber>) {
-      add(nearest ? LoopOf<Quantize<Bits, true>>() : LoopOf<Quantize<Bits, false>>());
-    } else if constexpr (!std::is_same_v<Bits, Carrier>) {
+// Adds the first loop on the way from one real dtype to another, and returns the dtype it gives.
+template <typename From>
+DType AddNextLoop(DType from, DType to, bool nearest, KernelCalls& calls) {
+  using Carrier = typename From::Carrier;
+  const auto add = [&](KernelCall call, DType result) {
+    calls.push_back(call);
+    return result;
+  };
+  if (const KernelCall call = FindByHand(from, to, nearest); call.kernel) return add(call, to);
+  if constexpr (!std::is_same_v<typename From::Bits, Carrier>) {
+    const KernelCall by_hand = FindByHand(from, DType::kFloat32, nearest);
+    if (by_hand.kernel) return add(by_hand, DType::kFloat32);
+    if (to == DType::kFloat64) return add(LoopOf<Widen<From, double>>(), to);
+    // float32 holds every number of one or two bytes.
+    if (to == DType::kFloat32 || IsFloat(from) || (IsFloat(to) && ElementSize(from) < 4)) {
+      return add(LoopOf<Widen<From, float>>(), DType::kFloat32);
+    }
+    return add(LoopOf<Widen<From, Carrier>>(),
+               sizeof(Carrier) == 4 ? DType::kInt32 : DType::kInt64);
+  } else {
+    return WithNumber(to, [&]<typename To>(To) {
       if constexpr (std::is_floating_point_v<Carrier>) {
-        if (nearest && IsInteger(to)) {
-          calls.push_back({LoopOf<RoundToWhole<Carrier>>(), sizeof(Carrier)});
-        }
+        if (nearest && IsInteger(to)) calls.push_back(LoopOf<RoundToWhole<Carrier>>());
       }
-      add(LoopOf<Narrow<Carrier, To>>());
-    }
-  });
-}
-
-KernelCalls ConvertReal(DType from, DType to, bool nearest) {
-  KernelCalls calls;
-  WithNumber(from, [&]<typename From>(From) {
-    using Carrier = typename From::Carrier;
-    if constexpr (std::is_same_v<From, Float16> && kIsModern) {
-      calls.push_back({&FromFloat16, sizeof(float)});
-    } else if constexpr (!std::is_same_v<typename From::Bits, Carrier>) {
-      if (to == DType::kFloat64) return calls.push_back({LoopOf<Widen<From, double>>(), 8});
-      // float32 holds every number of one or two bytes.
-      if (to == DType::kFloat32 || (IsFloat(to) && ElementSize(from) < 4)) {
-        calls.push_back({LoopOf<Widen<From, float>>(), sizeof(float)});
-        return AddNarrowing<float>(to, nearest, calls);
+      if constexpr (std::is_same_v<typename To::Carrier, float> && sizeof(typename To::Bits) < 4 &&
+                    !std::is_same_v<Carrier, float>) {
+        return add(LoopOf<Shorten<Carrier>>(), DType::kFloat32);
+      } else {
+        return add(LoopOf<Narrow<Carrier, To>>(), to);
       }
-      calls.push_back({LoopOf<Widen<From, Carrier>>(), sizeof(Carrier)});
-    }
-    AddNarrowing<Carrier>(to, nearest, calls);
-  });
-  return calls;
+    });
+  }
 }
 
 KernelCalls Convert(DType from, DType to, bool nearest) {
-  KernelCalls calls = ConvertReal(PartType(from), PartType(to), nearest);
+  KernelCalls calls;
+  for (DType reached = PartType(from); reached != PartType(to);) {
+    reached = WithNumber(reached, [&]<typename From>(From) {
+      return AddNextLoop<From>(reached, PartType(to), nearest, calls);
+    });
+  }
   if (IsComplex(from)) {
     for (KernelCall& call : calls) call = {call.kernel, 2 * call.result_width, 2};
   } else if (IsComplex(to)) {
@@ -218,26 +180,15 @@ KernelCalls Convert(DType from, DType to, bool nearest) {
 KernelCall SwapBytes(DType dtype) {
   const Index part = ElementSize(PartType(dtype));
   const std::array loops = {LoopOf<Swap16>(), LoopOf<Swap32>(), LoopOf<Swap64>()};
-  return {loops[part / 4], ElementSize(dtype), ElementSize(dtype) / part};
+  return {loops[part / 4].kernel, ElementSize(dtype), ElementSize(dtype) / part};
 }
 
 }  // namespace
 
 KernelCalls FindConversion(ElementOp op, DType from, DType to) {
-  switch (op) {
-    case ElementOp::kConvert:
-    case ElementOp::kConvertToNearest:
-      return Convert(from, to, op == ElementOp::kConvertToNearest);
-    case ElementOp::kSwapBytes:
-      return {SwapBytes(to)};
-    case ElementOp::kSpreadNan:
-      return {{to == DType::kComplex64 ? &SpreadNan<float> : &SpreadNan<double>, ElementSize(to)}};
-    default:
-      KernelCalls calls = {
-          {IsSmallFloat(to) ? Affine<true>::Find(op) : Affine<false>::Find(op), sizeof(float)}};
-      AddNarrowing<float>(to, /*nearest=*/false, calls);
-      return calls;
-  }
+  if (op == ElementOp::kSwapBytes) return {SwapBytes(to)};
+  if (op != ElementOp::kSpreadNan) return Convert(from, to, op == ElementOp::kConvertToNearest);
+  return {{to == DType::kComplex64 ? &SpreadNan<float> : &SpreadNan<double>, ElementSize(to)}};
 }
 
 }  // namespace reaxis::HWY_NAMESPACE

@@ -119,13 +119,13 @@ struct Functions {
     std::memcpy(result + whole * sizeof(T), to, (count - whole) * sizeof(T));
   }
 
-  static ElementKernel Find(ElementOp op) {
-    if (op == ElementOp::kExp) return &Run<Exp>;
-    if (op == ElementOp::kLog) return &Run<Log>;
-    if (op == ElementOp::kLog1p) return &Run<Log1p>;
-    if (op == ElementOp::kLog2) return &Run<Log2>;
-    if (op == ElementOp::kTanh) return &Run<Tanh>;
-    if (op == ElementOp::kSigmoid) return &Run<Sigmoid>;
+  static KernelCall Find(ElementOp op) {
+    if (op == ElementOp::kExp) return {&Run<Exp>, sizeof(T)};
+    if (op == ElementOp::kLog) return {&Run<Log>, sizeof(T)};
+    if (op == ElementOp::kLog1p) return {&Run<Log1p>, sizeof(T)};
+    if (op == ElementOp::kLog2) return {&Run<Log2>, sizeof(T)};
+    if (op == ElementOp::kTanh) return {&Run<Tanh>, sizeof(T)};
+    if (op == ElementOp::kSigmoid) return {&Run<Sigmoid>, sizeof(T)};
     if (op == ElementOp::kLog10) return LoopOf<Log10>();
     return op == ElementOp::kSin ? LoopOf<Sin>() : LoopOf<Cos>();
   }
@@ -133,7 +133,7 @@ struct Functions {
 
 }  // namespace
 
-ElementKernel FindFunction(ElementOp op, DType dtype) {
+KernelCall FindFunction(ElementOp op, DType dtype) {
   return dtype == DType::kFloat32 ? Functions<float>::Find(op) : Functions<double>::Find(op);
 }
 
@@ -145,7 +145,7 @@ namespace reaxis {
 
 HWY_EXPORT(FindFunction);
 
-ElementKernel FindFunction(ElementOp op, DType dtype) {
+KernelCall FindFunction(ElementOp op, DType dtype) {
   return HWY_DYNAMIC_DISPATCH(FindFunction)(op, dtype);
 }
 

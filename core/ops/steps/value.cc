@@ -1,4 +1,7 @@
 // The steps that change values and keep the shape.
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
 #include <utility>
 
 #include "core/ops/checks.h"
@@ -27,6 +30,62 @@ absl::StatusOr<Results> LowerCast(const Step& step, Lowering& lowering) {
                    " would drop the imaginary part; cast to complex64 or complex128");
   }
   return x.Converted(dtype, step.Get<std::string>("round") == "nearest");
+}
+
+// x * factor + term, or (x - term) / factor when `standardize`. Each list holds one value, or one
+// for each index of `axis`.
+struct Affine {
+  bool standardize;
+  std::vector<double> factor;
+  std::vector<double> term;
+  DimensionIndex axis = 0;
+};
+
+// Whether x * factor has the same bits in float32 as in float64 and then rounded. For a narrower x
+// that takes an exact product, which a small whole factor gives.
+bool MultipliesInFloat32(DType x, double factor) {
+  if (x == DType::kFloat32)
+    return std::abs(factor) <= FLT_MAX && static_cast<float>(factor) == factor;
+  return std::abs(factor) <= 4096 && std::trunc(factor) == factor;
+}
+
+// The formula as written, in float64, and rounded once.
+Value ApplyAffine(const Affine& affine, const Value& x) {
+  using enum ElementOp;
+  const auto list = [&](const std::vector<double>& values, DType dtype = DType::kFloat64) {
+    Shape shape(x.shape().size(), 1);
+    if (values.size() > 1) shape[affine.axis] = std::ssize(values);
+    std::vector<Number> numbers(values.size());
+    std::ranges::transform(values, numbers.begin(), Number::Real);
+    return ConstantOf(x.graph(), {dtype, shape}, numbers);
+  };
+  const auto all = [](const std::vector<double>& values, auto holds) {
+    return std::ranges::all_of(values, holds);
+  };
+  const auto& [standardize, factors, terms, axis] = affine;
+  const bool adds = !all(terms, [](double term) { return term == 0 && std::signbit(term); });
+  const bool has_own_op =
+      x.dtype() != DType::kFloat64 &&
+      (!standardize || (all(terms, [](double mean) { return StandardizesExactly(mean, 1); }) &&
+                        all(factors, [](double std) { return StandardizesExactly(0, std); })));
+  if (!has_own_op) {
+    const auto then = [&](const Value& y, ElementOp op, const std::vector<double>& values) {
+      return Apply(op, DType::kFloat64, {y, list(values)});
+    };
+    Value y = x.Converted(DType::kFloat64);
+    y = standardize ? then(then(y, kSubtract, terms), kDivide, factors)
+                    : then(y, kMultiply, factors);
+    return (!standardize && adds ? then(y, kAdd, terms) : y).Converted(x.dtype());
+  }
+  if (standardize) {
+    std::vector<double> reciprocals = factors;
+    for (double& each : reciprocals) each = 1 / each;
+    return Apply(kStandardize, x.dtype(), {x, list(terms), list(factors), list(reciprocals)});
+  }
+  const bool is_narrow =
+      all(factors, [&](double each) { return MultipliesInFloat32(x.dtype(), each); });
+  if (!adds && is_narrow) return Apply(kTimes, x.dtype(), {x, list(factors, DType::kFloat32)});
+  return Apply(kScale, x.dtype(), {x, list(factors), list(terms)});
 }
 
 absl::StatusOr<Results> LowerAffine(const Step& step, Lowering& lowering) {
@@ -59,7 +118,7 @@ absl::StatusOr<Results> LowerAffine(const Step& step, Lowering& lowering) {
                      " needs 1 or ", extent);
     }
   }
-  return Derive(std::move(affine), {x}, x.spec());
+  return ApplyAffine(affine, x);
 }
 
 absl::StatusOr<Results> LowerNormalize(const Step& step, Lowering& lowering) {
@@ -72,7 +131,13 @@ absl::StatusOr<Results> LowerNormalize(const Step& step, Lowering& lowering) {
         "normalize() divides by one norm of the whole tensor; normalize(axes=[-1]) takes each row");
   }
   if (!IsFloat(x.dtype())) x = x.Converted(DType::kFloat64);
-  return Derive(Normalize{std::move(axes)}, {x}, x.spec());
+  const Fold fold{.results = {{DivisorOp::kNorm, DType::kFloat64}}, .axes = std::move(axes)};
+  REAXIS_ASSIGN_OR_RETURN(const std::vector<Value> norms, AddFold(fold, {x}, /*keepdims=*/true));
+  if (x.dtype() == DType::kFloat64) return Apply(ElementOp::kDivide, x.dtype(), {x, norms[0]});
+  // A narrower result does not show the rounding of a reciprocal, and a product is much quicker.
+  const Value one = Scalar(x.graph(), DType::kFloat64, Number::Real(1));
+  return Apply(ElementOp::kTimes, x.dtype(),
+               {x, Apply(ElementOp::kDivide, DType::kFloat64, {one, norms[0]})});
 }
 
 }  // namespace

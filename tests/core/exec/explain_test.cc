@@ -9,6 +9,7 @@
 #include "core/base/text.h"
 #include "core/plan/footprint.h"
 #include "tests/core/exec/engine_checks.h"
+#include "tests/support/random.h"
 
 namespace reaxis::testing {
 namespace {
@@ -57,6 +58,21 @@ TEST(Explain, StepsFuseIntoOnePassWithNoTemporary) {
     EXPECT_EQ(description.passes, 1) << description.plan;
     EXPECT_THAT(description.plan, HasSubstr("1 pass, no temporary"));
     EXPECT_EQ(Fault(chain, {Image()}), "");
+  }
+}
+
+TEST(Explain, NormalizeReadsMemoryOnceOnAnyAxis) {
+  Random random(3);
+  for (const DType dtype : {kFloat16, kFloat32, kFloat64}) {
+    const Tensor x = RandomUniform(random, {dtype, {70, 33, 130}}, -1, 1);
+    for (const char* chain : {"normalize(axes=[0])", "normalize(axes=[1])", "normalize(axes=[2])",
+                              "normalize(axes=[0,2])", "normalize(axes=[2]) | permute(2,0,1)"}) {
+      const Description description = Explain(chain, {x});
+      EXPECT_THAT(description.plan, HasSubstr("1 pass, no temporary"));
+      // The constant 1, for the reciprocals, is read too.
+      EXPECT_LE(description.bytes_moved, 2 * DataBytes(x.spec) + 8) << description.plan;
+      EXPECT_EQ(Fault(chain, {x}), "");
+    }
   }
 }
 

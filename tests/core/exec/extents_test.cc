@@ -3,10 +3,15 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <functional>
 #include <string>
 #include <utility>
+#include <vector>
 
-#include "core/base/text.h"
+#include "absl/strings/str_join.h"
+#include "core/base/status.h"
+#include "core/exec/executor.h"
+#include "core/ops/chain_text.h"
 #include "tests/core/exec/engine_checks.h"
 #include "tests/support/checked_run.h"
 #include "tests/support/random.h"
@@ -114,6 +119,55 @@ TEST(Extents, JoiningATensorToItselfAgainAndAgainKeepsThePlanSmall) {
   std::string chain;
   for (int doubling = 0; doubling < 16; ++doubling) chain += "concat(@self) | ";
   EXPECT_EQ(Fault(chain + "slice(::-1)", {Counting(kUint8, {3})}), "");
+}
+
+std::string Repeated(const std::string& part, int times, const std::string& separator) {
+  return absl::StrJoin(std::vector(times, part), separator);
+}
+
+std::string SelfJoin(int copies) { return "concat(" + Repeated("@self", copies, ",") + ")"; }
+
+absl::StatusOr<Plan> PlanFor(const std::string& text, const Shape& shape,
+                             std::function<absl::Status()> interrupt = {}) {
+  const Input x{.spec = {kFloat32, shape}};
+  REAXIS_ASSIGN_OR_RETURN(const Chain chain, ParseChain(text));
+  return Executor::MakePlan(chain, {&x, 1}, Access::kSequential, {}, std::move(interrupt));
+}
+
+TEST(Extents, ShortChainsThatJoinAndNormalizeHaveSmallPlans) {
+  const std::string joins = SelfJoin(15) + "|" + SelfJoin(15) + "|" + SelfJoin(14);
+  const std::pair<std::string, Shape> chains[] = {
+      {SelfJoin(63) + "|" + Repeated("normalize()", 63, "|"), {4}},
+      {"permute()|" + SelfJoin(63) + "|" + Repeated("normalize()", 62, "|"), Shape(32, 2)},
+      {Repeated(joins + "|reduce(sum, keepdims=true)", 16, "|"), {4}},
+      {SelfJoin(63) + "|" + SelfJoin(63) + "|" + Repeated("affine(mean=1)", 62, "|"), {4}},
+  };
+  for (const auto& [chain, shape] : chains) {
+    const auto plan = PlanFor(chain, shape);
+    ASSERT_TRUE(plan.ok()) << plan.status();
+    EXPECT_GT(plan->cost.plan_bytes, 1024) << chain;
+    EXPECT_LT(plan->cost.plan_bytes, 1 << 20) << chain;
+  }
+}
+
+TEST(Extents, PlanningStopsAtTheFirstInterruption) {
+  int asks = 0;
+  const auto interrupt = [&] {
+    return ++asks < 5 ? absl::OkStatus() : absl::CancelledError("gone");
+  };
+  EXPECT_EQ(PlanFor(Repeated("normalize()", 60, "|"), {4}, interrupt).status(),
+            absl::CancelledError("gone"));
+  EXPECT_EQ(asks, 5);
+}
+
+TEST(Extents, EveryInstructionIsCharged) {
+  const auto work = [](const std::string& maps) {
+    return PlanFor("repeat('w -> k w', k=1000) | " + maps + " | reduce(sum)", {4000})->cost.work;
+  };
+  const std::string affines = Repeated("affine(mean=0.1, std=1.01)", 6, "|");
+  EXPECT_EQ(work("reshape(-1)"), 4'000'000);
+  EXPECT_GE(work(affines), 6 * 4'000'000);
+  EXPECT_GE(work("cast(float8_e4m3fn) | " + affines), 2 * work(affines));
 }
 
 }  // namespace
