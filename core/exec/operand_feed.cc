@@ -13,7 +13,7 @@ namespace {
 constexpr Index kShortestRunInPlace = 384;
 // A period up to this long stays in L1, where it is cheaper to read than to make again.
 constexpr Index kLongestPeriod = 1024;
-// How far ahead one plain stream is prefetched. Further would only crowd the cache.
+// Enough to cover the latency of memory. Further ahead would only crowd the cache.
 constexpr Index kNearAhead = 4096;
 // The elements of four bytes in the widest vector.
 constexpr Index kVectorElements = 16;
@@ -34,6 +34,8 @@ void OperandFeed::ChooseWay() {
   if (runs_.empty() || run >= kShortestRunInPlace) {
     way_ = Way::kInPlace;
     length_ = run;
+    lines_ = {.run_bytes = nest.width, .buffer_bytes = total * width_, .loops = runs_};
+    bytes_per_element_ = static_cast<double>(width_);
     return;
   }
 
@@ -81,17 +83,20 @@ void OperandFeed::Start(const Box& tile, const Indices* ahead) {
   }
   value_ = gathered_;
 
-  Index distance = ahead == nullptr
-                       ? lines_.run_bytes
-                       : Dot(*ahead, window_.strides) - Dot(tile.origin, window_.strides);
-  if (runs_.empty() && distance == lines_.run_bytes && !window_.is_cached) {
-    distance = std::min(distance, kNearAhead);
-  }
+  distance_ = ahead == nullptr ? lines_.run_bytes
+                               : Dot(*ahead, window_.strides) - Dot(tile.origin, window_.strides);
   prefetched_run_.reset();
-  if (distance == 0 || same_elements || window_.is_reused || lines_.run_bytes < kCacheLine) return;
-  prefetched_run_.emplace(lines_.loops, 0);
-  prefetch_offset_ = lines_.file_start + distance;
-  prefetched_of_run_ = 0;
+  if (same_elements || window_.is_reused || lines_.run_bytes < kCacheLine) return;
+  // What is read from memory as it is used needs only a short lead. Anything else is needed all at
+  // once, so a whole tile is fetched while the one before it is taken.
+  const bool is_near =
+      way_ == Way::kInPlace && !window_.is_cached && lines_.buffer_bytes > kNearAhead;
+  if (!is_near && distance_ == 0) return;
+  const Index lead = is_near ? kNearAhead : 0;
+  prefetched_run_.emplace(lines_.loops, lead / lines_.run_bytes);
+  prefetched_of_run_ = lead % lines_.run_bytes;
+  prefetch_offset_ = lines_.file_start + (is_near ? 0 : distance_);
+  runs_to_prefetch_ = lines_.buffer_bytes / lines_.run_bytes - lead / lines_.run_bytes;
 }
 
 const std::byte* OperandFeed::Next(Index count) {
@@ -134,6 +139,7 @@ void OperandFeed::Prefetch(Index count) {
     if (!ends_run) continue;
     prefetched_of_run_ = 0;
     prefetched_run_->Advance();
+    if (--runs_to_prefetch_ == 0) prefetch_offset_ += distance_;
   }
 }
 

@@ -55,7 +55,7 @@ class OperandFeed {
   Shape gathered_extents_;
   Indices gathered_strides_;
   TileCopier gatherer_;
-  RunPattern lines_;  // Where the tile lies in memory, for prefetching.
+  RunPattern lines_;  // Where the tile lies in memory, in the order in which it is prefetched.
   double bytes_per_element_ = 0;
 
   const std::byte* first_ = nullptr;  // The tile's first element.
@@ -67,8 +67,10 @@ class OperandFeed {
   const std::byte* value_ = nullptr;  // Of the run that is being taken.
 
   std::optional<Odometer> prefetched_run_;
-  Index prefetch_offset_ = 0;  // From `first_` to the lowest address of the tile ahead.
+  Index prefetch_offset_ = 0;  // From `first_` to the first run of the tile that is prefetched.
   Index prefetched_of_run_ = 0;
+  Index runs_to_prefetch_ = 0;  // Until the prefetching leaves this tile,
+  Index distance_ = 0;          // for the one this far on.
 };
 
 }  // namespace reaxis

@@ -8,8 +8,10 @@
 namespace reaxis {
 namespace {
 
-// What a tile reads and what is prefetched for the next both have to stay in L2.
-constexpr Index kTileBytes = 64 << 10;
+// The buffer in which a tile is transposed. One that is filled from memory stays small, so that
+// reading, transposing and writing overlap. One that is filled by the program gives long runs.
+constexpr Index kGatheredBytes = 64 << 10;
+constexpr Index kScatteredBytes = 192 << 10;
 
 Indices ProgramOrder(const LoadedPiece& source) {
   const Indices& strides = source.leading().strides;
@@ -45,21 +47,26 @@ class Side {
 Shape ChooseTile(const LoadedPiece& source, const Shape& extents, const Destination& destination) {
   const Side read(source.leading().strides, ElementSize(source.leading().dtype));
   const Side written(destination.strides, ElementSize(source.dtype()));
-  Index width = 0;
+  const bool gathers = !std::ranges::is_sorted(AxesByStride(source.leading().strides));
+  // Every operand may need a buffer too.
+  Index width = gathers ? 0 : ElementSize(source.dtype());
   for (const LoadedWindow& window : source.windows) {
+    const bool is_leading = &window == &source.leading();
     const bool is_dense = std::ranges::count(window.strides, 0) == 0;
-    if (is_dense || width == 0) width += ElementSize(window.dtype);
+    if (is_leading ? gathers : is_dense) width += ElementSize(window.dtype);
   }
+  const Index budget = gathers ? kGatheredBytes : kScatteredBytes;
   Shape tile(extents.size(), 1);
   while (tile != extents) {
     const auto [read_run, read_axis] = read.Run(tile, extents);
     const auto [written_run, written_axis] = written.Run(tile, extents);
-    const Index bytes = ElementCount(tile) * width;
-    // A partial line costs more to write than to read.
-    const DimensionIndex axis = read_run < written_run / 2 ? read_axis : written_axis;
+    // The side that the program runs along gets the longer runs.
+    const bool reads_more = gathers ? read_run < written_run / 2 : read_run / 4 < written_run;
+    const DimensionIndex axis =
+        (reads_more && read_axis >= 0) || written_axis < 0 ? read_axis : written_axis;
     // A short rest is taken along, and makes no tile of its own.
     const Index wanted = extents[axis] < 3 * tile[axis] ? extents[axis] : 2 * tile[axis];
-    if (bytes / tile[axis] * wanted > kTileBytes * 5 / 4) break;
+    if (ElementCount(tile) / tile[axis] * wanted * width > budget) break;
     tile[axis] = wanted;
   }
   return tile;

@@ -24,6 +24,7 @@ enum class ElementOp : std::uint8_t {
   // These take an x of any dtype that float32 holds, and then float64 arguments. They compute in
   // float64 and round once to the result, which is float32 or any narrower float. Where the product
   // is the same either way, kTimes may be given a float32 factor, and computes in float32.
+  // Of the arguments after x, only the float64 factor of kTimes may be NaN.
   kTimes,        // (x, factor): x * factor
   kScale,        // (x, factor, term): x * factor + term
   kStandardize,  // (x, mean, std, 1 / std): (x - mean) / std. See StandardizesExactly.

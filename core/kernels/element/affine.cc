@@ -26,6 +26,9 @@ struct Times {
   static constexpr int kCount = 1;
   template <typename V>
   static HWY_INLINE V Of(V x, const V* factor) {
+    // Which of two NaNs a product keeps is the compiler's choice, so it never gets two that differ.
+    // Only normalize has such factors.
+    if constexpr (sizeof(T) == 8) x = hn::IfThenElse(hn::IsNaN(*factor), *factor, x);
     return hn::Mul(x, *factor);
   }
 };

@@ -30,9 +30,14 @@ template <typename T>
 struct Signless {
   using Wide = std::conditional_t<std::is_floating_point_v<T>, T, Wrapping<T>>;
 
-  static HWY_INLINE T Add(T a, T b) { return a + b; }
+  // Which of two NaNs a sum or a product keeps is the compiler's choice, which may differ from one
+  // loop to the next. So it never gets two that differ.
+  static HWY_INLINE T Partner(T a, T b) {
+    return std::is_floating_point_v<T> && std::isnan(a) ? a : b;
+  }
+  static HWY_INLINE T Add(T a, T b) { return a + Partner(a, b); }
   static HWY_INLINE T Subtract(T a, T b) { return a - b; }
-  static HWY_INLINE T Multiply(T a, T b) { return Wide{a} * b; }
+  static HWY_INLINE T Multiply(T a, T b) { return Wide{a} * Partner(a, b); }
   static HWY_INLINE T Negate(T a) { return -a; }
   static HWY_INLINE Bool Equal(T a, T b) { return a == b; }
   static HWY_INLINE Bool NotEqual(T a, T b) { return a != b; }

@@ -64,10 +64,14 @@ Value ApplyAffine(const Affine& affine, const Value& x) {
   };
   const auto& [standardize, factors, terms, axis] = affine;
   const bool adds = !all(terms, [](double term) { return term == 0 && std::signbit(term); });
+  const auto is_plain_term = [&](double term) {
+    return affine.standardize ? StandardizesExactly(term, 1) : !std::isnan(term);
+  };
+  const auto is_plain_factor = [&](double factor) {
+    return affine.standardize ? StandardizesExactly(0, factor) : !std::isnan(factor);
+  };
   const bool has_own_op =
-      x.dtype() != DType::kFloat64 &&
-      (!standardize || (all(terms, [](double mean) { return StandardizesExactly(mean, 1); }) &&
-                        all(factors, [](double std) { return StandardizesExactly(0, std); })));
+      x.dtype() != DType::kFloat64 && all(terms, is_plain_term) && all(factors, is_plain_factor);
   if (!has_own_op) {
     const auto then = [&](const Value& y, ElementOp op, const std::vector<double>& values) {
       return Apply(op, DType::kFloat64, {y, list(values)});

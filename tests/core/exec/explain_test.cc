@@ -66,7 +66,7 @@ TEST(Explain, NormalizeReadsMemoryOnceOnAnyAxis) {
   for (const DType dtype : {kFloat16, kFloat32, kFloat64}) {
     const Tensor x = RandomUniform(random, {dtype, {70, 33, 130}}, -1, 1);
     for (const char* chain : {"normalize(axes=[0])", "normalize(axes=[1])", "normalize(axes=[2])",
-                              "normalize(axes=[0,2])", "normalize(axes=[2]) | permute(2,0,1)"}) {
+                              "normalize(axes=[0,2])", "permute(2,0,1) | normalize(axes=[0])"}) {
       const Description description = Explain(chain, {x});
       EXPECT_THAT(description.plan, HasSubstr("1 pass, no temporary"));
       // The constant 1, for the reciprocals, is read too.
