@@ -72,6 +72,8 @@ class StalledConnections::Stall {
   }
 
   const PeerSocket& socket() const { return socket_; }
+  // The socket may have been found under the descriptor of a duplicate that has since been closed.
+  void set_descriptor(int descriptor) { socket_.descriptor = descriptor; }
   Clock::duration age() const { return Clock::now() - start_; }
   bool Lasts(const File& borrowed) const { return IsFull(borrowed) && Mark(borrowed) == mark_; }
 
@@ -80,7 +82,7 @@ class StalledConnections::Stall {
     return socket_.is_unix ? QueuedBytes(borrowed) : AcknowledgedBytes(borrowed);
   }
 
-  const PeerSocket socket_;
+  PeerSocket socket_;
   const Clock::time_point start_ = Clock::now();
   int usual_buffer_size_ = 0;
   Index mark_ = 0;
@@ -95,6 +97,7 @@ void StalledConnections::Observe(const std::set<std::string>& peers) {
     const std::optional<File> borrowed = socket.Borrow();
     if (!borrowed) continue;
     std::unique_ptr<Stall> stall = std::move(earlier[socket.inode]);
+    if (stall != nullptr) stall->set_descriptor(socket.descriptor);
     if (stall != nullptr && !stall->Lasts(*borrowed)) stall.reset();
     if (stall == nullptr && IsFull(*borrowed)) stall = std::make_unique<Stall>(socket, *borrowed);
     if (stall != nullptr) stalls_[socket.inode] = std::move(stall);
