@@ -130,6 +130,11 @@ class FieldReader {
         return Collect<std::vector<AxisSize>>([&](int i) {
           return AxisSize{MessageAt<v1::AxisSize>(i).name(), MessageAt<v1::AxisSize>(i).size()};
         });
+      case Type::kPadWidths:
+        return Collect<std::vector<PadWidth>>([&](int i) {
+          const auto& width = MessageAt<v1::Pad::Width>(i);
+          return PadWidth{width.before(), width.after()};
+        });
       case Type::kSliceItems:
         return Collect<std::vector<SliceItem>>(
             [&](int i) { return ItemOf(MessageAt<v1::Slice::Item>(i), i); });

@@ -72,7 +72,7 @@ class ArgumentReader {
 
   // Any term but a list stands for the list of itself.
   static std::span<const Term> Items(const Term& term) {
-    return term.Is(Kind::kList) ? std::span(term.items) : std::span(&term, 1);
+    return term.Is(Kind::kList) ? std::span<const Term>(term.items) : std::span(&term, 1);
   }
 
   template <typename List>

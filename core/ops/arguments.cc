@@ -95,7 +95,7 @@ class Binder {
     }
     if (list.items.empty()) return std::nullopt;
     if (list.items.size() > 1 || parameter.type == Type::kSliceItems) return list;
-    return std::move(list.items[0]);
+    return list.items[0];
   }
 
   // A keyword in quotes is never a parameter, so that an axis may share a parameter's name.

@@ -17,6 +17,10 @@ absl::StatusOr<Indices> CheckAxes(const Indices& axes, const Shape& shape);
 // The same, ascending. Absent means all.
 absl::StatusOr<Indices> CheckAxisSet(const std::optional<Indices>& axes, const Shape& shape);
 
+// The same as CheckAxes, but absent means the height and width of an image: both axes of a matrix,
+// and above rank 2 the two before the last, which holds the channels.
+absl::StatusOr<Indices> CheckImageAxes(const std::optional<Indices>& axes, const Shape& shape);
+
 // A position along an axis of `shape`, counted from the front.
 absl::StatusOr<Index> CheckIndex(Index index, DimensionIndex axis, const Shape& shape);
 

@@ -159,8 +159,7 @@ constexpr ArgumentTranslation kArguments[] = {
     {"where", "mask", "mask= does that, but lines up with the leading axes"},
     {"bias shift", "offset"},
     {"reverse", "descending"},
-    {"padwidth", "widths"},
-    {"constantvalues constantvalue", "value"},
+    {"constantvalue fill", "value"},
     {"index", "indices"},
     {"sections chunks", "parts"},
 };
@@ -199,10 +198,10 @@ std::optional<std::string_view> Match(std::string_view plain,
 }
 
 // ONNX writes ReduceSum, and NumPy nansum.
-std::optional<std::string> TranslateReduction(std::string_view kind, std::string_view plain) {
+std::optional<std::string> TranslateReduction(std::string_view kind, std::string_view plain,
+                                              std::span<const std::string_view> names) {
   const std::string_view before = kind == "step" ? "reduce(" : "";
   const std::string_view after = kind == "step" ? ")" : "";
-  const std::vector<std::string_view> names = ReduceOpNames();
   if (plain.starts_with("nan")) {
     const auto op = Match(plain.substr(3), names);
     if (!op) return std::nullopt;
@@ -219,6 +218,7 @@ std::optional<std::string> TranslateReduction(std::string_view kind, std::string
 std::optional<std::string> Translate(std::string_view kind, std::string_view name,
                                      std::span<const std::string_view> valid) {
   const bool called = kind == "step" || kind == "function";
+  if (kind == "mode" && name == "replicate") return Instead("edge");
   if (!called && kind != "reduction" && kind != "comparison") return std::nullopt;
   const std::string plain = Plain(name);
   if (const auto ours = Match(plain, valid)) return Instead(*ours);
@@ -233,7 +233,8 @@ std::optional<std::string> Translate(std::string_view kind, std::string_view nam
     }
   }
   if (!hint) {
-    hint = kind == "comparison" ? LookUp(kComparisons, plain) : TranslateReduction(kind, plain);
+    hint =
+        kind == "comparison" ? LookUp(kComparisons, plain) : TranslateReduction(kind, plain, valid);
   }
   return !hint && Lists(kLookalikes, plain) ? "" : hint;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/ops/arguments.h"
+#include "core/ops/expression.h"
 #include "core/ops/step_error.h"
 
 namespace reaxis {
@@ -66,7 +67,7 @@ absl::Status Scope::Define(const TensorName& name, const Value& value) {
 
 absl::StatusOr<Results> Lowering::Lower(const Step& step) {
   const auto shape_of = [this](const Term& tensor) -> absl::StatusOr<Shape> {
-    REAXIS_ASSIGN_OR_RETURN(const Value value, Evaluate(tensor));
+    REAXIS_ASSIGN_OR_RETURN(const Value value, LowerExpression(tensor, *this));
     return value.shape();
   };
   REAXIS_ASSIGN_OR_RETURN(const Step settled, WithExtents(step, shape_of));
@@ -80,29 +81,22 @@ absl::StatusOr<Results> Lowering::Lower(const Step& step) {
 }
 
 absl::StatusOr<Results> Lowering::Lower(const Step& step, const Value& entering) {
-  return Lowering(scope_, entering, remarks_).Lower(step);
+  Lowering inner = *this;
+  inner.x_ = entering;
+  return inner.Lower(step);
 }
 
 absl::StatusOr<Value> Lowering::Find(std::string_view name) const {
-  return name == kSelfName ? x_ : scope_.Find(name);
+  return name == kSelfName ? self_ : scope_.Find(name);
 }
 
 absl::StatusOr<InputSpec> Lowering::FindInput(std::string_view name) const {
   return scope_.FindInput(name);
 }
 
-absl::StatusOr<Value> Lowering::Evaluate(const Term& term) {
-  if (term.IsName("x")) return x_;
-  if (!term.Is(Term::Kind::kTensor)) {
-    return InvalidAt(term, "expected a tensor, written as @name, but found ", Brief(term));
-  }
-  absl::StatusOr<Value> value = Find(term.text);
-  return value.ok() ? value : At(term.place, value.status());
-}
-
 absl::StatusOr<Value> Lowering::TensorArgument(const Step& step, std::string_view parameter) {
   const auto* term = std::get_if<Term>(&step[parameter]);
-  return term != nullptr ? Evaluate(*term) : Find(step.Get<TensorName>(parameter));
+  return term != nullptr ? LowerExpression(*term, *this) : Find(step.Get<TensorName>(parameter));
 }
 
 void Lowering::NoteSurprise(std::string note) {

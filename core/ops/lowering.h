@@ -51,7 +51,7 @@ class Scope {
 class Lowering {
  public:
   Lowering(const Scope& scope, Value x, ResolvedStep& remarks)
-      : scope_(scope), x_(std::move(x)), remarks_(remarks) {}
+      : scope_(scope), x_(x), self_(std::move(x)), remarks_(remarks) {}
 
   // Works out the extents in the step's arguments, lowers it, and checks the sizes of its results.
   absl::StatusOr<Results> Lower(const Step& step);
@@ -62,7 +62,7 @@ class Lowering {
   // The tensor that enters the step.
   const Value& x() const { return x_; }
 
-  // A tensor of the scope, or x for "self".
+  // A tensor of the scope, or for "self" the one that enters the outermost step.
   absl::StatusOr<Value> Find(std::string_view name) const;
   absl::StatusOr<InputSpec> FindInput(std::string_view name) const;
 
@@ -74,10 +74,9 @@ class Lowering {
   void NoteSurprise(std::string note);
 
  private:
-  absl::StatusOr<Value> Evaluate(const Term& term);
-
   const Scope& scope_;
   Value x_;
+  Value self_;  // What the text means by x and @self, also in a step inside an expression.
   ResolvedStep& remarks_;
 };
 

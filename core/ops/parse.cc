@@ -2,7 +2,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/ops/arguments.h"
+#include "core/ops/calls.h"
 #include "core/ops/chain_text.h"
 #include "core/ops/scanner.h"
 #include "core/ops/step_error.h"
@@ -74,8 +74,7 @@ class ChainParser {
       if (alone && source.Is(Term::Kind::kIndexing)) {
         // @a[0] is short for @a | slice(0).
         const auto indices = std::span(source.items).subspan(1);
-        REAXIS_ASSIGN_OR_RETURN(Step slice,
-                                BindArguments(*FindStepDefinition("slice"), indices, start_));
+        REAXIS_ASSIGN_OR_RETURN(Step slice, BindStep("slice", indices, start_));
         slice.set_place(source.place);
         statement.steps.push_back(std::move(slice));
         source = Term(source.items[0]);
@@ -99,17 +98,13 @@ class ChainParser {
     const std::string_view name = scanner_.ReadName();
     if (name.empty()) scanner_.Expected("a step, such as permute(1,0),");
     REAXIS_RETURN_IF_ERROR(scanner_.mistake());
-    const StepDefinition* definition = FindStepDefinition(name);
-    if (definition == nullptr) {
-      std::vector<std::string_view> names;
-      for (const StepDefinition& each : AllStepDefinitions()) names.push_back(each.name);
-      return At(place, Invalid(UnknownName("step", name, names)));
-    }
-    site_.step_name = definition->name;
+    const absl::StatusOr<std::string_view> known = FindCallable("step", name);
+    if (!known.ok()) return At(place, known.status());
+    site_.step_name = *known;
     if (!scanner_.Accept('(')) scanner_.Expected("'('");
     const std::vector<Term> terms = scanner_.ReadArguments(')');
     REAXIS_RETURN_IF_ERROR(scanner_.mistake());
-    absl::StatusOr<Step> step = BindArguments(*definition, terms, scanner_.Here());
+    absl::StatusOr<Step> step = BindStep(*known, terms, scanner_.Here());
     if (!step.ok()) return At(place, step.status());
     scanner_.Accept(')');
     step->set_place(place);

@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "core/ops/chain_text.h"
+#include "core/ops/functions.h"
 #include "core/ops/step_table.h"
 #include "core/tensor/dtype.h"
 
@@ -178,7 +179,9 @@ std::string StepHelp() {
     help += Wrapped(Signature(definition), "  ", "      ") +
             Wrapped(definition.summary, "    ", "    ");
   }
-  return help;
+  return help + Wrapped(Cat("Functions of map, each also a step: ", Joined(FunctionNames(), ", "),
+                            ", and the reductions"),
+                        "  ", "    ");
 }
 
 }  // namespace reaxis

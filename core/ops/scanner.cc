@@ -228,7 +228,6 @@ Term Scanner::ReadAbove(Precedence floor) {
                      "they do; write (a < b) & (b < c)"));
     }
     rest_.remove_prefix(symbol.size());
-    joined.items.reserve(2);
     joined.items.push_back(std::move(left));
     joined.items.push_back(
         ReadAbove(precedence == Precedence::kPower ? Precedence::kSign : precedence));
@@ -266,11 +265,12 @@ Term Scanner::ReadOperand() {
 
 Term Scanner::ReadList() {
   Term list{.kind = kList, .place = Here()};
-  const char closer = Accept('[') ? ']' : (Accept('('), ')');
+  const char closer = Sees('[') ? ']' : ')';
+  rest_.remove_prefix(1);
   while (ok() && !Accept(closer)) {
     list.items.push_back(ReadExpression());
     // Without a comma, parentheses only group.
-    if (closer == ')' && list.items.size() == 1 && Accept(closer)) return std::move(list.items[0]);
+    if (closer == ')' && list.items.size() == 1 && Accept(closer)) return list.items[0];
     ExpectSeparator(list.place, closer);
   }
   return Measured(std::move(list));

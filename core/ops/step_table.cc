@@ -8,7 +8,12 @@ namespace reaxis {
 std::vector<StepDefinition> LayoutSteps();
 std::vector<StepDefinition> PatternSteps();
 std::vector<StepDefinition> JoinSteps();
+std::vector<StepDefinition> SplitSteps();
+std::vector<StepDefinition> BorderSteps();
 std::vector<StepDefinition> ValueSteps();
+std::vector<StepDefinition> MapSteps();
+std::vector<StepDefinition> SoftmaxSteps();
+std::vector<StepDefinition> BitSteps();
 std::vector<StepDefinition> ReduceSteps();
 std::vector<StepDefinition> CompareSteps();
 
@@ -19,7 +24,12 @@ std::span<const StepDefinition> AllStepDefinitions() {
              LayoutSteps,  //
              PatternSteps,
              JoinSteps,
+             SplitSteps,
+             BorderSteps,
              ValueSteps,
+             MapSteps,
+             SoftmaxSteps,
+             BitSteps,
              ReduceSteps,
              CompareSteps,
          }) {

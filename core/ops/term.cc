@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/cord.h"
@@ -43,8 +44,19 @@ std::string BaseText(const Term& term) {
 
 }  // namespace
 
+Terms::Terms(std::vector<Term> terms)
+    : terms_(std::make_shared<std::vector<Term>>(std::move(terms))) {}
+
+Terms::Terms(std::initializer_list<Term> terms) : Terms(std::vector<Term>(terms)) {}
+
+void Terms::push_back(Term term) {
+  if (terms_.use_count() != 1) terms_ = std::make_shared<std::vector<Term>>(begin(), end());
+  terms_->push_back(std::move(term));
+}
+
 bool Term::operator==(const Term& other) const {
-  return kind == other.kind && quoted == other.quoted && text == other.text && items == other.items;
+  return kind == other.kind && quoted == other.quoted && text == other.text &&
+         std::ranges::equal(items, other.items);
 }
 
 std::string ToText(const Term& term) {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +18,29 @@ using Place = std::int32_t;
 
 // Bounds every recursion over a Term. Each bracket, call and operator adds a level.
 inline constexpr int kMaxTermDepth = 128;
+
+struct Term;
+
+// The items of a term. Copies share them, so that copying a term costs little whatever it holds.
+class Terms {
+ public:
+  Terms() = default;
+  Terms(std::vector<Term> terms);  // NOLINT(google-explicit-constructor)
+  Terms(std::initializer_list<Term> terms);
+
+  const Term* data() const;
+  std::size_t size() const;
+  bool empty() const { return size() == 0; }
+  const Term* begin() const { return data(); }
+  const Term* end() const;
+  const Term& operator[](std::size_t i) const;
+  const Term& back() const;
+
+  void push_back(Term term);
+
+ private:
+  std::shared_ptr<std::vector<Term>> terms_;
+};
 
 struct Term {
   enum class Kind : std::uint8_t {
@@ -45,8 +70,14 @@ struct Term {
   std::uint8_t depth = 1;  // Of the tree from here down.
   Place place = 0;
   std::string text;
-  std::vector<Term> items;
+  Terms items;
 };
+
+inline const Term* Terms::data() const { return terms_ ? terms_->data() : nullptr; }
+inline std::size_t Terms::size() const { return terms_ ? terms_->size() : 0; }
+inline const Term* Terms::end() const { return data() + size(); }
+inline const Term& Terms::operator[](std::size_t i) const { return (*terms_)[i]; }
+inline const Term& Terms::back() const { return terms_->back(); }
 
 // Text that reads back as the same term.
 std::string ToText(const Term& term);

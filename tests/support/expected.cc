@@ -12,7 +12,10 @@ namespace reaxis::testing {
 void NewExpected::Set(Index i, Real exact, Real scale) {
   constexpr Real kRelativeError = 0x1p-47L;  // 64 roundings.
   const bool inexact = scale != 0 && std::isfinite(exact) && std::isfinite(scale);
-  const Real slack = inexact ? scale * kRelativeError : 0;
+  SetWithin(i, exact, inexact ? scale * kRelativeError : 0);
+}
+
+void NewExpected::SetWithin(Index i, Real exact, Real slack) {
   tensor_.Set(i, exact);
   if (tensor_.tensor().spec.dtype == DType::kBool) {
     lowest_.Set(i, !(std::abs(exact) <= slack));

@@ -29,6 +29,9 @@ class NewExpected {
   // a sum, that is the sum of the terms' magnitudes.
   void Set(Index i, Real exact, Real scale);
 
+  // For a result that may miss `exact` by `slack`.
+  void SetWithin(Index i, Real exact, Real slack);
+
   Expected expected() const { return {tensor_.tensor(), lowest_.tensor(), highest_.tensor()}; }
 
  private:

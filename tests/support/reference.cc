@@ -11,7 +11,10 @@ namespace reaxis::testing {
 // Each file in tests/support/steps gives its models through one of these.
 std::vector<StepModel> LayoutModels();
 std::vector<StepModel> JoinModels();
+std::vector<StepModel> BorderModels();
 std::vector<StepModel> ValueModels();
+std::vector<StepModel> MapModels();
+std::vector<StepModel> AxisModels();
 std::vector<StepModel> ReduceModels();
 std::vector<StepModel> CompareModels();
 
@@ -21,7 +24,10 @@ std::span<const StepModel> AllStepModels() {
     for (const auto family : {
              LayoutModels,  //
              JoinModels,
+             BorderModels,
              ValueModels,
+             MapModels,
+             AxisModels,
              ReduceModels,
              CompareModels,
          }) {
@@ -33,19 +39,20 @@ std::span<const StepModel> AllStepModels() {
 }
 
 const Tensor& Scope::Find(const TensorName& name) const {
-  if (name == kSelfName) return self;
+  if (name == kSelfName) return outer != nullptr ? *outer : self;
   const auto found = std::ranges::find(tensors, name, &Tensor::name);
   REAXIS_CHECK(found != tensors.end() || name == kFirstInputName);
   return found != tensors.end() ? *found : tensors[0];
 }
 
 Tensor Scope::Find(const Step& step, std::string_view parameter) const {
-  return Find(step.Get<TensorName>(parameter));
+  const std::optional<Term> expression = step.Find<Term>(parameter);
+  return expression ? Evaluate(*expression, *this).tensor : Find(step.Get<TensorName>(parameter));
 }
 
 std::vector<Expected> Evaluate(const Step& step, const Scope& scope) {
   const auto shape_of = [&](const Term& tensor) -> absl::StatusOr<Shape> {
-    return (tensor.IsName("x") ? scope.self : scope.Find(tensor.text)).spec.shape;
+    return Evaluate(tensor, scope).tensor.spec.shape;
   };
   const auto model = std::ranges::find(AllStepModels(), step.definition().name, &StepModel::name);
   REAXIS_CHECK(model != AllStepModels().end());

@@ -22,6 +22,7 @@ struct Scope {
 
   const Tensor& self;
   std::span<const Tensor> tensors;  // The inputs, and then the values that have been named.
+  const Tensor* outer = nullptr;    // In a step inside an expression, what x and @self mean.
 };
 
 struct StepModel {
@@ -43,5 +44,8 @@ std::span<const StepModel> AllStepModels();
 
 // Works out the extents in the step's arguments, and calls its model.
 std::vector<Expected> Evaluate(const Step& step, const Scope& scope);
+
+// The bounds allow for the rounding of the outermost operation alone.
+Expected Evaluate(const Term& expression, const Scope& scope);
 
 }  // namespace reaxis::testing

@@ -196,6 +196,11 @@ Real RoundTo(DType dtype, Real value) {
   return CodecOf(dtype).load(element, 0);
 }
 
+Real Ulp(DType dtype, Real value) {
+  if (!std::isfinite(value)) return 0;
+  return std::ldexp(Real{1}, FormatOf(dtype).SpacingExponent(std::abs(value)));
+}
+
 double UlpError(DType dtype, Real actual, Real exact) {
   if (actual == exact || (std::isnan(actual) && std::isnan(exact))) return 0;
   if (!std::isfinite(actual) || !std::isfinite(exact)) return kInf;

@@ -60,6 +60,9 @@ std::vector<Real> ValuesOf(const Tensor& tensor);
 // What the cast step makes of `value`.
 Real RoundTo(DType dtype, Real value);
 
+// The distance between neighbouring values of a float dtype at `value`; 0 unless that is finite.
+Real Ulp(DType dtype, Real value);
+
 // How far `actual` is from `exact`, in units in the last place of a float dtype at `exact`. Two
 // NaNs and equal infinities are 0 apart; either is infinitely far from anything else.
 double UlpError(DType dtype, Real actual, Real exact);

@@ -75,7 +75,12 @@ struct FieldWriter {
 
   void Add(double real) const { fields.AddDouble(&message, field, real); }
   void Add(const SliceItem& item) const { SetItem(item, New<v1::Slice::Item>()); }
-  void Add(const PadWidth&) const {}
+
+  void Add(const PadWidth& width) const {
+    auto& added = New<v1::Pad::Width>();
+    added.set_before(width.before);
+    added.set_after(width.after);
+  }
 
   void Add(const std::string& text) const {
     if (field->enum_type() == nullptr) return fields.AddString(&message, field, text);

@@ -33,7 +33,7 @@ absl::StatusOr<Results> JoinParts(
   Index extent = 0;
   for (const TensorName& name : names) {
     const std::string label = Cat("@", Printable(name));
-    REAXIS_ASSIGN_OR_RETURN(const Value part, lowering.Find(name));
+    REAXIS_ASSIGN_OR_RETURN(const Value part, parts.empty() ? lowering.x() : lowering.Find(name));
     if (part.dtype() != lowering.x().dtype()) {
       return Mismatch(label, part, lowering.x(), "the dtypes must match");
     }

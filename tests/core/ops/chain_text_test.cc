@@ -198,7 +198,7 @@ TEST(ChainText, AMisspeltNameGetsTheNearest) {
   constexpr TextPair kMisspellings[] = {
       {"premute(1,0)", "permute"},
       {"Reshape(2)", "reshape"},
-      {"mean(axes=[0])", "reduce(mean)"},
+      {"maen(axes=[0])", "mean"},
       {"dot(@y)", "compare(dot, @other)"},
       {"reduce(maen)", "mean"},
       {"reduce(sum, keepdim=true)", "keepdims"},

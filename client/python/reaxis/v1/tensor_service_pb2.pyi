@@ -6,6 +6,9 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
+BIT_ORDER_BIG: BitOrder
+BIT_ORDER_LITTLE: BitOrder
+BIT_ORDER_UNSPECIFIED: BitOrder
 COMPARE_OP_COSINE_DISTANCE: CompareOp
 COMPARE_OP_COSINE_SIMILARITY: CompareOp
 COMPARE_OP_DOT: CompareOp
@@ -33,6 +36,10 @@ DTYPE_UINT32: Dtype
 DTYPE_UINT64: Dtype
 DTYPE_UINT8: Dtype
 DTYPE_UNSPECIFIED: Dtype
+PAD_MODE_CONSTANT: PadMode
+PAD_MODE_EDGE: PadMode
+PAD_MODE_REFLECT: PadMode
+PAD_MODE_UNSPECIFIED: PadMode
 REDUCE_OP_ALL: ReduceOp
 REDUCE_OP_ANY: ReduceOp
 REDUCE_OP_ARGMAX: ReduceOp
@@ -114,6 +121,14 @@ class Concat(_message.Message):
     others: _containers.RepeatedScalarFieldContainer[str]
     def __init__(self, others: _Optional[_Iterable[str]] = ..., axis: _Optional[int] = ...) -> None: ...
 
+class Crop(_message.Message):
+    __slots__ = ["axes", "size"]
+    AXES_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    axes: Axes
+    size: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, size: _Optional[_Iterable[int]] = ..., axes: _Optional[_Union[Axes, _Mapping]] = ...) -> None: ...
+
 class DescribeRequest(_message.Message):
     __slots__ = ["chain", "inputs", "steps"]
     CHAIN_FIELD_NUMBER: _ClassVar[int]
@@ -192,6 +207,12 @@ class Limits(_message.Message):
     spill_bytes: int
     def __init__(self, memory_bytes: _Optional[int] = ..., spill_bytes: _Optional[int] = ..., max_output_bytes: _Optional[int] = ..., max_work: _Optional[int] = ..., max_message_bytes: _Optional[int] = ..., max_inputs: _Optional[int] = ..., max_steps: _Optional[int] = ..., max_calls: _Optional[int] = ...) -> None: ...
 
+class Map(_message.Message):
+    __slots__ = ["expression"]
+    EXPRESSION_FIELD_NUMBER: _ClassVar[int]
+    expression: str
+    def __init__(self, expression: _Optional[str] = ...) -> None: ...
+
 class MoveAxis(_message.Message):
     __slots__ = ["destination", "source"]
     DESTINATION_FIELD_NUMBER: _ClassVar[int]
@@ -225,6 +246,39 @@ class OutputChunk(_message.Message):
     offset: int
     output: int
     def __init__(self, output: _Optional[int] = ..., offset: _Optional[int] = ..., data: _Optional[bytes] = ...) -> None: ...
+
+class PackBits(_message.Message):
+    __slots__ = ["axis", "bitorder"]
+    AXIS_FIELD_NUMBER: _ClassVar[int]
+    BITORDER_FIELD_NUMBER: _ClassVar[int]
+    axis: int
+    bitorder: BitOrder
+    def __init__(self, axis: _Optional[int] = ..., bitorder: _Optional[_Union[BitOrder, str]] = ...) -> None: ...
+
+class Pad(_message.Message):
+    __slots__ = ["axes", "center", "mode", "multiple", "to", "value", "widths"]
+    class Width(_message.Message):
+        __slots__ = ["after", "before"]
+        AFTER_FIELD_NUMBER: _ClassVar[int]
+        BEFORE_FIELD_NUMBER: _ClassVar[int]
+        after: int
+        before: int
+        def __init__(self, before: _Optional[int] = ..., after: _Optional[int] = ...) -> None: ...
+    AXES_FIELD_NUMBER: _ClassVar[int]
+    CENTER_FIELD_NUMBER: _ClassVar[int]
+    MODE_FIELD_NUMBER: _ClassVar[int]
+    MULTIPLE_FIELD_NUMBER: _ClassVar[int]
+    TO_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    WIDTHS_FIELD_NUMBER: _ClassVar[int]
+    axes: Axes
+    center: bool
+    mode: PadMode
+    multiple: _containers.RepeatedScalarFieldContainer[int]
+    to: _containers.RepeatedScalarFieldContainer[int]
+    value: float
+    widths: _containers.RepeatedCompositeFieldContainer[Pad.Width]
+    def __init__(self, widths: _Optional[_Iterable[_Union[Pad.Width, _Mapping]]] = ..., mode: _Optional[_Union[PadMode, str]] = ..., value: _Optional[float] = ..., axes: _Optional[_Union[Axes, _Mapping]] = ..., to: _Optional[_Iterable[int]] = ..., multiple: _Optional[_Iterable[int]] = ..., center: bool = ...) -> None: ...
 
 class Permute(_message.Message):
     __slots__ = ["axes", "axes_from", "inverse"]
@@ -316,6 +370,22 @@ class Slice(_message.Message):
     items: _containers.RepeatedCompositeFieldContainer[Slice.Item]
     def __init__(self, items: _Optional[_Iterable[_Union[Slice.Item, _Mapping]]] = ...) -> None: ...
 
+class Softmax(_message.Message):
+    __slots__ = ["axis"]
+    AXIS_FIELD_NUMBER: _ClassVar[int]
+    axis: int
+    def __init__(self, axis: _Optional[int] = ...) -> None: ...
+
+class Split(_message.Message):
+    __slots__ = ["axis", "parts", "sizes"]
+    AXIS_FIELD_NUMBER: _ClassVar[int]
+    PARTS_FIELD_NUMBER: _ClassVar[int]
+    SIZES_FIELD_NUMBER: _ClassVar[int]
+    axis: int
+    parts: int
+    sizes: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, parts: _Optional[int] = ..., axis: _Optional[int] = ..., sizes: _Optional[_Iterable[int]] = ...) -> None: ...
+
 class Stack(_message.Message):
     __slots__ = ["axis", "others"]
     AXIS_FIELD_NUMBER: _ClassVar[int]
@@ -325,13 +395,18 @@ class Stack(_message.Message):
     def __init__(self, others: _Optional[_Iterable[str]] = ..., axis: _Optional[int] = ...) -> None: ...
 
 class Step(_message.Message):
-    __slots__ = ["affine", "cast", "compare", "concat", "moveaxis", "normalize", "permute", "put", "rearrange", "reduce", "repeat", "reshape", "slice", "stack", "subtensor", "swapaxes"]
+    __slots__ = ["affine", "cast", "compare", "concat", "crop", "log_softmax", "map", "moveaxis", "normalize", "packbits", "pad", "permute", "put", "rearrange", "reduce", "repeat", "reshape", "slice", "softmax", "split", "stack", "subtensor", "swapaxes", "unpackbits"]
     AFFINE_FIELD_NUMBER: _ClassVar[int]
     CAST_FIELD_NUMBER: _ClassVar[int]
     COMPARE_FIELD_NUMBER: _ClassVar[int]
     CONCAT_FIELD_NUMBER: _ClassVar[int]
+    CROP_FIELD_NUMBER: _ClassVar[int]
+    LOG_SOFTMAX_FIELD_NUMBER: _ClassVar[int]
+    MAP_FIELD_NUMBER: _ClassVar[int]
     MOVEAXIS_FIELD_NUMBER: _ClassVar[int]
     NORMALIZE_FIELD_NUMBER: _ClassVar[int]
+    PACKBITS_FIELD_NUMBER: _ClassVar[int]
+    PAD_FIELD_NUMBER: _ClassVar[int]
     PERMUTE_FIELD_NUMBER: _ClassVar[int]
     PUT_FIELD_NUMBER: _ClassVar[int]
     REARRANGE_FIELD_NUMBER: _ClassVar[int]
@@ -339,15 +414,23 @@ class Step(_message.Message):
     REPEAT_FIELD_NUMBER: _ClassVar[int]
     RESHAPE_FIELD_NUMBER: _ClassVar[int]
     SLICE_FIELD_NUMBER: _ClassVar[int]
+    SOFTMAX_FIELD_NUMBER: _ClassVar[int]
+    SPLIT_FIELD_NUMBER: _ClassVar[int]
     STACK_FIELD_NUMBER: _ClassVar[int]
     SUBTENSOR_FIELD_NUMBER: _ClassVar[int]
     SWAPAXES_FIELD_NUMBER: _ClassVar[int]
+    UNPACKBITS_FIELD_NUMBER: _ClassVar[int]
     affine: Affine
     cast: Cast
     compare: Compare
     concat: Concat
+    crop: Crop
+    log_softmax: Softmax
+    map: Map
     moveaxis: MoveAxis
     normalize: Normalize
+    packbits: PackBits
+    pad: Pad
     permute: Permute
     put: Put
     rearrange: Rearrange
@@ -355,10 +438,13 @@ class Step(_message.Message):
     repeat: Repeat
     reshape: Reshape
     slice: Slice
+    softmax: Softmax
+    split: Split
     stack: Stack
     subtensor: Subtensor
     swapaxes: SwapAxes
-    def __init__(self, permute: _Optional[_Union[Permute, _Mapping]] = ..., swapaxes: _Optional[_Union[SwapAxes, _Mapping]] = ..., moveaxis: _Optional[_Union[MoveAxis, _Mapping]] = ..., reshape: _Optional[_Union[Reshape, _Mapping]] = ..., rearrange: _Optional[_Union[Rearrange, _Mapping]] = ..., repeat: _Optional[_Union[Repeat, _Mapping]] = ..., slice: _Optional[_Union[Slice, _Mapping]] = ..., subtensor: _Optional[_Union[Subtensor, _Mapping]] = ..., concat: _Optional[_Union[Concat, _Mapping]] = ..., stack: _Optional[_Union[Stack, _Mapping]] = ..., put: _Optional[_Union[Put, _Mapping]] = ..., cast: _Optional[_Union[Cast, _Mapping]] = ..., affine: _Optional[_Union[Affine, _Mapping]] = ..., normalize: _Optional[_Union[Normalize, _Mapping]] = ..., reduce: _Optional[_Union[Reduce, _Mapping]] = ..., compare: _Optional[_Union[Compare, _Mapping]] = ...) -> None: ...
+    unpackbits: UnpackBits
+    def __init__(self, permute: _Optional[_Union[Permute, _Mapping]] = ..., swapaxes: _Optional[_Union[SwapAxes, _Mapping]] = ..., moveaxis: _Optional[_Union[MoveAxis, _Mapping]] = ..., reshape: _Optional[_Union[Reshape, _Mapping]] = ..., rearrange: _Optional[_Union[Rearrange, _Mapping]] = ..., repeat: _Optional[_Union[Repeat, _Mapping]] = ..., slice: _Optional[_Union[Slice, _Mapping]] = ..., subtensor: _Optional[_Union[Subtensor, _Mapping]] = ..., concat: _Optional[_Union[Concat, _Mapping]] = ..., stack: _Optional[_Union[Stack, _Mapping]] = ..., put: _Optional[_Union[Put, _Mapping]] = ..., cast: _Optional[_Union[Cast, _Mapping]] = ..., affine: _Optional[_Union[Affine, _Mapping]] = ..., normalize: _Optional[_Union[Normalize, _Mapping]] = ..., reduce: _Optional[_Union[Reduce, _Mapping]] = ..., compare: _Optional[_Union[Compare, _Mapping]] = ..., map: _Optional[_Union[Map, _Mapping]] = ..., softmax: _Optional[_Union[Softmax, _Mapping]] = ..., log_softmax: _Optional[_Union[Softmax, _Mapping]] = ..., split: _Optional[_Union[Split, _Mapping]] = ..., pad: _Optional[_Union[Pad, _Mapping]] = ..., crop: _Optional[_Union[Crop, _Mapping]] = ..., packbits: _Optional[_Union[PackBits, _Mapping]] = ..., unpackbits: _Optional[_Union[UnpackBits, _Mapping]] = ...) -> None: ...
 
 class Subtensor(_message.Message):
     __slots__ = ["axes", "index"]
@@ -428,10 +514,26 @@ class TransformStreamRequest(_message.Message):
     request: TransformRequest
     def __init__(self, request: _Optional[_Union[TransformRequest, _Mapping]] = ..., chunk: _Optional[_Union[InputChunk, _Mapping]] = ...) -> None: ...
 
+class UnpackBits(_message.Message):
+    __slots__ = ["axis", "bitorder", "count"]
+    AXIS_FIELD_NUMBER: _ClassVar[int]
+    BITORDER_FIELD_NUMBER: _ClassVar[int]
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    axis: int
+    bitorder: BitOrder
+    count: int
+    def __init__(self, axis: _Optional[int] = ..., count: _Optional[int] = ..., bitorder: _Optional[_Union[BitOrder, str]] = ...) -> None: ...
+
 class Dtype(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []
 
 class Rounding(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []
+
+class PadMode(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []
+
+class BitOrder(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []
 
 class ReduceOp(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
