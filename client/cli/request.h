@@ -40,10 +40,11 @@ struct Request {
   // The step of a command that stands for one.
   std::optional<Indices> axes;
   bool inverse = false;
-  std::vector<ReduceOp> ops;
+  std::vector<std::string> ops;
   bool keepdims = false;
   bool skip_nan = false;
   double ddof = 0;
+  std::vector<double> quantiles;
   std::vector<AxisSize> sizes;
   Index axis = 0;
   std::string name;  // Of a join's result; empty when not given.

@@ -5,6 +5,7 @@
 
 #include "client/cli/values.h"
 #include "core/base/status.h"
+#include "core/ops/order.h"
 #include "core/tensor/dtype.h"
 
 namespace reaxis::cli {
@@ -99,6 +100,8 @@ void AddStepOptions(std::vector<OptionGroup>& groups) {
          [](Text v, Request& r) {
            return Extend<NamedFile>(r.with, std::vector<NamedFile>{{"mask", v}});
          }},
+        {"--q", "Q", "For quantile: which one, from 0 to 1, or several with commas",
+         [](Text v, Request& r) { return Set(r.quantiles, ParseReals(v)); }},
         {"--ddof", "N", "var and std divide by the count less N (default: 0)",
          [](Text v, Request& r) { return Set(r.ddof, ParseReal(v)); }}}});
   groups.push_back({"Step",
@@ -222,7 +225,7 @@ std::vector<std::string_view> OptionSyntax::Choices() const {
   } else if (value == "DTYPE") {
     for (const DType dtype : AllDTypes()) choices.push_back(DTypeName(dtype));
   } else if (value == "OP") {
-    for (const ReduceOp op : AllReduceOps()) choices.push_back(OpName(op));
+    choices = ReductionNames();
   } else if (value == "ORDER") {
     choices = {"little", "big"};
   }

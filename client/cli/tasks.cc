@@ -18,9 +18,9 @@ std::string ChainOf(const Request& request) {
       return ToText(
           Step("permute", {{"axes", IfGiven(request.axes)}, {"inverse", request.inverse}}));
     case Command::kReduce: {
-      std::vector<std::string> ops;
-      for (const ReduceOp op : request.ops) ops.emplace_back(OpName(op));
-      return ToText(Step("reduce", {{"op", ops},
+      const std::vector<double>& q = request.quantiles;
+      return ToText(Step("reduce", {{"op", request.ops},
+                                    {"q", q.size() == 1 ? Argument(q[0]) : Argument(q)},
                                     {"axes", IfGiven(request.axes)},
                                     {"keepdims", request.keepdims},
                                     {"ddof", request.ddof},

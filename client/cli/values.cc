@@ -9,6 +9,7 @@
 #include "absl/time/time.h"
 #include "core/base/status.h"
 #include "core/io/pipe.h"
+#include "core/ops/order.h"
 
 namespace reaxis::cli {
 namespace {
@@ -51,16 +52,23 @@ absl::StatusOr<Indices> ParseIntegers(std::string_view text) {
   return values;
 }
 
-absl::StatusOr<std::vector<ReduceOp>> ParseOps(std::string_view text) {
-  std::vector<std::string_view> names;
-  for (const ReduceOp op : AllReduceOps()) names.push_back(OpName(op));
-  std::vector<ReduceOp> ops;
+absl::StatusOr<std::vector<double>> ParseReals(std::string_view text) {
+  std::vector<double> values;
+  for (const std::string& item : SplitList(text)) {
+    REAXIS_ASSIGN_OR_RETURN(values.emplace_back(), ParseReal(item));
+  }
+  return values;
+}
+
+absl::StatusOr<std::vector<std::string>> ParseOps(std::string_view text) {
+  const std::vector<std::string_view> names = ReductionNames();
+  std::vector<std::string> ops;
   for (const std::string& item : SplitList(text)) {
     const auto found = std::ranges::find(names, absl::AsciiStrToLower(item));
     if (found == names.end()) {
       return Invalid(Quoted(item), " is not one of ", Joined(names, ", "), Suggestion(item, names));
     }
-    ops.push_back(AllReduceOps()[found - names.begin()]);
+    ops.emplace_back(*found);
   }
   return ops;
 }

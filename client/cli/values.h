@@ -19,7 +19,8 @@ absl::StatusOr<double> ParseReal(std::string_view text);
 // "2,0,1", bare or in brackets as Python writes it. It may be empty.
 absl::StatusOr<Indices> ParseIntegers(std::string_view text);
 
-absl::StatusOr<std::vector<ReduceOp>> ParseOps(std::string_view text);
+absl::StatusOr<std::vector<double>> ParseReals(std::string_view text);
+absl::StatusOr<std::vector<std::string>> ParseOps(std::string_view text);
 absl::StatusOr<std::vector<AxisSize>> ParseSizes(std::string_view text);
 absl::StatusOr<std::vector<NamedFile>> ParseNamedFile(std::string_view text);
 

@@ -110,6 +110,33 @@ absl::StatusOr<LoadedPiece> LoadView(const View& view, const Box& box, const Pas
   return LoadedPiece{{{buffer.data(), view.dtype, std::move(strides), std::move(buffer.owner)}}};
 }
 
+absl::StatusOr<SharedBytes> ReadRun(const View& view, Index first, Index count, Index box_elements,
+                                    const PassContext& context) {
+  const Index width = ElementSize(view.dtype);
+  const Window& window = view.pieces[0].leading();
+  const bool is_verbatim = IsVerbatim(view);
+  if (is_verbatim && context.plan.stores[window.store].access == Access::kMemory) {
+    SharedBytes memory = context.stores.Memory(window.store);
+    memory.bytes = memory.bytes.subspan(window.offset + first * width, count * width);
+    return memory;
+  }
+  REAXIS_ASSIGN_OR_RETURN(const Buffer buffer, context.stores.Allocate(count * width));
+  if (is_verbatim) {
+    REAXIS_RETURN_IF_ERROR(
+        context.stores.Read(window.store, window.offset + first * width, buffer.bytes));
+    return buffer.Share();
+  }
+  Box box = Box::Whole(view.extents);
+  for (Index done = 0; done < count; done += ElementCount(box.extents)) {
+    RunAt(view.extents, first + done, std::min(box_elements, count - done), box.origin.data(),
+          box.extents.data());
+    const Destination place{buffer.data() + done * width, DenseStrides(box.extents, width),
+                            WriteMode::kCached};
+    REAXIS_RETURN_IF_ERROR(CopyPieces(view, box, place, context));
+  }
+  return buffer.Share();
+}
+
 absl::Status RunCopyPass(const Pass& pass, const PassContext& context) {
   RunStores& stores = context.stores;
   const View& view = pass.views[0];

@@ -24,6 +24,8 @@ double Weight(const Pass& pass) { return static_cast<double>(WorkOf(pass)); }
 
 absl::Status RunPass(const Pass& pass, const PassContext& context) {
   if (pass.rows) return RunRowsPass(pass, context);
+  if (pass.order) return RunOrderPass(pass, context);
+  if (pass.scan) return RunScanPass(pass, context);
   return pass.fold ? RunFoldPass(pass, context) : RunCopyPass(pass, context);
 }
 

@@ -22,9 +22,17 @@ struct PassContext {
 absl::Status RunCopyPass(const Pass& pass, const PassContext& context);
 absl::Status RunFoldPass(const Pass& pass, const PassContext& context);
 absl::Status RunRowsPass(const Pass& pass, const PassContext& context);
+absl::Status RunOrderPass(const Pass& pass, const PassContext& context);
+absl::Status RunMergePass(const Pass& pass, const PassContext& context);
+absl::Status RunScanPass(const Pass& pass, const PassContext& context);
 
 // One box of a view as a single source. Several pieces are put together in a buffer.
 absl::StatusOr<LoadedPiece> LoadView(const View& view, const Box& box, const PassContext& context);
+
+// `count` of a view's elements from `first` on, in row-major order. Unless the view is verbatim,
+// they are read in boxes of at most `box_elements`.
+absl::StatusOr<SharedBytes> ReadRun(const View& view, Index first, Index count, Index box_elements,
+                                    const PassContext& context);
 
 // A StateBytesFunction.
 Index FoldStateBytes(const FoldPlan& fold);

@@ -44,7 +44,9 @@ class TileSweeper {
       const Pass& pass = rows_.stages[number].pass;
       const StageTile& tile = Place(number, groups, next);
       if (runners.size() == number) {
-        runners.push_back(pass.fold ? MakeFoldStage(pass, tile) : MakeCopyStage(tile));
+        runners.push_back(pass.fold    ? MakeFoldStage(pass, tile)
+                          : pass.order ? MakeOrderStage(pass, tile, workspace_)
+                                       : MakeCopyStage(tile));
       }
       runners[number]->Run(tile);
     }
@@ -87,6 +89,7 @@ class TileSweeper {
   std::span<const StageBox> boxes_;
   std::vector<StageTile> tiles_;
   std::map<StoreId, Scratch> scratch_;
+  Scratch workspace_;
   // By the number of groups, which is smaller for the tiles at an edge.
   std::map<Index, std::vector<std::unique_ptr<StageRunner>>> runners_;
 };
@@ -102,8 +105,7 @@ class RowsBoxRunner {
       REAXIS_ASSIGN_OR_RETURN(boxes.emplace_back(), Prepare(stage));
     }
     const BoxGrid tiles(box_, rows_.tile);
-    const Index work =
-        SaturatingMultiply(WorkOf(pass_) / ElementCount(rows_.groups) * 4, groups_.count);
+    const Index work = WorkInBytes(pass_, groups_.count);
     REAXIS_RETURN_IF_ERROR(context_.runner.Share(tiles.size(), work, [&](TaskQueue& queue) {
       TileSweeper sweeper(context_.plan, rows_, boxes);
       while (const auto claim = queue.Claim()) {

@@ -27,5 +27,8 @@ class StageRunner {
 
 std::unique_ptr<StageRunner> MakeCopyStage(const StageTile& tile);
 std::unique_ptr<StageRunner> MakeFoldStage(const Pass& pass, const StageTile& tile);
+// The stages of one thread may share a workspace.
+std::unique_ptr<StageRunner> MakeOrderStage(const Pass& pass, const StageTile& tile,
+                                            Scratch& workspace);
 
 }  // namespace reaxis

@@ -6,8 +6,10 @@ reaxis_library(kernels
     element/affine.cc element/arithmetic.cc element/conversions.cc element/converter.cc
     element/functions.cc
     fold/reducer.cc
+    order/interpolator.cc order/loops.cc order/order.cc order/quantile_search.cc order/sort_keys.cc
+    scan.cc
   DEPS reaxis_tensor
-  PRIVATE_DEPS hwy::hwy)
+  PRIVATE_DEPS hwy::hwy hwy::hwy_contrib)
 
 # Without traps or errno, loops that select between floats or round them can be vectorised.
 target_compile_options(reaxis_kernels PRIVATE

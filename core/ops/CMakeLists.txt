@@ -2,6 +2,7 @@ file(GLOB steps CONFIGURE_DEPENDS steps/*.cc)
 reaxis_library(ops
   SOURCES
     argument_types.cc arguments.cc calls.cc checks.cc expression.cc foreign_names.cc functions.cc
-    input_checks.cc lowering.cc number.cc operand.cc parse.cc pattern.cc print.cc reductions.cc
-    resolve.cc scanner.cc step.cc step_error.cc step_table.cc term.cc value.cc ${steps}
+    input_checks.cc lowering.cc number.cc operand.cc order.cc parse.cc pattern.cc print.cc
+    reductions.cc resolve.cc scanner.cc step.cc step_error.cc step_table.cc term.cc value.cc
+    ${steps}
   DEPS reaxis_tensor)

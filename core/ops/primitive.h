@@ -9,6 +9,7 @@
 
 #include "core/tensor/element_op.h"
 #include "core/tensor/fold_op.h"
+#include "core/tensor/ordering.h"
 #include "core/tensor/shape.h"
 
 namespace reaxis {
@@ -73,7 +74,17 @@ struct Fold {
   bool all_pairs = false;
 };
 
-using Primitive =
-    std::variant<Transpose, Reshape, Select, Broadcast, Constant, Elementwise, Join, Fold>;
+// Orders each row of a matrix that is not empty, and gives a row of each result. Quantiles may have
+// a second operand, a bool mask of the same shape.
+struct Order {
+  Ordering ordering;
+};
+
+// Adds up along axis 1 of a tensor of rank 3, which is not empty and has at least two positions
+// there. The result has the dtype of a sum.
+struct RunningSum {};
+
+using Primitive = std::variant<Transpose, Reshape, Select, Broadcast, Constant, Elementwise, Join,
+                               Fold, Order, RunningSum>;
 
 }  // namespace reaxis

@@ -16,6 +16,7 @@ std::vector<StepDefinition> SoftmaxSteps();
 std::vector<StepDefinition> BitSteps();
 std::vector<StepDefinition> ReduceSteps();
 std::vector<StepDefinition> CompareSteps();
+std::vector<StepDefinition> OrderSteps();
 
 std::span<const StepDefinition> AllStepDefinitions() {
   static const auto* const table = [] {
@@ -32,6 +33,7 @@ std::span<const StepDefinition> AllStepDefinitions() {
              BitSteps,
              ReduceSteps,
              CompareSteps,
+             OrderSteps,
          }) {
       for (StepDefinition& row : family()) rows->push_back(std::move(row));
     }

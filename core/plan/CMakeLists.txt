@@ -1,4 +1,5 @@
 reaxis_library(plan
   SOURCES boxes.cc cost.cc elementwise.cc explain.cc flow.cc fold_order.cc footprint.cc lower.cc lower_fold.cc plan.cc
           rows.cc rows_boxes.cc schedule.cc uses.cc view.cc
+          lower_order.cc order_passes.cc scan_boxes.cc
   DEPS reaxis_ops)

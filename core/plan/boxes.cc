@@ -274,6 +274,13 @@ bool BoxChooser::ChooseSlabs(Pass& pass, Index bytes) const {
   return true;
 }
 
+Shape FirstRun(const Shape& extents, Index limit) {
+  Indices origin(extents.size());
+  Shape run(extents.size());
+  RunAt(extents, 0, limit, origin.data(), run.data());
+  return run;
+}
+
 Index ShortestFileRun(const Plan& plan, const Pass& pass, const View& view) {
   Index shortest = kMaxIndex;
   for (const Endpoint& source : Sources(plan, view, true)) {

@@ -15,6 +15,9 @@ inline constexpr Index kWantedFileRun = Index{128} << 10;
 // Below this, the calls and seeks of one pass cost more than a second pass in long runs.
 inline constexpr Index kShortestFileRun = Index{16} << 10;
 
+// The longest run from the first element on that has at most `limit` of them.
+Shape FirstRun(const Shape& extents, Index limit);
+
 // Every store of the pass must have its access decided. Each function sets the pass's box, its
 // order and a fold's groups.
 class BoxChooser {

@@ -1,6 +1,8 @@
 #include "core/plan/cost.h"
 
 #include <algorithm>
+#include <bit>
+#include <cstdint>
 #include <map>
 
 namespace reaxis {
@@ -18,6 +20,29 @@ Index FoldWeight(const FoldPlan& fold) {
     weight += is_dear ? 4 : 1;
   }
   return weight;
+}
+
+// The same for an order pass. Sorting takes about a unit each time that a row's length doubles.
+Index OrderWeight(const OrderPlan& order) {
+  constexpr Index kCounting = 8;
+  constexpr Index kSelecting = 4;
+  constexpr Index kMerging = 16;
+  const auto* sorting = std::get_if<Sorting>(&order.ordering);
+  const Index run = order.written.run;
+  const Index doublings = std::bit_width(static_cast<std::uint64_t>(run));
+  if (sorting == nullptr) {
+    constexpr Index kOneQuantile = 16;
+    return (order.counts ? kCounting : doublings) + order.written.keep * kOneQuantile / run;
+  }
+  const Index records = sorting->gives_indices ? 2 : 1;
+  if (order.merged) return kMerging * records;
+  return sorting->keep < run / 16 ? kSelecting : doublings * records;
+}
+
+Index WeightOf(const Pass& pass) {
+  if (pass.order) return OrderWeight(*pass.order);
+  if (pass.scan) return 2;
+  return pass.fold ? FoldWeight(*pass.fold) : 1;
 }
 
 }  // namespace
@@ -41,8 +66,14 @@ Index WorkOf(const Pass& pass) {
     }
   }
   const Index wide = std::max<Index>(ElementSize(pass.views[0].dtype) / 4, 1);
-  const Index weight = wide * (pass.fold ? FoldWeight(*pass.fold) : 1);
+  const Index weight = wide * WeightOf(pass);
   return SaturatingAdd(work, SaturatingMultiply(ElementCount(pass.extents()), weight));
+}
+
+Index WorkInBytes(const Pass& pass, Index elements) {
+  constexpr Index kBytesInOneUnit = 4;
+  const Index units = CeilDiv(WorkOf(pass), ElementCount(pass.extents()));
+  return SaturatingMultiply(SaturatingMultiply(units, kBytesInOneUnit), elements);
 }
 
 Index BytesMovedBy(const Plan& plan, const Pass& pass) {
@@ -67,6 +98,10 @@ Index BytesMovedBy(const Plan& plan, const Pass& pass) {
 Index DescriptionBytes(const Pass& pass) {
   Index bytes = sizeof(Stage);
   for (const View& view : pass.views) bytes += DescriptionBytes(view);
+  if (const auto* quantiles =
+          pass.order ? std::get_if<Quantiles>(&pass.order->ordering) : nullptr) {
+    bytes += std::ssize(quantiles->q) * Index{sizeof(double)};
+  }
   if (pass.rows) {
     for (const Stage& stage : pass.rows->stages) bytes += DescriptionBytes(stage.pass);
   }

@@ -11,6 +11,9 @@ bool RunsKernels(const Pass& pass);
 // In element operations, of which one takes about as long as moving or adding a float32.
 Index WorkOf(const Pass& pass);
 
+// The work on so many of the pass's elements, as the bytes that could be moved in its time.
+Index WorkInBytes(const Pass& pass, Index elements);
+
 // What it reads and writes, other than in cache.
 Index BytesMovedBy(const Plan& plan, const Pass& pass);
 

@@ -136,7 +136,38 @@ class PassPrinter {
                ", reducing ", fold.folded_axes, "\n", ProgramLine(piece));
   }
 
+  static std::string OrderName(const OrderPlan& order) {
+    const SortedRuns& runs = order.written;
+    if (const auto* quantiles = std::get_if<Quantiles>(&order.ordering)) {
+      return Cat(quantiles->is_median ? "median" : "quantiles",
+                 order.counts ? ", by counting," : "");
+    }
+    if (order.merged) return "merge";
+    return runs.keep < runs.length ? Cat("best ", runs.keep) : "sort";
+  }
+
+  std::string OrderLines(const Pass& pass) const {
+    const OrderPlan& order = *pass.order;
+    const SortedRuns& runs = order.written;
+    const bool masked = !order.merged && pass.views.size() > 1;
+    return Cat(OrderName(order), " of ", Sources(pass.views[0]),
+               masked ? Cat(", masked by ", Sources(pass.views[1]), ",") : "", " to ",
+               Targets(pass), "\n    ", order.groups,
+               order.groups == 1 ? " group of " : " groups of ", runs.length,
+               order.merged ? Cat(", from ", order.merged->count(), " runs") : "",
+               runs.count() > 1 ? Cat(", into ", runs.count(), " runs") : "", "\n",
+               ProgramLine(pass.views[0].pieces[0]));
+  }
+
+  std::string ScanLines(const Pass& pass) const {
+    return Cat("running sum of ", Sources(pass.views[0]), " to ", Targets(pass), "\n    loops ",
+               pass.extents(), ", along ", pass.scan->axis, "\n",
+               ProgramLine(pass.views[0].pieces[0]));
+  }
+
   std::string Lines(const Pass& pass) const {
+    if (pass.order) return OrderLines(pass);
+    if (pass.scan) return ScanLines(pass);
     if (!pass.rows) return pass.fold ? FoldLines(pass) : CopyLines(pass);
     const RowsPlan& rows = *pass.rows;
     std::string text = Cat("rows, ", ElementCount(rows.tile), " of ", ElementCount(rows.groups),

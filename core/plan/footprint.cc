@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/plan/order_passes.h"
 #include "core/plan/rows_boxes.h"
+#include "core/plan/scan_boxes.h"
 #include "core/tensor/buffer.h"
 #include "core/tensor/loops.h"
 
@@ -15,26 +17,6 @@ constexpr Index kShortestDirectRun = 256;
 
 Index Footprint(Index count, Index size) {
   return BufferFootprint(SaturatingMultiply(count, size));
-}
-
-// Pieces are read one at a time, so the largest counts.
-Index ReadMemory(const Plan& plan, const View& view, const Shape& box) {
-  Index most = 0;
-  for (const Piece& piece : view.pieces) {
-    Index bytes = 0;
-    for (const Window& window : piece.windows) {
-      if (plan.stores[window.store].access == Access::kMemory) continue;
-      const Index width = ElementSize(window.dtype);
-      Shape part = box;
-      for (DimensionIndex axis = 0; axis < Rank(box); ++axis) {
-        part[axis] = std::min(box[axis], piece.region.extents[axis]);
-      }
-      const RunPattern runs = FindRuns(part, window.strides, width, kReadThroughGap);
-      bytes = SaturatingAdd(bytes, BufferFootprint(runs.buffer_bytes));
-    }
-    most = std::max(most, bytes);
-  }
-  return most;
 }
 
 // A stream may still be sending one buffer while the next is filled.
@@ -82,6 +64,26 @@ Index OutputMemory(const Plan& plan, const Pass& pass, const Shape& box) {
 
 }  // namespace
 
+// Pieces are read one at a time, so the largest counts.
+Index ReadMemory(const Plan& plan, const View& view, const Shape& box) {
+  Index most = 0;
+  for (const Piece& piece : view.pieces) {
+    Index bytes = 0;
+    for (const Window& window : piece.windows) {
+      if (plan.stores[window.store].access == Access::kMemory) continue;
+      const Index width = ElementSize(window.dtype);
+      Shape part = box;
+      for (DimensionIndex axis = 0; axis < Rank(box); ++axis) {
+        part[axis] = std::min(box[axis], piece.region.extents[axis]);
+      }
+      const RunPattern runs = FindRuns(part, window.strides, width, kReadThroughGap);
+      bytes = SaturatingAdd(bytes, BufferFootprint(runs.buffer_bytes));
+    }
+    most = std::max(most, bytes);
+  }
+  return most;
+}
+
 std::optional<Indices> InterleavingOrder(const View& view) {
   if (view.pieces.size() < 2) return std::nullopt;
   const DimensionIndex rank = Rank(view.extents);
@@ -127,6 +129,8 @@ Index BoxMemory(const Plan& plan, const Pass& pass, const Shape& box) {
 
 Index PassMemory(const Plan& plan, const Pass& pass, StateBytesFunction state_bytes) {
   if (pass.rows) return RowsBoxMemory(plan, pass, ElementCount(pass.box));
+  if (pass.order) return OrderPassMemory(plan, pass);
+  if (pass.scan) return ScanPassMemory(plan, pass);
   if (!pass.fold) return BoxMemory(plan, pass, pass.box);
   const FoldPlan& fold = *pass.fold;
   const Index buffers =

@@ -18,6 +18,9 @@ Index CarriedStates(const Pass& pass);
 // Whether a fold can finish its groups straight into that target.
 bool FinishesInPlace(const Plan& plan, const Pass& pass, StoreId target);
 
+// The buffers that a box of the view is read into.
+Index ReadMemory(const Plan& plan, const View& view, const Shape& box);
+
 // The buffers that `box` is read into, assembled in and written from.
 Index BoxMemory(const Plan& plan, const Pass& pass, const Shape& box);
 

@@ -9,6 +9,7 @@
 #include "core/plan/cost.h"
 #include "core/plan/elementwise.h"
 #include "core/plan/lower_fold.h"
+#include "core/plan/lower_order.h"
 #include "core/plan/uses.h"
 
 namespace reaxis {
@@ -138,6 +139,14 @@ class PassBuilder {
     if (fold.compares) operands.other = std::move(flows[1]);
     if (fold.masked) operands.mask = std::move(flows.back());
     flows = LowerFold(plan_, fold, std::move(operands));
+  }
+
+  void Add(const Order& order, const TensorSpec&, std::vector<Flow>& flows) {
+    flows = LowerOrder(plan_, order.ordering, std::move(flows));
+  }
+
+  void Add(const RunningSum&, const TensorSpec& spec, std::vector<Flow>& flows) {
+    flows[0] = LowerRunningSum(plan_, std::move(flows[0]), spec.dtype);
   }
 
   const Graph& graph_;

@@ -29,23 +29,14 @@ void MaskOutEverything(Plan& plan, const Indices& axes, FoldOperands& operands) 
   operands.mask = all_zero(DType::kBool);
 }
 
-// Makes a complex tensor a real one with a last axis of 2, which the fold keeps.
-void SplitIntoParts(Plan& plan, bool skip_nan, FoldOperands& operands) {
+// The fold keeps the axis of the parts.
+void SplitOperands(Plan& plan, bool skip_nan, FoldOperands& operands) {
   View& view = operands.tensor.view;
   if (skip_nan) ApplyOp(plan, ElementOp::kSpreadNan, view.dtype, view);
-  if (Computes(view)) {
-    plan.passes.push_back(Materialize(plan, view, /*keep_broadcasts=*/true));
-  }
-  for (Flow* flow : {&operands.tensor, operands.mask ? &*operands.mask : nullptr}) {
-    if (flow == nullptr) continue;
-    flow->shape.push_back(2);
-    InsertAxis(flow->view, Rank(flow->view.extents), 2);
-  }
-  view.dtype = PartType(view.dtype);
-  for (Piece& piece : view.pieces) {
-    piece.windows[0].dtype = view.dtype;
-    piece.windows[0].strides.back() = ElementSize(view.dtype);
-  }
+  SplitIntoParts(plan, operands.tensor);
+  if (!operands.mask) return;
+  operands.mask->shape.push_back(2);
+  InsertAxis(operands.mask->view, Rank(operands.mask->view.extents), 2);
 }
 
 bool RepeatsAnything(const View& view) {
@@ -138,7 +129,7 @@ Pass MakeFoldPass(Plan& plan, const Fold& fold, FoldOperands operands) {
   Pass pass{.fold = FoldPlan{.results = fold.results, .ddof = fold.ddof}};
   FoldPlan& details = *pass.fold;
   if (IsComplex(operands.tensor.view.dtype)) {
-    SplitIntoParts(plan, fold.skip_nan, operands);
+    SplitOperands(plan, fold.skip_nan, operands);
     for (Fold::Result& result : details.results) result.dtype = PartType(result.dtype);
   }
   details.dtype = operands.tensor.view.dtype;
@@ -168,6 +159,18 @@ Pass MakeFoldPass(Plan& plan, const Fold& fold, FoldOperands operands) {
 }
 
 }  // namespace
+
+void SplitIntoParts(Plan& plan, Flow& flow) {
+  View& view = flow.view;
+  if (Computes(view)) plan.passes.push_back(Materialize(plan, view, /*keep_broadcasts=*/true));
+  flow.shape.push_back(2);
+  InsertAxis(view, Rank(view.extents), 2);
+  view.dtype = PartType(view.dtype);
+  for (Piece& piece : view.pieces) {
+    piece.windows[0].dtype = view.dtype;
+    piece.windows[0].strides.back() = ElementSize(view.dtype);
+  }
+}
 
 std::vector<Flow> LowerFold(Plan& plan, const Fold& fold, FoldOperands operands) {
   const Shape shape =

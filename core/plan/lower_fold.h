@@ -14,6 +14,9 @@ struct FoldOperands {
   std::optional<Flow> mask;
 };
 
+// Makes a complex tensor a real one with a last axis of 2.
+void SplitIntoParts(Plan& plan, Flow& flow);
+
 // Returns one flow for each result, which reads the temporary that the new pass writes.
 std::vector<Flow> LowerFold(Plan& plan, const Fold& fold, FoldOperands operands);
 

@@ -14,6 +14,7 @@
 #include "core/ops/step.h"
 #include "core/plan/fold_order.h"
 #include "core/plan/grouped_shape.h"
+#include "core/plan/sorted_runs.h"
 #include "core/plan/view.h"
 #include "reaxis/transformer.h"
 
@@ -65,6 +66,27 @@ struct FoldPlan {
   Shape groups;
 };
 
+// What makes a pass sort its groups, or find their quantiles. Its views are the tensor, then the
+// mask. Each target has a row of results for each group.
+struct OrderPlan {
+  Ordering ordering;
+  Index groups = 1;
+  Index group_axes = 0;  // So many of the views' first axes number the groups.
+  SortedRuns written;    // A group is one run, unless later passes are to merge it.
+
+  // The rest is for a pass that is no stage; see order_passes.h.
+  Index batch = 0;      // The elements that are in memory together.
+  bool counts = false;  // Whether it finds quantiles by counting, without holding a group.
+  // For a merge, the runs that it reads. Its views are then their values and their indices.
+  std::optional<SortedRuns> merged;
+};
+
+// What makes a pass give running sums. Its view is of float64 or a 64-bit integer.
+struct ScanPlan {
+  DimensionIndex axis;
+  DType dtype;  // Of the result.
+};
+
 struct Stage;
 
 // What makes a pass one over rows: it brings a tile of whole groups into cache, and runs several
@@ -76,19 +98,23 @@ struct RowsPlan {
   std::vector<Stage> stages;
 };
 
-// A copy, unless it has a fold or rows.
+// A copy, unless it has the plan of another kind.
 struct Pass {
   const Shape& extents() const { return rows ? rows->groups : views[0].extents; }
-  // Of a copy or a fold.
+  // Of any pass but one over rows.
   DType target_dtype(std::size_t target) const {
+    if (order) return ResultTypes(order->ordering, views[0].dtype)[target];
+    if (scan) return scan->dtype;
     return fold ? fold->results[target].dtype : views[0].dtype;
   }
-  bool is_copy() const { return !fold && !rows; }
+  bool is_copy() const { return !fold && !rows && !order && !scan; }
 
   std::vector<View> views;                  // All have the same extents. A copy has one.
   absl::InlinedVector<StoreId, 2> targets;  // Row-major; one for each result of a fold.
   std::optional<FoldPlan> fold;
   std::optional<RowsPlan> rows;
+  std::optional<OrderPlan> order;
+  std::optional<ScanPlan> scan;
   Shape box;
   Indices box_order;  // As BoxGrid takes it.
   // Whether each box is written whole after the one before, not at its row-major place.

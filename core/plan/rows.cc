@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/plan/order_passes.h"
 #include "core/plan/rows_boxes.h"
 
 namespace reaxis {
@@ -47,19 +48,38 @@ std::optional<GroupedShape> GroupsSeenThrough(const Window& window, const Shape&
   return read;
 }
 
+bool FitsInCache(const Pass& pass) {
+  const OrderPlan& order = *pass.order;
+  const Index length = order.written.length;
+  if (length > kLargestScratch) return false;
+  const DType dtype = pass.views[0].dtype;
+  Index bytes = length * ElementSize(dtype);
+  for (const DType result : ResultTypes(order.ordering, dtype)) {
+    bytes += order.written.keep * ElementSize(result);
+  }
+  return bytes < kLargestScratch &&
+         OrderWorkspace(order.ordering, dtype, length).size() <= kLargestUncountedWorkspace;
+}
+
 bool CanBeStage(const Pass& pass) {
   const auto is_one_piece = [](const View& view) { return view.pieces.size() == 1; };
   if (pass.views.empty() || !std::ranges::all_of(pass.views, is_one_piece)) return false;
-  return !pass.fold || pass.fold->order.kind != FoldOrder::Kind::kPairs;
+  if (pass.order) return FitsInCache(pass);
+  return pass.fold ? pass.fold->order.kind != FoldOrder::Kind::kPairs : pass.is_copy();
 }
 
 Stage MakeStage(const Pass& pass, GroupedShape read) {
-  const GroupedShape written = pass.fold ? GroupedShape{{read.groups()}, {1}} : read;
+  const GroupedShape written = pass.fold ? GroupedShape{{read.groups()}, {1}}
+                               : pass.order
+                                   ? GroupedShape{{read.groups(), pass.order->written.keep}, {1, 0}}
+                                   : read;
   return {pass, std::move(read), decltype(Stage::written)(pass.targets.size(), written)};
 }
 
-GroupedShape GroupsOfFold(const Pass& pass) {
-  return GroupedShape::Keeping(pass.extents(), pass.fold->kept_axes);
+// Of a fold or an order pass.
+GroupedShape OwnGroups(const Pass& pass) {
+  return GroupedShape::Keeping(pass.extents(),
+                               pass.fold ? pass.fold->kept_axes : AllAxes(pass.order->group_axes));
 }
 
 // The stage's shape for the store and the width of its elements, if one of the stages writes it.
@@ -74,11 +94,31 @@ std::optional<std::pair<const GroupedShape*, Index>> FindWritten(std::span<const
   return std::nullopt;
 }
 
+// A copy merges the axes that it can, so one of them may run through several rows that a stage
+// writes. This splits such an axis again.
+void SplitAtRows(std::span<const Stage> stages, View& view) {
+  for (std::size_t number = 0; number < view.pieces[0].windows.size(); ++number) {
+    const Window& window = view.pieces[0].windows[number];
+    const auto written = FindWritten(stages, window.store);
+    if (!written || written->first->extents.empty()) continue;
+    const Index row = written->first->extents.back();
+    const auto axis = std::ranges::find(window.strides, written->second) - window.strides.begin();
+    if (axis == Rank(view.extents) || row == 1) continue;
+    Shape shape = view.extents;
+    if (shape[axis] == row || shape[axis] % row != 0) continue;
+    shape[axis] /= row;
+    shape.insert(shape.begin() + axis + 1, row);
+    SplitToMatch(view, shape);
+  }
+}
+
 // The pass as the next stage, if it works group by group on what the stages make or read.
-std::optional<Stage> TryStage(std::span<const Stage> stages, const Pass& pass) {
-  if (!CanBeStage(pass)) return std::nullopt;
+std::optional<Stage> TryStage(std::span<const Stage> stages, const Pass& given) {
+  if (!CanBeStage(given)) return std::nullopt;
+  Pass pass = given;
+  if (pass.is_copy()) SplitAtRows(stages, pass.views[0]);
   std::optional<GroupedShape> read;
-  if (pass.fold) read = GroupsOfFold(pass);
+  if (!pass.is_copy()) read = OwnGroups(pass);
   bool agrees = true;
   bool is_related = false;
   ForEachWindowOf(pass, [&](const Window& window) {
@@ -93,7 +133,7 @@ std::optional<Stage> TryStage(std::span<const Stage> stages, const Pass& pass) {
   // A mean and a variance of the same rows read nothing of each other.
   const Stage& first = stages[0];
   const bool is_sibling =
-      pass.fold && read->extents == first.read.extents && read->places == first.read.places &&
+      !pass.is_copy() && read->extents == first.read.extents && read->places == first.read.places &&
       pass.views[0].pieces[0].leading() == first.pass.views[0].pieces[0].leading();
   if (!agrees || !(is_related || is_sibling)) return std::nullopt;
   return MakeStage(pass, *std::move(read));
@@ -139,11 +179,12 @@ bool SortTargets(RowsCandidate& candidate, std::span<const Pass> later) {
 }  // namespace
 
 std::optional<RowsCandidate> FindRows(const Plan& plan, const Pass& first,
-                                      std::span<const Pass> later) {
-  if (!first.fold || later.empty() || !CanBeStage(first)) return std::nullopt;
+                                      std::span<const Pass> later,
+                                      absl::FunctionRef<bool(Pass&)> choose_box) {
+  if (first.is_copy() || !CanBeStage(first)) return std::nullopt;
   RowsCandidate candidate{.pass = {.rows = RowsPlan{}}};
   RowsPlan& rows = *candidate.pass.rows;
-  rows.stages.push_back(MakeStage(first, GroupsOfFold(first)));
+  rows.stages.push_back(MakeStage(first, OwnGroups(first)));
 
   // A stage runs ahead of the passes that are passed over, so it cannot read what they make.
   std::vector<StoreId> unavailable;
@@ -160,14 +201,18 @@ std::optional<RowsCandidate> FindRows(const Plan& plan, const Pass& first,
     }
   }
 
-  for (; rows.stages.size() > 1; rows.stages.pop_back(), candidate.members.pop_back()) {
+  // A fold alone is better off in a pass of its own.
+  const std::size_t fewest = first.fold ? 2 : 1;
+  for (; rows.stages.size() >= fewest; rows.stages.pop_back()) {
+    candidate.members.resize(rows.stages.size() - 1);
     // A last stage with one element for each group would save no reading.
     const GroupedShape& last = rows.stages.back().read;
-    if (ElementCount(last.extents) == last.groups()) continue;
+    if (rows.stages.size() > 1 && ElementCount(last.extents) == last.groups()) continue;
     const std::optional<Shape> groups = CommonGroups(rows.stages);
     if (!groups || !SortTargets(candidate, later)) continue;
     rows.groups = *groups;
-    if (ChooseRowsTile(plan, candidate.scratch, rows)) return candidate;
+    if (ChooseRowsTile(plan, candidate.scratch, rows) && choose_box(candidate.pass))
+      return candidate;
   }
   return std::nullopt;
 }

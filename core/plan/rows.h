@@ -1,4 +1,5 @@
-// Joins a fold and the passes that use its results, group by group, into one pass over rows.
+// Joins a fold or a sort, and the passes that use its results group by group, into one pass over
+// rows.
 //
 // normalize is a fold for the norms and a copy that divides by them; softmax is two folds and two
 // copies. Run one after the other, each reads the whole tensor from memory. As stages of a rows
@@ -10,6 +11,7 @@
 #include <span>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "core/plan/plan.h"
 
 namespace reaxis {
@@ -21,9 +23,11 @@ struct RowsCandidate {
 };
 
 // Looks for stages that start with `first` and go on among `later`. Finds none where a tile of
-// whole groups is too large for the cache. The candidate's box is still to be chosen.
+// whole groups is too large for the cache. `choose_box` is offered the longest list of stages
+// first, and shorter ones for as long as it fails.
 std::optional<RowsCandidate> FindRows(const Plan& plan, const Pass& first,
-                                      std::span<const Pass> later);
+                                      std::span<const Pass> later,
+                                      absl::FunctionRef<bool(Pass&)> choose_box);
 
 // Makes the candidate's temporaries scratch, laid out for one tile.
 void AdoptScratch(Plan& plan, RowsCandidate& candidate);

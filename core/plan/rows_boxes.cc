@@ -13,12 +13,12 @@ namespace {
 constexpr Index kPreferredTile = 96 << 10;
 // A larger one is still read only once from memory, but through the last cache.
 constexpr Index kLargestTile = 4 << 20;
-// No plan counts a thread's scratch.
-constexpr Index kLargestScratch = 1 << 20;
 // Memory is read and written at full speed in runs of the first length, and in runs below the
 // second more slowly than two passes in long runs would.
 constexpr Index kWantedMemoryRun = 2048;
 constexpr Index kShortestMemoryRun = 512;
+// Sorting takes long enough to hide the reading of shorter ones.
+constexpr Index kShortestSortedRun = 64;
 
 // Doubles a run of `groups` along its outermost axis that is not whole. False if all are.
 bool Double(const Shape& groups, Shape& run) {
@@ -100,23 +100,32 @@ bool ChooseRowsTile(const Plan& plan, std::span<const StoreId> scratch, RowsPlan
   Index scratch_bytes = 0;  // These two are for one group.
   for (const StoreId id : scratch) scratch_bytes += plan.stores[id].size / groups;
   Index read_bytes = 1;
+  Index wanted_groups = 1;
+  Index shortest_run = kShortestMemoryRun;
   for (const Stage& stage : rows.stages) {
     const Index elements = ElementCount(stage.read.extents) / groups;
     const Index width = ElementSize(stage.pass.views[0].pieces[0].leading().dtype);
     read_bytes = std::max(read_bytes, SaturatingMultiply(elements, width));
+    if (!stage.pass.order) continue;
+    // Such a stage may gather the whole tile.
+    for (const View& view : stage.pass.views) scratch_bytes += elements * ElementSize(view.dtype);
+    if (elements <= kLongestRowInLane) wanted_groups = kRowsSideBySide;
+    shortest_run = kShortestSortedRun;
   }
   const Index bytes = SaturatingAdd(read_bytes, scratch_bytes);
-  const Index most = std::min(kLargestTile / bytes, kLargestScratch / (scratch_bytes + 1));
+  const Index most =
+      std::min(kLargestTile / bytes, kLargestScratch / std::max<Index>(scratch_bytes, 1));
   if (most == 0) return false;
 
   const auto is_not_scratch = [&](StoreId id) { return std::ranges::count(scratch, id) == 0; };
   const auto run = [&] { return ShortestRun(rows, ElementCount(rows.tile), is_not_scratch); };
   Shape larger = rows.tile = Shape(rows.groups.size(), 1);
-  while ((ElementCount(rows.tile) * bytes < kPreferredTile || run() < kWantedMemoryRun) &&
+  while ((ElementCount(rows.tile) * bytes < kPreferredTile ||
+          ElementCount(rows.tile) < wanted_groups || run() < kWantedMemoryRun) &&
          Double(rows.groups, larger) && ElementCount(larger) <= most) {
     rows.tile = larger;
   }
-  return run() >= kShortestMemoryRun;
+  return run() >= shortest_run;
 }
 
 Index RowsBoxMemory(const Plan& plan, const Pass& pass, Index groups) {

@@ -9,6 +9,9 @@
 
 namespace reaxis {
 
+// No plan counts a thread's scratch.
+inline constexpr Index kLargestScratch = 1 << 20;
+
 // Sets `rows.tile`. Fails where no tile both fits in cache and reads memory in long enough runs.
 bool ChooseRowsTile(const Plan& plan, std::span<const StoreId> scratch, RowsPlan& rows);
 

@@ -9,8 +9,10 @@
 #include "core/plan/cost.h"
 #include "core/plan/flow.h"
 #include "core/plan/footprint.h"
+#include "core/plan/order_passes.h"
 #include "core/plan/rows.h"
 #include "core/plan/rows_boxes.h"
+#include "core/plan/scan_boxes.h"
 #include "core/tensor/buffer.h"
 #include "core/tensor/loops.h"
 
@@ -63,9 +65,10 @@ class Scheduler {
     return bytes;
   }
 
+  Index RoomForBoxes() const { return std::min(request_.limits.memory / 2, kRoomForBoxes); }
+
   bool FitsInMemory(Index size) const {
-    const Index limit = request_.limits.memory;
-    return BufferFootprint(size) <= limit - std::min(limit / 2, kRoomForBoxes) - HeldMemory();
+    return BufferFootprint(size) <= request_.limits.memory - RoomForBoxes() - HeldMemory();
   }
 
   void Hold(StoreId id) {
@@ -138,7 +141,8 @@ class Scheduler {
       };
       if (std::ranges::none_of(view.pieces, reads_stream)) continue;
       const StoreId stream = std::exchange(stream_, -1);
-      if (view.pieces.size() == 1 && view.pieces[0].leading().store == stream) {
+      if ((pass.fold || pass.is_copy()) && view.pieces.size() == 1 &&
+          view.pieces[0].leading().store == stream) {
         if (TryStreaming(pass, view)) return;
         const Index size = store(stream).size;
         const bool spills_no_more = store(pass.targets[0]).size <= size;
@@ -147,6 +151,8 @@ class Scheduler {
       StoreStream(stream, std::span(&pass, 1));
       break;
     }
+    if (pass.order) return AddOrder(std::move(pass));
+    if (pass.scan) return AddScan(std::move(pass));
     if (!pass.fold) return AddCopy(std::move(pass));
     if (!TryRows(pass)) AddFold(std::move(pass));
   }
@@ -158,20 +164,92 @@ class Scheduler {
            Reads(pass, stream_);
   }
 
+  // Holds the pass's targets if choose(budget, pass) succeeds with the memory that they leave.
+  bool TryHolding(Pass& pass, bool (*choose)(const Plan&, Index, Pass&)) {
+    for (const StoreId target : pass.targets) Hold(target);
+    if (choose(plan_, request_.limits.memory - HeldMemory(), pass)) return true;
+    for (const StoreId target : pass.targets) Release(target);
+    return false;
+  }
+
   bool TryRows(const Pass& first) {
     const std::span<Pass> later = std::span(pending_).subspan(next_);
-    std::optional<RowsCandidate> candidate = FindRows(plan_, first, later);
-    if (!candidate || Reads(candidate->pass, stream_)) return false;
-    Pass& pass = candidate->pass;
-    for (const StoreId target : pass.targets) Hold(target);
-    if (!ChooseRowsBox(plan_, request_.limits.memory - HeldMemory(), pass)) {
-      for (const StoreId target : pass.targets) Release(target);
-      return false;
-    }
+    std::optional<RowsCandidate> candidate = FindRows(plan_, first, later, [&](Pass& pass) {
+      return !Reads(pass, stream_) && TryHolding(pass, ChooseRowsBox);
+    });
+    if (!candidate) return false;
     for (const std::size_t member : candidate->members) later[member] = {};
     AdoptScratch(plan_, *candidate);
+    Commit(std::move(candidate->pass));
+    return true;
+  }
+
+  // Commits the pass, writing straight to the outputs, if `choose` succeeds for that.
+  bool TryDirectly(Pass pass, bool (*choose)(const Plan&, Index, Pass&)) {
+    const std::vector<Pass*> copies = RedirectToOutputs(pass, /*streaming=*/false);
+    if (!TryHolding(pass, choose)) return false;
+    for (Pass* copy : copies) copy->views.clear();
     Commit(std::move(pass));
     return true;
+  }
+
+  // Stores a view in row-major order, if the spill limit allows.
+  bool TryRearranging(View& view) {
+    if (!MaySpill(DistinctBytes(view))) return false;
+    AddCopy(Materialize(plan_, view, /*keep_broadcasts=*/true));
+    return true;
+  }
+
+  void AddOrder(Pass pass) {
+    if (TryRows(pass)) return;
+    bool is_rearranged = false;
+    for (View& view : pass.views) is_rearranged |= !InStoredOrder(view) && TryRearranging(view);
+    if ((is_rearranged && TryRows(pass)) || TryDirectly(pass, ChooseWholeGroups)) return;
+    if (std::holds_alternative<Sorting>(pass.order->ordering)) return AddLongSort(std::move(pass));
+    TryDirectly(std::move(pass), ChooseParts);
+  }
+
+  // Sorts runs, and merges them until each group is one. The runs decide how large the temporaries
+  // are, so they are chosen first, for the room that any temporaries leave.
+  void AddLongSort(Pass pass) {
+    const Ordering wanted = pass.order->ordering;
+    const auto results = pass.targets;
+    std::get<Sorting>(pass.order->ordering).gives_values = true;
+    for (auto choose = ChooseParts;; choose = ChooseMerge) {
+      const std::size_t count = ResultTypes(pass.order->ordering, pass.views[0].dtype).size();
+      pass.targets.clear();
+      while (pass.targets.size() < count) {
+        pass.targets.push_back(AddTemporary(plan_, 0));
+        store(pass.targets.back()).access = Access::kRandom;
+      }
+      choose(plan_, RoomForBoxes(), pass);
+      if (pass.order->written.count() == 1) break;
+      const Index elements = pass.order->groups * pass.order->written.stored();
+      for (std::size_t target = 0; target < count; ++target) {
+        const StoreId id = pass.targets[target];
+        store(id).size = SaturatingMultiply(elements, ElementSize(pass.target_dtype(target)));
+        Hold(id);
+      }
+      Pass merge = MergeOf(pass);
+      const std::vector<View> read = pass.order->merged ? pass.views : std::vector<View>();
+      Commit(std::exchange(pass, std::move(merge)));
+      for (const View& view : read) Release(view.pieces[0].leading().store);
+    }
+    pass.order->ordering = wanted;
+    pass.targets = results;
+    TryDirectly(std::move(pass), ChooseMerge);
+  }
+
+  void AddScan(Pass pass) {
+    View& view = pass.views[0];
+    const bool is_in_file = std::ranges::any_of(view.pieces, [&](const Piece& piece) {
+      return store(piece.leading().store).access != Access::kMemory;
+    });
+    if (is_in_file && !InStoredOrder(view)) TryRearranging(view);
+    if (!TryDirectly(pass, ChooseScanBox)) {
+      REAXIS_CHECK(TryHolding(pass, ChooseScanBox));
+      Commit(std::move(pass));
+    }
   }
 
   void AddCopy(Pass pass) {
@@ -197,9 +275,7 @@ class Scheduler {
     // A fold cannot choose its order, so a file that is stored in another is rearranged first.
     for (View& view : pass.views) {
       const bool awkward = ShortestFileRun(plan_, pass, view) < kShortestFileRun;
-      if (!awkward || InStoredOrder(view) || !MaySpill(DistinctBytes(view))) continue;
-      AddCopy(Materialize(plan_, view, /*keep_broadcasts=*/true));
-      choose();
+      if (awkward && !InStoredOrder(view) && TryRearranging(view)) choose();
     }
     const Indices& kept = pass.fold->kept_axes;
     Pass direct = pass;
@@ -217,9 +293,9 @@ class Scheduler {
     Commit(std::move(pass));
   }
 
-  // Makes a fold write the outputs that are only copies of its results, and returns those copies.
+  // Makes a pass write the outputs that are only copies of its results, and returns those copies.
   // A stream takes its outputs one after the other, and none while an upload is under way.
-  std::vector<Pass*> RedirectToOutputs(Pass& fold, bool streaming) {
+  std::vector<Pass*> RedirectToOutputs(Pass& pass, bool streaming) {
     std::vector<Pass*> copies;
     const std::vector<Index> readers = CountReaders();
     for (Pass& copy : std::span(pending_).subspan(next_)) {
@@ -227,8 +303,8 @@ class Scheduler {
       const StorePlan& output = store(copy.targets[0]);
       if (output.role != Role::kOutput || !IsVerbatim(copy.views[0])) continue;
       if (output.access == Access::kSequential && (streaming || output.number > 0)) continue;
-      const auto result = std::ranges::find(fold.targets, copy.views[0].pieces[0].leading().store);
-      if (result == fold.targets.end()) continue;
+      const auto result = std::ranges::find(pass.targets, copy.views[0].pieces[0].leading().store);
+      if (result == pass.targets.end()) continue;
       if (store(*result).size != output.size || readers[*result] > 1) continue;
       *result = copy.targets[0];
       copies.push_back(&copy);

@@ -1,1 +1,3 @@
-reaxis_library(tensor SOURCES box.cc buffer.cc dtype.cc element_op.cc loops.cc shape.cc DEPS reaxis_base)
+reaxis_library(tensor
+  SOURCES box.cc buffer.cc dtype.cc element_op.cc loops.cc ordering.cc shape.cc
+  DEPS reaxis_base)

@@ -17,6 +17,7 @@ std::vector<StepModel> MapModels();
 std::vector<StepModel> AxisModels();
 std::vector<StepModel> ReduceModels();
 std::vector<StepModel> CompareModels();
+std::vector<StepModel> OrderModels();
 
 std::span<const StepModel> AllStepModels() {
   static const auto* const models = [] {
@@ -30,6 +31,7 @@ std::span<const StepModel> AllStepModels() {
              AxisModels,
              ReduceModels,
              CompareModels,
+             OrderModels,
          }) {
       for (const StepModel& model : family()) all->push_back(model);
     }

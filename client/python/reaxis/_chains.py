@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 from reaxis._errors import WrongTypeError
 from reaxis._specs import dtype_name
@@ -74,12 +74,15 @@ def reduce(
     masked: bool,
     dtype: Any,
     sizes: Mapping[str, int],
+    q: float | Sequence[float] | None = None,
 ) -> str:
-    """A mask is the input named "mask"."""
+    """A mask is the input named "mask". Without a quantile, `q` is the size of a pattern's axis."""
     names = list(op) if isinstance(op, Iterable) else [op]
     if not all(isinstance(name, str) for name in names):
         raise TypeError(f"op is a name such as 'mean', or a list of names, not {op!r}")
     arguments = [op if isinstance(op, str) else f"[{', '.join(names)}]"]
+    if q is not None and "quantile" not in names:
+        sizes, q = {**sizes, "q": operator.index(cast(int, q))}, None
     # A lone word is more likely the name of an axis than a pattern.
     if isinstance(axes, str) and not axes.isidentifier():
         arguments += _pattern(axes, sizes)
@@ -95,6 +98,8 @@ def reduce(
         arguments.append("keepdims=true")
     if ddof is not None:
         arguments.append(f"ddof={float(ddof)}")
+    if q is not None:
+        arguments.append(f"q={[float(v) for v in q] if isinstance(q, Iterable) else float(q)}")
     if skip_nan:
         arguments.append("skip_nan=true")
     if masked:

@@ -160,6 +160,7 @@ class _Calls(abc.ABC, Generic[Applied, Described, Informed]):
         skip_nan: bool = False,
         mask: Any = None,
         dtype: Any = None,
+        q: float | Sequence[float] | None = None,
         out: Any = None,
         timeout: float | None = None,
         progress: Progress = False,
@@ -175,6 +176,7 @@ class _Calls(abc.ABC, Generic[Applied, Described, Informed]):
             masked=mask is not None,
             dtype=dtype,
             sizes=sizes,
+            q=q,
         )
         inputs = None if mask is None else {"mask": mask}
         return self.apply(x, chain, inputs, out, timeout=timeout, progress=progress)

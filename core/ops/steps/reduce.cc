@@ -5,6 +5,7 @@
 
 #include "core/ops/checks.h"
 #include "core/ops/lowering.h"
+#include "core/ops/order.h"
 #include "core/ops/pattern.h"
 #include "core/tensor/dtype.h"
 
@@ -14,8 +15,37 @@ namespace {
 using enum Parameter::Type;
 using enum Parameter::Passing;
 
-absl::Status CheckOptions(const Step& step, const std::vector<ReduceOp>& ops) {
-  if (ops.empty()) return Invalid("no reduction is named; write one, as in reduce(sum)");
+std::vector<double> QuantilesOf(const Step& step) {
+  const std::optional<double> one = step.Find<double>("q");
+  return one ? std::vector{*one} : step.Get<std::vector<double>>("q");
+}
+
+absl::Status CheckQuantiles(const Step& step, const std::vector<std::string>& names) {
+  // Enough for any table of quantiles, and few enough to search for them all at once.
+  constexpr std::size_t kMaxQuantiles = 1 << 14;
+  const std::vector<double> quantiles = QuantilesOf(step);
+  if (std::ranges::count(names, kQuantileName) == 0) {
+    return step.Has("q") ? Invalid("q applies only to quantile, not to ", names[0])
+                         : absl::OkStatus();
+  }
+  if (quantiles.empty()) return Invalid("quantile needs q, as in reduce(quantile, q=0.9)");
+  if (quantiles.size() > kMaxQuantiles) {
+    return Invalid("q has ", quantiles.size(), " values; it may have at most ", kMaxQuantiles);
+  }
+  for (const double q : quantiles) {
+    if (!(q >= 0 && q <= 1)) return Invalid("q is ", q, "; it must be from 0 to 1");
+  }
+  return absl::OkStatus();
+}
+
+// `ops` are the folds among `names`.
+absl::Status CheckOptions(const Step& step, const std::vector<std::string>& names,
+                          const std::vector<ReduceOp>& ops) {
+  if (names.empty()) return Invalid("no reduction is named; write one, as in reduce(sum)");
+  for (auto name = names.begin(); name != names.end(); ++name) {
+    if (std::find(names.begin(), name, *name) == name) continue;
+    return Invalid(*name, " is repeated; each reduction may appear once");
+  }
   if (!step.Has("pattern")) {
     if (step.Has("sizes")) return Invalid("the sizes of axes apply only to a pattern");
   } else if (step.Has("axes")) {
@@ -26,18 +56,15 @@ absl::Status CheckOptions(const Step& step, const std::vector<ReduceOp>& ops) {
   const auto ddof = step.Get<double>("ddof");
   if (!std::isfinite(ddof)) return Invalid("ddof is ", ddof, "; it must be finite");
   if (ddof != 0 && std::ranges::none_of(ops, TakesDdof)) {
-    return Invalid("ddof applies only to var and std, not to ", OpName(ops[0]));
+    return Invalid("ddof applies only to var and std, not to ", names[0]);
   }
-  return absl::OkStatus();
+  return CheckQuantiles(step, names);
 }
 
 absl::StatusOr<std::vector<Fold::Result>> ResultsOf(const std::vector<ReduceOp>& ops, DType input,
                                                     std::optional<DType> wanted) {
   std::vector<Fold::Result> results;
   for (const ReduceOp op : ops) {
-    if (std::ranges::count(results, FoldOp(op), &Fold::Result::op) > 0) {
-      return Invalid(OpName(op), " is repeated; each reduction may appear once");
-    }
     REAXIS_ASSIGN_OR_RETURN(const DType natural, ResultType(op, input));
     const DType dtype = wanted.value_or(natural);
     if (IsComplex(natural) && !IsComplex(dtype)) {
@@ -81,13 +108,46 @@ absl::Status CheckGroupsHaveElements(const std::vector<ReduceOp>& ops, const Sha
                  " is empty");
 }
 
+// The median or the quantiles. A list of those has an axis in front of the ones that a fold leaves.
+absl::StatusOr<Value> OrderStatistic(std::string_view name, const Step& step,
+                                     const std::vector<Value>& operands, const Indices& axes) {
+  const Value& x = operands[0];
+  if (IsComplex(x.dtype())) {
+    return Invalid(name, " does not take ", x.dtype(), ", which has no order");
+  }
+  const bool is_median = name == kMedianName;
+  const DType natural = IsFloat(x.dtype()) ? x.dtype() : DType::kFloat64;
+  const Quantiles quantiles{.q = is_median ? std::vector{0.5} : QuantilesOf(step),
+                            .is_median = is_median,
+                            .skip_nan = step.Get<bool>("skip_nan"),
+                            .dtype = PartType(step.Find<DType>("dtype").value_or(natural))};
+  REAXIS_ASSIGN_OR_RETURN(const Value value, AddQuantiles(quantiles, operands, axes));
+  Shape shape = value.shape();
+  if (step.Get<bool>("keepdims")) {
+    for (const Index axis : axes) shape.insert(shape.begin() + 1 + axis, 1);
+  }
+  if (is_median || step.Find<double>("q")) shape.erase(shape.begin());
+  return value.Reshaped(shape);
+}
+
+// A reduction's result as the pattern's right side has it. An axis of quantiles stays in front.
+Value Arranged(const Value& value, BoundPattern pattern) {
+  if (value.rank() > Rank(pattern.order)) {
+    for (Index& axis : pattern.order) ++axis;
+    pattern.order.insert(pattern.order.begin(), 0);
+    pattern.result.insert(pattern.result.begin(), value.shape()[0]);
+  }
+  return value.Transposed(pattern.order).Reshaped(pattern.result);
+}
+
 absl::StatusOr<Results> LowerReduce(const Step& step, Lowering& lowering) {
   const Value& x = lowering.x();
   std::vector<ReduceOp> ops;
-  for (const std::string& name : step.Get<std::vector<std::string>>("op")) {
-    ops.push_back(ReduceOpNamed(name));
+  const auto names = step.Get<std::vector<std::string>>("op");
+  for (const std::string& name : names) {
+    if (!IsOrderStatistic(name)) ops.push_back(ReduceOpNamed(name));
   }
-  REAXIS_RETURN_IF_ERROR(CheckOptions(step, ops));
+  REAXIS_RETURN_IF_ERROR(CheckOptions(step, names, ops));
   const std::optional<DType> dtype = step.Find<DType>("dtype");
   Fold fold{.masked = step.Has("mask"),
             .skip_nan = step.Get<bool>("skip_nan") && IsFloat(PartType(x.dtype())),
@@ -111,13 +171,19 @@ absl::StatusOr<Results> LowerReduce(const Step& step, Lowering& lowering) {
     REAXIS_ASSIGN_OR_RETURN(fold.axes, CheckAxisSet(step.Find<Indices>("axes"), x.shape()));
   }
   REAXIS_RETURN_IF_ERROR(CheckGroupsHaveElements(ops, operands[0].shape(), fold.axes));
-  REAXIS_ASSIGN_OR_RETURN(const std::vector<Value> folded,
-                          AddFold(std::move(fold), operands, step.Get<bool>("keepdims")));
+  const Indices axes = fold.axes;
+  std::vector<Value> folded;
+  if (!ops.empty()) {
+    REAXIS_ASSIGN_OR_RETURN(folded, AddFold(std::move(fold), operands, step.Get<bool>("keepdims")));
+  }
   Results results;
-  for (std::size_t i = 0; i < ops.size(); ++i) {
-    const Value value =
-        pattern ? folded[i].Transposed(pattern->order).Reshaped(pattern->result) : folded[i];
-    results.Add(OpName(ops[i]), value.Converted(dtype.value_or(value.dtype())));
+  auto next_folded = folded.begin();
+  for (const std::string& name : names) {
+    REAXIS_ASSIGN_OR_RETURN(Value value, IsOrderStatistic(name)
+                                             ? OrderStatistic(name, step, operands, axes)
+                                             : *next_folded++);
+    if (pattern) value = Arranged(value, *pattern);
+    results.Add(name, value.Converted(dtype.value_or(value.dtype())));
   }
   return results;
 }
@@ -125,23 +191,25 @@ absl::StatusOr<Results> LowerReduce(const Step& step, Lowering& lowering) {
 }  // namespace
 
 std::vector<StepDefinition> ReduceSteps() {
-  return {{"reduce",
-           "Folds axes away",
-           {{.name = "op",
-             .type = kWords,
-             .passing = kRequired,
-             .noun = "reduction",
-             .choices = ReduceOpNames(),
-             .fields = {"ops"}},
-            {"pattern", kText, kOptional},
-            SizesParameter(),
-            AxesParameter(),
-            FlagParameter("keepdims"),
-            {"ddof", kReal, kKeyword, 0.0},
-            FlagParameter("skip_nan"),
-            {"mask", kTensor},
-            {"dtype", kDType}},
-           LowerReduce}};
+  return {
+      {"reduce",
+       "Folds axes away",
+       {{.name = "op",
+         .type = kWords,
+         .passing = kRequired,
+         .noun = "reduction",
+         .choices = ReductionNames(),
+         .fields = {"ops"}},
+        {"pattern", kText, kOptional},
+        SizesParameter(),
+        AxesParameter(),
+        FlagParameter("keepdims"),
+        {"ddof", kReal, kKeyword, 0.0},
+        FlagParameter("skip_nan"),
+        {"mask", kTensor},
+        {"dtype", kDType},
+        {.name = "q", .type = kRealOrReals, .fields = {"q", "q_list"}, .yields_to_pattern = true}},
+       LowerReduce}};
 }
 
 }  // namespace reaxis

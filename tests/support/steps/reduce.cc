@@ -120,6 +120,41 @@ Answer ReduceGroup(ReduceOp op, const Group& group, DType dtype, double ddof) {
   return {};
 }
 
+// The elements that are left, in order. None if one of them is NaN.
+std::vector<Real> Sorted(const Group& group) {
+  std::vector<Real> values;
+  group.ForEach([&](Real x, Index) { values.push_back(static_cast<double>(x)); });
+  if (std::ranges::any_of(values, [](Real x) { return std::isnan(x); })) return {};
+  std::ranges::sort(values);
+  return values;
+}
+
+Answer Quantile(const std::vector<Real>& sorted, double q) {
+  if (sorted.empty()) return {kNan};
+  const double place = static_cast<double>(sorted.size() - 1) * q;
+  const Real low = sorted[static_cast<std::size_t>(std::floor(place))];
+  const Real high = sorted[static_cast<std::size_t>(std::ceil(place))];
+  if (low == high) return {low};
+  const Real weight = place - std::floor(place);
+  return {low * (1 - weight) + high * weight, std::abs(low) + std::abs(high)};
+}
+
+// Arranges each slice along the first axis.
+Tensor ArrangeEach(const PatternAxes& pattern, const Tensor& tensor) {
+  const Shape& shape = tensor.spec.shape;
+  std::optional<NewTensor> result;
+  for (Index i = 0; i < shape[0]; ++i) {
+    const Shape slice(shape.begin() + 1, shape.end());
+    const Tensor part =
+        pattern.Arrange(Gathered(tensor, slice, DenseStrides(slice, 1), i * ElementCount(slice)));
+    TensorSpec spec = part.spec;
+    spec.shape.insert(spec.shape.begin(), shape[0]);
+    if (!result) result.emplace(spec);
+    std::ranges::copy(part.data.bytes, result->bytes().begin() + i * std::ssize(part.data.bytes));
+  }
+  return result->tensor();
+}
+
 std::vector<Expected> Reduce(const Step& step, const Scope& scope) {
   const TensorSpec& spec = scope.self.spec;
   std::optional<PatternAxes> pattern;
@@ -143,28 +178,56 @@ std::vector<Expected> Reduce(const Step& step, const Scope& scope) {
   std::vector<Expected> outputs;
   const auto ddof = step.Get<double>("ddof");
   for (const std::string& name : step.Get<std::vector<std::string>>("op")) {
-    const ReduceOp op = ReduceOpNamed(name);
+    const bool sorts = name == "median" || name == "quantile";
+    const ReduceOp op = sorts ? ReduceOp::kMean : ReduceOpNamed(name);
     const DType dtype = step.Find<DType>("dtype").value_or(TypeOf(op, spec.dtype));
-    NewExpected result({dtype, step.Get<bool>("keepdims") ? rows.with_unit_axes : rows.kept});
+    const bool has_list = name == "quantile" && !step.Find<double>("q");
+    const std::vector<double> qs = has_list           ? step.Get<std::vector<double>>("q")
+                                   : name == "median" ? std::vector{0.5}
+                                                      : std::vector{step.Get<double>("q")};
+    Shape kept = step.Get<bool>("keepdims") ? rows.with_unit_axes : rows.kept;
+    if (has_list) kept.insert(kept.begin(), std::ssize(qs));
+    NewExpected result({dtype, kept});
     const Index spacing = IsComplex(dtype) ? 2 : 1;
-    for (group.row = 0; group.row < rows.count; ++group.row) {
+    for (group.row = 0; sorts && group.row < rows.count; ++group.row) {
+      group.part = 0;
+      const std::vector<Real> sorted = Sorted(group);
+      for (Index i = 0; i < std::ssize(qs); ++i) {
+        const Answer answer = Quantile(sorted, qs[i]);
+        result.Set((i * rows.count + group.row) * spacing, answer.value, answer.scale);
+      }
+    }
+    for (group.row = 0; !sorts && group.row < rows.count; ++group.row) {
       for (group.part = 0; group.part < group.parts; ++group.part) {
         const Answer answer = ReduceGroup(op, group, spec.dtype, ddof);
         result.Set(group.row * spacing + group.part, answer.value, answer.scale);
       }
     }
     outputs.push_back(Changed(result.expected(), [&](const Tensor& tensor) {
-      return pattern ? pattern->Arrange(tensor) : tensor;
+      if (!pattern) return tensor;
+      return has_list ? ArrangeEach(*pattern, tensor) : pattern->Arrange(tensor);
     }));
     outputs.back().tensor.name = name;
   }
   return outputs;
 }
 
+Argument DrawQuantiles(Random& random) {
+  std::vector<double> qs(random.Between(1, 4));
+  for (double& q : qs) q = random.Pick({0.0, 0.25, 1.0, random.Fraction(), random.Fraction()});
+  return random.OneIn(2) ? Argument(qs[0]) : Argument(qs);
+}
+
 std::optional<Step> DrawReduce(Drawer& drawer) {
   Step step("reduce", {{"skip_nan", drawer.random().OneIn(4)}});
   std::vector<std::string> names;
   for (Index ops = drawer.may_give_several() && drawer.random().OneIn(3) ? 3 : 1; ops > 0; --ops) {
+    if (!IsComplex(drawer.spec().dtype) && drawer.random().OneIn(5)) {
+      const std::string name = drawer.random().Pick({"median", "quantile"});
+      if (name == "quantile") step.Set("q", DrawQuantiles(drawer.random()));
+      if (std::ranges::count(names, name) == 0) names.push_back(name);
+      continue;
+    }
     const ReduceOp op = IsComplex(drawer.spec().dtype)
                             ? drawer.random().Pick({ReduceOp::kSum, ReduceOp::kMean})
                             : drawer.random().Pick(AllReduceOps());

@@ -52,8 +52,10 @@ REDUCE_OP_LINF: ReduceOp
 REDUCE_OP_LOGSUMEXP: ReduceOp
 REDUCE_OP_MAX: ReduceOp
 REDUCE_OP_MEAN: ReduceOp
+REDUCE_OP_MEDIAN: ReduceOp
 REDUCE_OP_MIN: ReduceOp
 REDUCE_OP_PROD: ReduceOp
+REDUCE_OP_QUANTILE: ReduceOp
 REDUCE_OP_STD: ReduceOp
 REDUCE_OP_SUM: ReduceOp
 REDUCE_OP_UNSPECIFIED: ReduceOp
@@ -128,6 +130,12 @@ class Crop(_message.Message):
     axes: Axes
     size: _containers.RepeatedScalarFieldContainer[int]
     def __init__(self, size: _Optional[_Iterable[int]] = ..., axes: _Optional[_Union[Axes, _Mapping]] = ...) -> None: ...
+
+class CumSum(_message.Message):
+    __slots__ = ["axis"]
+    AXIS_FIELD_NUMBER: _ClassVar[int]
+    axis: int
+    def __init__(self, axis: _Optional[int] = ...) -> None: ...
 
 class DescribeRequest(_message.Message):
     __slots__ = ["chain", "inputs", "steps"]
@@ -309,7 +317,7 @@ class Rearrange(_message.Message):
     def __init__(self, pattern: _Optional[str] = ..., sizes: _Optional[_Iterable[_Union[AxisSize, _Mapping]]] = ...) -> None: ...
 
 class Reduce(_message.Message):
-    __slots__ = ["axes", "ddof", "dtype", "keepdims", "mask", "ops", "pattern", "sizes", "skip_nan"]
+    __slots__ = ["axes", "ddof", "dtype", "keepdims", "mask", "ops", "pattern", "q", "q_list", "sizes", "skip_nan"]
     AXES_FIELD_NUMBER: _ClassVar[int]
     DDOF_FIELD_NUMBER: _ClassVar[int]
     DTYPE_FIELD_NUMBER: _ClassVar[int]
@@ -317,6 +325,8 @@ class Reduce(_message.Message):
     MASK_FIELD_NUMBER: _ClassVar[int]
     OPS_FIELD_NUMBER: _ClassVar[int]
     PATTERN_FIELD_NUMBER: _ClassVar[int]
+    Q_FIELD_NUMBER: _ClassVar[int]
+    Q_LIST_FIELD_NUMBER: _ClassVar[int]
     SIZES_FIELD_NUMBER: _ClassVar[int]
     SKIP_NAN_FIELD_NUMBER: _ClassVar[int]
     axes: Axes
@@ -326,9 +336,11 @@ class Reduce(_message.Message):
     mask: str
     ops: _containers.RepeatedScalarFieldContainer[ReduceOp]
     pattern: str
+    q: float
+    q_list: _containers.RepeatedScalarFieldContainer[float]
     sizes: _containers.RepeatedCompositeFieldContainer[AxisSize]
     skip_nan: bool
-    def __init__(self, ops: _Optional[_Iterable[_Union[ReduceOp, str]]] = ..., axes: _Optional[_Union[Axes, _Mapping]] = ..., pattern: _Optional[str] = ..., sizes: _Optional[_Iterable[_Union[AxisSize, _Mapping]]] = ..., keepdims: bool = ..., ddof: _Optional[float] = ..., skip_nan: bool = ..., mask: _Optional[str] = ..., dtype: _Optional[_Union[Dtype, str]] = ...) -> None: ...
+    def __init__(self, ops: _Optional[_Iterable[_Union[ReduceOp, str]]] = ..., axes: _Optional[_Union[Axes, _Mapping]] = ..., pattern: _Optional[str] = ..., sizes: _Optional[_Iterable[_Union[AxisSize, _Mapping]]] = ..., keepdims: bool = ..., ddof: _Optional[float] = ..., skip_nan: bool = ..., mask: _Optional[str] = ..., dtype: _Optional[_Union[Dtype, str]] = ..., q: _Optional[float] = ..., q_list: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Repeat(_message.Message):
     __slots__ = ["pattern", "sizes"]
@@ -376,6 +388,14 @@ class Softmax(_message.Message):
     axis: int
     def __init__(self, axis: _Optional[int] = ...) -> None: ...
 
+class Sort(_message.Message):
+    __slots__ = ["axis", "descending"]
+    AXIS_FIELD_NUMBER: _ClassVar[int]
+    DESCENDING_FIELD_NUMBER: _ClassVar[int]
+    axis: int
+    descending: bool
+    def __init__(self, axis: _Optional[int] = ..., descending: bool = ...) -> None: ...
+
 class Split(_message.Message):
     __slots__ = ["axis", "parts", "sizes"]
     AXIS_FIELD_NUMBER: _ClassVar[int]
@@ -395,12 +415,14 @@ class Stack(_message.Message):
     def __init__(self, others: _Optional[_Iterable[str]] = ..., axis: _Optional[int] = ...) -> None: ...
 
 class Step(_message.Message):
-    __slots__ = ["affine", "cast", "compare", "concat", "crop", "log_softmax", "map", "moveaxis", "normalize", "packbits", "pad", "permute", "put", "rearrange", "reduce", "repeat", "reshape", "slice", "softmax", "split", "stack", "subtensor", "swapaxes", "unpackbits"]
+    __slots__ = ["affine", "argsort", "cast", "compare", "concat", "crop", "cumsum", "log_softmax", "map", "moveaxis", "normalize", "packbits", "pad", "permute", "put", "rearrange", "reduce", "repeat", "reshape", "slice", "softmax", "sort", "split", "stack", "subtensor", "swapaxes", "topk", "unpackbits"]
     AFFINE_FIELD_NUMBER: _ClassVar[int]
+    ARGSORT_FIELD_NUMBER: _ClassVar[int]
     CAST_FIELD_NUMBER: _ClassVar[int]
     COMPARE_FIELD_NUMBER: _ClassVar[int]
     CONCAT_FIELD_NUMBER: _ClassVar[int]
     CROP_FIELD_NUMBER: _ClassVar[int]
+    CUMSUM_FIELD_NUMBER: _ClassVar[int]
     LOG_SOFTMAX_FIELD_NUMBER: _ClassVar[int]
     MAP_FIELD_NUMBER: _ClassVar[int]
     MOVEAXIS_FIELD_NUMBER: _ClassVar[int]
@@ -415,16 +437,20 @@ class Step(_message.Message):
     RESHAPE_FIELD_NUMBER: _ClassVar[int]
     SLICE_FIELD_NUMBER: _ClassVar[int]
     SOFTMAX_FIELD_NUMBER: _ClassVar[int]
+    SORT_FIELD_NUMBER: _ClassVar[int]
     SPLIT_FIELD_NUMBER: _ClassVar[int]
     STACK_FIELD_NUMBER: _ClassVar[int]
     SUBTENSOR_FIELD_NUMBER: _ClassVar[int]
     SWAPAXES_FIELD_NUMBER: _ClassVar[int]
+    TOPK_FIELD_NUMBER: _ClassVar[int]
     UNPACKBITS_FIELD_NUMBER: _ClassVar[int]
     affine: Affine
+    argsort: Sort
     cast: Cast
     compare: Compare
     concat: Concat
     crop: Crop
+    cumsum: CumSum
     log_softmax: Softmax
     map: Map
     moveaxis: MoveAxis
@@ -439,12 +465,14 @@ class Step(_message.Message):
     reshape: Reshape
     slice: Slice
     softmax: Softmax
+    sort: Sort
     split: Split
     stack: Stack
     subtensor: Subtensor
     swapaxes: SwapAxes
+    topk: TopK
     unpackbits: UnpackBits
-    def __init__(self, permute: _Optional[_Union[Permute, _Mapping]] = ..., swapaxes: _Optional[_Union[SwapAxes, _Mapping]] = ..., moveaxis: _Optional[_Union[MoveAxis, _Mapping]] = ..., reshape: _Optional[_Union[Reshape, _Mapping]] = ..., rearrange: _Optional[_Union[Rearrange, _Mapping]] = ..., repeat: _Optional[_Union[Repeat, _Mapping]] = ..., slice: _Optional[_Union[Slice, _Mapping]] = ..., subtensor: _Optional[_Union[Subtensor, _Mapping]] = ..., concat: _Optional[_Union[Concat, _Mapping]] = ..., stack: _Optional[_Union[Stack, _Mapping]] = ..., put: _Optional[_Union[Put, _Mapping]] = ..., cast: _Optional[_Union[Cast, _Mapping]] = ..., affine: _Optional[_Union[Affine, _Mapping]] = ..., normalize: _Optional[_Union[Normalize, _Mapping]] = ..., reduce: _Optional[_Union[Reduce, _Mapping]] = ..., compare: _Optional[_Union[Compare, _Mapping]] = ..., map: _Optional[_Union[Map, _Mapping]] = ..., softmax: _Optional[_Union[Softmax, _Mapping]] = ..., log_softmax: _Optional[_Union[Softmax, _Mapping]] = ..., split: _Optional[_Union[Split, _Mapping]] = ..., pad: _Optional[_Union[Pad, _Mapping]] = ..., crop: _Optional[_Union[Crop, _Mapping]] = ..., packbits: _Optional[_Union[PackBits, _Mapping]] = ..., unpackbits: _Optional[_Union[UnpackBits, _Mapping]] = ...) -> None: ...
+    def __init__(self, permute: _Optional[_Union[Permute, _Mapping]] = ..., swapaxes: _Optional[_Union[SwapAxes, _Mapping]] = ..., moveaxis: _Optional[_Union[MoveAxis, _Mapping]] = ..., reshape: _Optional[_Union[Reshape, _Mapping]] = ..., rearrange: _Optional[_Union[Rearrange, _Mapping]] = ..., repeat: _Optional[_Union[Repeat, _Mapping]] = ..., slice: _Optional[_Union[Slice, _Mapping]] = ..., subtensor: _Optional[_Union[Subtensor, _Mapping]] = ..., concat: _Optional[_Union[Concat, _Mapping]] = ..., stack: _Optional[_Union[Stack, _Mapping]] = ..., put: _Optional[_Union[Put, _Mapping]] = ..., cast: _Optional[_Union[Cast, _Mapping]] = ..., affine: _Optional[_Union[Affine, _Mapping]] = ..., normalize: _Optional[_Union[Normalize, _Mapping]] = ..., reduce: _Optional[_Union[Reduce, _Mapping]] = ..., compare: _Optional[_Union[Compare, _Mapping]] = ..., map: _Optional[_Union[Map, _Mapping]] = ..., softmax: _Optional[_Union[Softmax, _Mapping]] = ..., log_softmax: _Optional[_Union[Softmax, _Mapping]] = ..., split: _Optional[_Union[Split, _Mapping]] = ..., pad: _Optional[_Union[Pad, _Mapping]] = ..., crop: _Optional[_Union[Crop, _Mapping]] = ..., packbits: _Optional[_Union[PackBits, _Mapping]] = ..., unpackbits: _Optional[_Union[UnpackBits, _Mapping]] = ..., sort: _Optional[_Union[Sort, _Mapping]] = ..., argsort: _Optional[_Union[Sort, _Mapping]] = ..., topk: _Optional[_Union[TopK, _Mapping]] = ..., cumsum: _Optional[_Union[CumSum, _Mapping]] = ...) -> None: ...
 
 class Subtensor(_message.Message):
     __slots__ = ["axes", "index"]
@@ -485,6 +513,16 @@ class Tensor(_message.Message):
     name: str
     shape: _containers.RepeatedScalarFieldContainer[int]
     def __init__(self, name: _Optional[str] = ..., dtype: _Optional[_Union[Dtype, str]] = ..., shape: _Optional[_Iterable[int]] = ..., data: _Optional[bytes] = ...) -> None: ...
+
+class TopK(_message.Message):
+    __slots__ = ["axis", "k", "largest"]
+    AXIS_FIELD_NUMBER: _ClassVar[int]
+    K_FIELD_NUMBER: _ClassVar[int]
+    LARGEST_FIELD_NUMBER: _ClassVar[int]
+    axis: int
+    k: int
+    largest: bool
+    def __init__(self, k: _Optional[int] = ..., axis: _Optional[int] = ..., largest: bool = ...) -> None: ...
 
 class TransformRequest(_message.Message):
     __slots__ = ["chain", "inputs", "steps"]

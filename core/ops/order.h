@@ -1,0 +1,34 @@
+// What steps add sorts and quantiles to a graph with.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/ops/value.h"
+#include "core/tensor/ordering.h"
+
+namespace reaxis {
+
+// The reductions that are no folds, since they need a whole group.
+inline constexpr std::string_view kMedianName = "median";
+inline constexpr std::string_view kQuantileName = "quantile";
+
+inline bool IsOrderStatistic(std::string_view op) {
+  return op == kMedianName || op == kQuantileName;
+}
+
+// The names of the ops that reduce takes: the folds, and those two.
+std::vector<std::string_view> ReductionNames();
+
+// Gives the results that `sorting` asks for, with `keep` elements along the axis, which may be
+// none. The tensor is real. Fails if a result's size overflows.
+absl::StatusOr<std::vector<Value>> AddSorting(const Sorting& sorting, const Value& x,
+                                              DimensionIndex axis);
+
+// The operands are a real tensor and perhaps a mask of its shape. The result has an axis for `q`,
+// and then those that are not among `axes`, which ascend. Fails if its size overflows.
+absl::StatusOr<Value> AddQuantiles(const Quantiles& quantiles, std::vector<Value> operands,
+                                   const Indices& axes);
+
+}  // namespace reaxis

@@ -1,0 +1,70 @@
+#include "core/plan/lower_order.h"
+
+#include <array>
+#include <utility>
+
+#include "core/plan/elementwise.h"
+#include "core/plan/lower_fold.h"
+#include "core/tensor/dtype.h"
+
+namespace reaxis {
+namespace {
+
+Flow AddTarget(Plan& plan, const TensorSpec& spec, Pass& pass) {
+  pass.targets.push_back(AddTemporary(plan, DataBytes(spec)));
+  return {spec.shape, View::Dense(pass.targets.back(), spec.dtype, spec.shape)};
+}
+
+}  // namespace
+
+std::vector<Flow> LowerOrder(Plan& plan, const Ordering& ordering, std::vector<Flow> operands) {
+  const Shape shape = operands[0].shape;
+  const Index keep = ResultLength(ordering, shape[1]);
+  absl::InlinedVector<View*, 2> views;
+  for (Flow& operand : operands) {
+    MergeAllAxes(operand.view);
+    views.push_back(&operand.view);
+  }
+  Align(plan, views, shape);
+
+  Pass pass{.order = OrderPlan{.ordering = ordering,
+                               .groups = shape[0],
+                               .group_axes = FirstViewAxes(*views[0], shape)[1],
+                               .written = {shape[1], shape[1], keep}}};
+  std::vector<Flow> results;
+  for (const DType dtype : ResultTypes(ordering, views[0]->dtype)) {
+    results.push_back(AddTarget(plan, {dtype, {shape[0], keep}}, pass));
+  }
+  for (View* view : views) pass.views.push_back(std::move(*view));
+  plan.passes.push_back(std::move(pass));
+  return results;
+}
+
+Flow LowerRunningSum(Plan& plan, Flow flow, DType result) {
+  const TensorSpec spec = {result, flow.shape};
+  View& view = flow.view;
+  if (IsComplex(view.dtype)) {
+    SplitIntoParts(plan, flow);
+    flow.shape = {spec.shape[0], spec.shape[1], 2 * spec.shape[2]};
+  }
+  const auto align = [&] {
+    MergeAllAxes(view);
+    Align(plan, std::array{&view}, flow.shape);
+    return FirstViewAxes(view, flow.shape);
+  };
+  Indices first = align();
+  if (first[2] - first[1] > 1) {
+    plan.passes.push_back(Materialize(plan, view, /*keep_broadcasts=*/false));
+    first = align();
+  }
+  const DType carrier = IsInteger(result) ? result : DType::kFloat64;
+  if (view.dtype != carrier) ApplyOp(plan, ElementOp::kConvert, carrier, view);
+
+  Pass pass{.views = {std::move(view)},
+            .scan = ScanPlan{static_cast<DimensionIndex>(first[1]), PartType(result)}};
+  Flow sums = AddTarget(plan, spec, pass);
+  plan.passes.push_back(std::move(pass));
+  return sums;
+}
+
+}  // namespace reaxis

@@ -1,0 +1,14 @@
+// Turns sorts, quantiles and running sums into passes.
+#pragma once
+
+#include <vector>
+
+#include "core/plan/flow.h"
+
+namespace reaxis {
+
+// Each flow that these return reads a temporary which the new pass writes.
+std::vector<Flow> LowerOrder(Plan& plan, const Ordering& ordering, std::vector<Flow> operands);
+Flow LowerRunningSum(Plan& plan, Flow flow, DType result);
+
+}  // namespace reaxis
