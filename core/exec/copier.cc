@@ -37,21 +37,24 @@ const CopyPlan& TileCopier::PlanFor(const Shape& extents, Index width,
                                     std::span<const Index> strides, bool gathers, WriteMode mode) {
   // Tiles that cut three axes have this many shapes.
   constexpr std::size_t kMostPlans = 8;
-  // A guess, which only decides how long the planner looks for a good plan.
-  constexpr Index kUses = 32;
-  for (const KeptPlan& kept : plans_) {
-    if (kept.extents == extents && std::ranges::equal(kept.strides, strides) &&
-        kept.width == width && kept.gathers == gathers && kept.mode == mode) {
-      return kept.plan;
-    }
+  auto kept = std::ranges::find_if(plans_, [&](const KeptPlan& other) {
+    return other.extents == extents && std::ranges::equal(other.strides, strides) &&
+           other.width == width && other.gathers == gathers && other.mode == mode;
+  });
+  if (kept == plans_.end()) {
+    if (plans_.size() == kMostPlans) plans_.erase(plans_.begin());
+    kept = plans_.insert(plans_.end(),
+                         {extents, Indices(strides.begin(), strides.end()), width, gathers, mode});
   }
-  if (plans_.size() == kMostPlans) plans_.erase(plans_.begin());
-  const Indices dense = DenseStrides(extents, width);
-  const LoopNest nest = gathers ? SimplifyLoops(extents, strides, dense, width)
-                                : SimplifyLoops(extents, dense, strides, width);
-  plans_.push_back({extents, Indices(strides.begin(), strides.end()), width, gathers, mode,
-                    PlanCopy(nest, mode, kUses)});
-  return plans_.back().plan;
+  // The first plan is made quickly. One that proves to be used often is worth a longer search.
+  constexpr Index kOften = 16;
+  if (const Index uses = kept->uses++; uses == 0 || uses == kOften) {
+    const Indices dense = DenseStrides(extents, width);
+    const LoopNest nest = gathers ? SimplifyLoops(extents, strides, dense, width)
+                                  : SimplifyLoops(extents, dense, strides, width);
+    kept->plan = PlanCopy(nest, mode, uses == 0 ? 4 : kOften * kOften);
+  }
+  return kept->plan;
 }
 
 WriteMode WriteModeFor(Index bytes) {

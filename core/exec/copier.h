@@ -30,6 +30,7 @@ class TileCopier {
     Index width;
     bool gathers;
     WriteMode mode;
+    Index uses = 0;
     CopyPlan plan;
   };
 

@@ -68,17 +68,19 @@ Indices GrowTile(const Patch& patch, const Indices& order, Index runs, int conti
   return tile;
 }
 
-// Lists what to prefetch of one side of a tile, in the order in which it is stored.
-// A run may start within a line. Without `with_starts`, that line is left to the run before.
-std::vector<Index> ListLines(const LoopNest& nest, const Indices& tile, Index Loop::* side,
-                             bool with_starts) {
+RunPattern RunsOf(const LoopNest& nest, const Indices& part, Index Loop::* side) {
   Indices extents;
   Indices strides;
-  for (std::size_t number = 0; number < tile.size(); ++number) {
-    extents.push_back(std::min(tile[number], nest.loops[number].extent));
+  for (std::size_t number = 0; number < part.size(); ++number) {
+    extents.push_back(std::min(part[number], nest.loops[number].extent));
     strides.push_back(nest.loops[number].*side);
   }
-  const RunPattern runs = FindRuns(extents, strides, nest.width, kCacheLine);
+  return FindRuns(extents, strides, nest.width, kCacheLine);
+}
+
+// Lists an offset in each cache line of the runs, in the order in which they are stored. A run may
+// start within a line. Without `with_starts`, that line is left to the run before.
+std::vector<Index> ListLines(const RunPattern& runs, bool with_starts) {
   const Index lines_per_run = CeilDiv(runs.run_bytes, kCacheLine);
   // A sparse tile would push itself out of L2.
   if (runs.buffer_bytes / runs.run_bytes * lines_per_run > 2 * kLargestTileBytes / kCacheLine) {
@@ -152,11 +154,13 @@ CopyPlan PlanCopy(const LoopNest& nest, WriteMode mode, Index uses) {
   }
   CutIntoTiles(plan, patch, tile, continuing);
   if (bytes <= kLargestCopyInL2) return plan;
-  plan.source_lines = ListLines(patch.nest, tile, &Loop::source_stride, true);
+  plan.source_lines = ListLines(RunsOf(patch.nest, tile, &Loop::source_stride), true);
   if (mode == WriteMode::kStreaming) {
-    plan.patch_lines = ListLines(patch.nest, patch.extents, &Loop::source_stride, false);
-  } else {
-    plan.destination_lines = ListLines(patch.nest, tile, &Loop::destination_stride, true);
+    plan.patch_lines = ListLines(RunsOf(patch.nest, patch.extents, &Loop::source_stride), false);
+  } else if (const RunPattern runs = RunsOf(patch.nest, tile, &Loop::destination_stride);
+             runs.run_bytes < kShortestLongRun) {
+    // The processor follows longer runs by itself.
+    plan.destination_lines = ListLines(runs, true);
   }
   return plan;
 }

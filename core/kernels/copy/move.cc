@@ -16,15 +16,17 @@ using Kind = Move::Kind;
 // The costs are cycles, between those of a recent Xeon and a recent EPYC. Only their order matters.
 constexpr double kRepeatCost = 5;
 constexpr double kShuffleCost = 0.35;  // For a vector of 32 bytes.
+constexpr double kTriplesCost = 6;     // For three such vectors.
+constexpr double kSplitCost = 0.6;
 constexpr double kL2LoadCost = 3;
 
-// About how many lines a set of L1 holds.
-constexpr Index kWays = 10;
 constexpr std::uint8_t kZero = 0x80;
 
 bool IsTransposable(Index width) {
   return width <= kShuffleBytes && std::has_single_bit(static_cast<std::uint64_t>(width));
 }
+
+bool AreTriples(Index bytes, Index width) { return bytes == 3 * width && width < kShuffleBytes; }
 
 // The cost of transposing the squares that lie in some vectors, each of which takes `each` besides.
 double SquareCost(Index width, double each) {
@@ -32,10 +34,10 @@ double SquareCost(Index width, double each) {
   return static_cast<double>(side) * (each + kShuffleCost * std::countr_zero(side)) + 1;
 }
 
-// What each load of part of a line costs besides, if `count` positions of the loop are read before
-// the next part. With a stride of a large power of two, they push each other out of L1.
-double RereadCost(const Loop& loop, Index count) {
-  return LinesPerSet(loop.source_stride, std::min(count, loop.extent)) > kWays ? kL2LoadCost : 0;
+// What each load of part of a line costs besides, if all positions of the loops are read before the
+// next part. With strides of a large power of two, they push each other out of L1.
+double RereadCost(std::span<const Loop> loops) {
+  return LinesPerSet(loops) > kWays ? kL2LoadCost : 0;
 }
 
 // The last position of a line from which a shuffle's load and store both stay within the line.
@@ -113,13 +115,17 @@ std::vector<T> ListPositions(std::span<const Loop> loops, T start, Add add) {
 
 }  // namespace
 
-Index LinesPerSet(Index stride, Index count) {
+Index LinesPerSet(std::span<const Loop> loops) {
   constexpr Index kWayBytes = 4096;
-  stride = std::abs(stride);
-  if (stride < kWayBytes / 16) return 1;
-  const Index drift = std::min(stride % kWayBytes, kWayBytes - stride % kWayBytes);
-  const Index reachable = kWayBytes / std::max(std::gcd(stride, kWayBytes), kCacheLine);
-  return count / std::min(reachable, 1 + drift * count / kCacheLine);
+  Index lines = 1;
+  for (const Loop& loop : loops) {
+    const Index stride = std::abs(loop.source_stride);
+    if (stride < kWayBytes / 16) continue;
+    const Index drift = std::min(stride % kWayBytes, kWayBytes - stride % kWayBytes);
+    const Index reachable = kWayBytes / std::max(std::gcd(stride, kWayBytes), kCacheLine);
+    lines *= CeilDiv(loop.extent, std::min(reachable, 1 + drift * loop.extent / kCacheLine));
+  }
+  return lines;
 }
 
 std::vector<Index> ListOffsets(std::span<const Loop> loops, Index Loop::* side, Index start) {
@@ -161,6 +167,16 @@ Index MovePlanner::Count(const Chain& chain, std::size_t length) const {
   return count;
 }
 
+// The loops of as many rows as give `bytes` to each column.
+Loops MovePlanner::FirstRows(std::size_t row_loops, Index bytes) const {
+  Loops rows;
+  for (std::size_t i = 0; i < row_loops; ++i) {
+    Loop& loop = rows.emplace_back(loops_[row_chain_[i]]);
+    loop.extent = std::min(loop.extent, CeilDiv(bytes, loop.destination_stride));
+  }
+  return rows;
+}
+
 // The choice comes with the cost of one repeat, which moves that many elements.
 void MovePlanner::Consider(Choice choice, Index elements) {
   choice.cost = (choice.cost + kRepeatCost) * elements_ / elements;
@@ -176,7 +192,7 @@ void MovePlanner::ConsiderElements() {
     const bool one_store = IsTransposable(width_) || (dense && loop.source_stride >= width_);
     const bool fills = dense && loop.source_stride == 0 && IsTransposable(width_);
     const double extra = (one_store ? 0 : 0.6) + (dense ? 0 : 0.1) +
-                         (width_ < kCacheLine ? RereadCost(loop, loop.extent) : 0);
+                         (width_ < kCacheLine ? RereadCost({&loop, 1}) : 0);
     const double cost = fills ? 8 + loop.extent * width_ / 32.0 : loop.extent * (each + extra);
     Consider({cost, Kind::kElements, 0, 0, line, 1}, loop.extent);
   }
@@ -192,7 +208,7 @@ void MovePlanner::ConsiderShuffles() {
     if (const Index last = step == 0 ? -1 : LastShuffleStart(line, bytes, span); last >= 0) {
       const Index group = std::min(kShuffleBytes / bytes, 1 + (kShuffleBytes - span) / step);
       const Index left = line.extent - last - group;
-      const double each = 1.1 + RereadCost(line, line.extent);
+      const double each = 1.1 + RereadCost({&line, 1});
       const double cost = each * (CeilDiv(last, group) + 1) + 1.5 * left * bytes;
       Consider({cost, Kind::kShuffle, inner, 0, row_chain_[inner], group},
                line.extent * bytes / width_);
@@ -215,13 +231,15 @@ void MovePlanner::ConsiderTransposes() {
       cost *= CeilDiv(rows * width_, row_bytes) * CeilDiv(columns * width_, column_bytes);
       Consider({cost, kind, row_loops, column_loops, -1, 1}, rows * columns);
     };
-    const Loop& inner = loops_[row_chain_[0]];
     if (width_ == 3 && columns >= 6) consider(Kind::kPixels, 24, 12, 11);
     if (!IsTransposable(width_)) continue;
-    const double reread = RereadCost(inner, kShuffleBytes / width_);
-    consider(Kind::kSquares, 64, 64, 6 * SquareCost(width_, 1.1));
+    const double reread = RereadCost(FirstRows(row_loops, kShuffleBytes));
+    // A whole vector that is stored across two lines takes twice as long.
+    const bool splits =
+        column_loops > 0 && loops_[column_chain_[0]].destination_stride % kCacheLine != 0;
+    consider(Kind::kSquares, 64, 64, 6 * SquareCost(width_, splits ? 1.1 + kSplitCost : 1.1));
     consider(Kind::kTall, 32, 16,
-             SquareCost(width_, 1.5 + 2 * RereadCost(inner, 2 * kShuffleBytes / width_)));
+             SquareCost(width_, 1.5 + 2 * RereadCost(FirstRows(row_loops, 2 * kShuffleBytes))));
     consider(Kind::kWide, 16, 32, SquareCost(width_, 1.6 + reread / 2));
     consider(Kind::kSmallSquares, 16, 16, SquareCost(width_, 1 + reread));
   }
@@ -232,8 +250,12 @@ void MovePlanner::ConsiderDeinterleave() {
   const Loop& rows = loops_[line];
   const std::size_t column_loops = std::ranges::find(column_chain_, line) - column_chain_.begin();
   const Index row_bytes = Count(column_chain_, column_loops) * width_;
-  if (rows.extent * width_ < 2 * kShuffleBytes || row_bytes > kShuffleBytes) return;
-  if (rows.source_stride < row_bytes) return;
+  if (rows.extent * width_ < 2 * kShuffleBytes) return;
+  if (AreTriples(row_bytes, width_) && rows.source_stride == row_bytes) {
+    const double cost = CeilDiv(rows.extent * width_, 2 * kShuffleBytes) * kTriplesCost;
+    return Consider({cost, Kind::kSplitTriples, 0, column_loops, line, 1}, 3 * rows.extent);
+  }
+  if (row_bytes > kShuffleBytes || rows.source_stride < row_bytes) return;
   const auto group = static_cast<Index>(
       std::bit_floor<std::uint64_t>(1 + (kShuffleBytes - row_bytes) / rows.source_stride));
   if (group * width_ == kShuffleBytes) return;
@@ -250,7 +272,12 @@ void MovePlanner::ConsiderInterleave() {
   const std::size_t row_loops = std::ranges::find(row_chain_, line) - row_chain_.begin();
   if (row_loops == 0 || row_loops == row_chain_.size() || columns.source_stride < 0) return;
   const Index column_bytes = columns.destination_stride;
-  if (columns.extent * width_ < 2 * kShuffleBytes || column_bytes > kShuffleBytes) return;
+  if (columns.extent * width_ < 2 * kShuffleBytes) return;
+  if (AreTriples(column_bytes, width_)) {
+    const double cost = CeilDiv(columns.extent * width_, 2 * kShuffleBytes) * kTriplesCost;
+    return Consider({cost, Kind::kJoinTriples, row_loops, 0, line, 1}, 3 * columns.extent);
+  }
+  if (column_bytes > kShuffleBytes) return;
   const auto group =
       static_cast<Index>(std::bit_floor<std::uint64_t>(kShuffleBytes / column_bytes));
   const double cost =

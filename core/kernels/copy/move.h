@@ -33,6 +33,8 @@ struct Move {
     // These have a long side that is the single loop `line`.
     kDeinterleave,  // A few columns. The rows are the line.
     kInterleave,    // A few rows. The columns are the line, and lie end to end in the destination.
+    kSplitTriples,  // As kDeinterleave, for three columns without gaps.
+    kJoinTriples,   // As kInterleave, for three rows.
     kShuffle,       // Each position of the line is a few bytes, which `rows` finds in the source.
     kElements,      // Each position of the line is one element, of any width and with any strides.
   };
@@ -87,6 +89,7 @@ class MovePlanner {
 
   Chain ContiguousLoops(Index Loop::* side) const;
   Index Count(const Chain& chain, std::size_t length) const;
+  Loops FirstRows(std::size_t row_loops, Index bytes) const;
   void Consider(Choice choice, Index elements);
   void ConsiderElements();
   void ConsiderShuffles();
@@ -102,8 +105,11 @@ class MovePlanner {
   Choice best_;
 };
 
-// How many cache lines fall into one set of L1, of `count` that lie `stride` apart.
-Index LinesPerSet(Index stride, Index count);
+// About how many lines a set of L1 holds.
+inline constexpr Index kWays = 10;
+
+// About how many of the source's cache lines that the loops touch fall into one set of L1.
+Index LinesPerSet(std::span<const Loop> loops);
 
 // Lists `start` plus the offset on one side of each position of the loops, the outermost first.
 std::vector<Index> ListOffsets(std::span<const Loop> loops, Index Loop::* side, Index start = 0);

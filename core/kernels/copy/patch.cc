@@ -1,7 +1,7 @@
 #include "core/kernels/copy/patch.h"
 
 #include <algorithm>
-#include <bit>
+#include <cmath>
 #include <cstdlib>
 #include <limits>
 #include <numeric>
@@ -28,46 +28,77 @@ constexpr double kPatchCost = 40;
 constexpr double kRunCost = 4;
 constexpr double kUnevenRunCost = 4;
 constexpr double kPartialLinesCost = 60;
-constexpr double kCandidateCost = 6000;  // Four times the real one, as most candidates lose.
+constexpr double kCandidateCost = 2500;
 // These are for each cache line of the patch.
 constexpr double kStreamingCost = 3;
 constexpr double kGoodCost = 2.5;  // No patch is much cheaper. From twice this, two moves may win.
-constexpr double kCostPerPatchLine = 0.025;
-constexpr double kCostPerExtraRow = 0.03;
-constexpr double kCostPerCrowdedRow = 0.03;
+constexpr double kShortRunCost = 1.2;
+constexpr double kRereadCost = 2;
+constexpr double kCrowdedRereadCost = 6;
+constexpr double kSizeCost = 0.35;
+constexpr double kExtraRunCost = 0.04;
+constexpr double kCrowdCost = 0.07;
 
 Index Bytes(const Patch& patch) { return ElementCount(patch.extents) * patch.nest.width; }
 
-// Extends the patch along the loops in `order` until that side has runs of `bytes`.
-void Grow(Patch& patch, const Indices& order, Index Loop::* side, Index bytes) {
+// How long the runs of a patch should be on one side. Where the inner loops do not divide that, the
+// runs either stay a little shorter, or grow to a whole number of vectors.
+struct RunLength {
+  Index bytes;
+  bool stays_shorter = false;
+};
+
+// How many positions of a loop give about that length, if each has `run` bytes.
+Index PositionsFor(RunLength length, Index run) {
+  if (length.stays_shorter) return std::max<Index>(length.bytes / run, 1);
+  const Index fewest = CeilDiv(length.bytes, run);
+  for (Index vector = kCacheLine; vector >= kShuffleBytes; vector /= 2) {
+    const Index rounded = RoundUp(fewest, vector / std::gcd(vector, run));
+    if (2 * rounded * run <= 7 * length.bytes) return rounded;
+  }
+  return fewest;
+}
+
+// Extends the patch along the loops in `order` until that side has runs of the length.
+void Grow(Patch& patch, const Indices& order, Index Loop::* side, RunLength length) {
   Index run = patch.nest.width;
   for (const Index number : order) {
     const Loop& loop = patch.nest.loops[number];
-    if (run >= bytes) return;
+    if (run >= length.bytes) return;
     if (loop.*side == 0) continue;
-    Index wanted = CeilDiv(bytes, run);
-    // A run that is a whole number of vectors wastes none, if that does not make it too long.
-    for (Index vector = kCacheLine; vector >= kShuffleBytes; vector /= 2) {
-      const Index rounded = RoundUp(wanted, vector / std::gcd(vector, run));
-      if (rounded * run > 3 * bytes + bytes / 2) continue;
-      wanted = rounded;
-      break;
-    }
+    const Index wanted = PositionsFor(length, run);
+    // Two patches that would mostly overlap are better made one.
+    const bool whole = loop.extent < (length.stays_shorter ? wanted + 1 : 2 * wanted);
     Index& extent = patch.extents[number];
-    extent = loop.extent < 2 * wanted ? loop.extent : std::max(extent, wanted);
+    extent = whole ? loop.extent : std::max(extent, wanted);
+    if (!whole) return;
     run *= extent;
   }
 }
 
-// The bytes of the source that lie together in a patch.
-Index SourceRun(const Patch& patch, const Indices& source_order) {
+// How a patch reads the source.
+struct Reading {
+  Index runs;   // Pieces with less than a line between them count as one.
+  Index piece;  // The bytes that lie together without any gap.
+  Index crowd;  // How many of its lines fall into one set of L1.
+};
+
+Reading ReadingOf(const Patch& patch, const Indices& source_order, const PatchLoops& laid_out) {
+  Reading reading{.runs = 1,
+                  .piece = patch.nest.width,
+                  .crowd = LinesPerSet(laid_out.to_scratch ? *laid_out.to_scratch : laid_out.last)};
   Index run = patch.nest.width;
   for (const Index number : source_order) {
     const Index stride = std::abs(patch.nest.loops[number].source_stride);
-    if (stride >= run + kCacheLine) break;
-    run += stride * (patch.extents[number] - 1);
+    const Index extent = patch.extents[number];
+    if (stride == reading.piece) reading.piece *= extent;
+    if (stride < run + kCacheLine) {
+      run += stride * (extent - 1);
+    } else {
+      reading.runs *= extent;
+    }
   }
-  return run;
+  return reading;
 }
 
 // What it costs for each byte that runs end within cache lines. Tiles continue a run along the
@@ -84,14 +115,18 @@ double PartialLinesCost(const Patch& patch, const RunLayout& runs) {
 
 // What it costs for each line to stream a patch, and to keep memory busy meanwhile. That gets
 // harder the larger the patch is, the more runs it reads, and the more of those share a set of L1.
-double StreamingCost(const Patch& patch, const RunLayout& runs, Index source_run) {
+double StreamingCost(const Patch& patch, const RunLayout& runs, const Reading& reading) {
+  constexpr Index kEasyRuns = 32;
+  constexpr Index kEasyCrowd = 16;
   const double run_cost = kRunCost + (runs.bytes % kCacheLine != 0 ? kUnevenRunCost : 0);
-  const Index crowd = LinesPerSet(patch.nest.loops.back().source_stride, patch.extents.back());
-  return kStreamingCost * (runs.bytes < kShortDestinationRun ? 2 : 1) +
+  const int shortness = runs.bytes < kShortDestinationRun  ? 3
+                        : runs.bytes < kLongDestinationRun ? 1
+                                                           : 0;
+  return kStreamingCost + kShortRunCost * shortness +
          kCacheLine * (run_cost / runs.bytes + PartialLinesCost(patch, runs)) +
-         kCostPerPatchLine * Bytes(patch) / kCacheLine +
-         kCostPerExtraRow * std::max<Index>(Bytes(patch) / source_run - 64, 0) +
-         kCostPerCrowdedRow * std::max<Index>(crowd - 16, 0);
+         kSizeCost * std::sqrt(1.0 * Bytes(patch) / kCacheLine) +
+         kExtraRunCost * std::max<Index>(reading.runs - kEasyRuns, 0) +
+         kCrowdCost * std::max<Index>(reading.crowd - kEasyCrowd, 0);
 }
 
 class PatchSearch {
@@ -105,8 +140,10 @@ class PatchSearch {
     std::iota(destination_order_.rbegin(), destination_order_.rend(), 0);
     if (mode_ == WriteMode::kCached && !TryWhole()) return;
     const Index usual = nest.width >= 4 ? kLongDestinationRun : kShortDestinationRun;
-    for (const Index source_run : {kCacheLine, kCacheLine / 2, 2 * kCacheLine, Index{1}}) {
-      for (const Index destination_run : {usual, usual / 2, 2 * usual, 4 * usual}) {
+    const RunLength destination_runs[] = {{usual},           {usual / 2}, {usual, true},
+                                          {usual / 2, true}, {2 * usual}, {4 * usual}};
+    for (const RunLength source_run : kSourceRuns) {
+      for (const RunLength destination_run : destination_runs) {
         if (!Try(source_run, destination_run, std::nullopt, 0)) return;
         if (nest.width >= kShuffleBytes || best_move_cost_ < 2 * kGoodCost) continue;
         for (int pivot = 0; pivot < std::ssize(nest.loops); ++pivot) {
@@ -122,10 +159,13 @@ class PatchSearch {
   Patch TakeBest() { return std::move(best_); }
 
   bool IsWorthGoingOn() const {
-    return (best_cost_ - kGoodCost) * lines_ > kCandidateCost * tried_;
+    const double good = kGoodCost + (mode_ == WriteMode::kStreaming ? kStreamingCost : 0);
+    return (best_cost_ - good) * lines_ > spent_;
   }
 
  private:
+  static constexpr RunLength kSourceRuns[] = {{64}, {64, true}, {32}, {128, true}, {32, true}, {1}};
+
   // These return whether to go on.
   bool TryWhole() {
     patch_.pivot.reset();
@@ -134,7 +174,8 @@ class PatchSearch {
     return Bytes(patch_) > kLargestWholePatch || Weigh();
   }
 
-  bool Try(Index source_run, Index destination_run, std::optional<int> pivot, Index pivot_run) {
+  bool Try(RunLength source_run, RunLength destination_run, std::optional<int> pivot,
+           Index pivot_run) {
     const Loops& loops = patch_.nest.loops;
     patch_.pivot = pivot;
     patch_.extents.assign(loops.size(), 1);
@@ -147,30 +188,41 @@ class PatchSearch {
         Index& extent = patch_.extents[*pivot];
         extent = std::min(RoundUp(extent, vector), loops[*pivot].extent);
       }
-      if (4 * Bytes(patch_) >= 3 * small || destination_run >= small) break;
-      (source_run < kLongSourceRun ? source_run : destination_run) *= 2;
+      if (4 * Bytes(patch_) >= 3 * small || destination_run.bytes >= small) break;
+      (source_run.bytes < kLongSourceRun ? source_run : destination_run).bytes *= 2;
     }
     // Only the two buffers limit the size.
     const bool is_buffered = pivot || mode_ == WriteMode::kStreaming;
-    if (is_buffered && Bytes(patch_) > CopyPlan::kLargestPatchBytes) return true;
+    if (is_buffered && Bytes(patch_) > CopyPlan::kLargestPatchBytes) return Skip();
     return Weigh();
   }
 
+  bool Skip() {
+    spent_ += kCandidateCost / 2;
+    return IsWorthGoingOn();
+  }
+
   bool Weigh() {
-    ++tried_;
+    // Different lengths often give the same patch.
+    std::pair shape(patch_.extents, patch_.pivot);
+    if (std::ranges::find(tried_, shape) != tried_.end()) return Skip();
+    tried_.push_back(std::move(shape));
+    // Each candidate is less likely to win than the one before, so it counts for more.
+    spent_ += kCandidateCost * std::ssize(tried_);
     const PatchLoops laid_out = LayOutPatch(patch_, mode_);
     const Index width = patch_.nest.width;
     const double lines = 1.0 * Bytes(patch_) / kCacheLine;
     double move_cost = MovePlanner(laid_out.last, width).cost() / lines;
     if (laid_out.to_scratch) move_cost += MovePlanner(*laid_out.to_scratch, width).cost() / lines;
     double cost = move_cost + kPatchCost / lines;
-    // A line that patches share may have left L1 before the last of them reads it.
-    const Index source_run = SourceRun(patch_, source_order_);
-    cost += 2.0 * kCacheLine / std::min(source_run, kCacheLine) - 2;
+    // A line that patches share is read by each of them, from L2 if it has been pushed out of L1.
+    const Reading reading = ReadingOf(patch_, source_order_, laid_out);
+    const double rereads = 1.0 * kCacheLine / std::min(reading.piece, kCacheLine) - 1;
+    cost += rereads * (reading.crowd > kWays ? kCrowdedRereadCost : kRereadCost);
     if (mode_ == WriteMode::kStreaming) {
       const RunLayout& runs = laid_out.runs;
       if (Bytes(patch_) / runs.bytes * runs.pitch > CopyPlan::kLargestPatchBytes) return true;
-      cost += StreamingCost(patch_, runs, source_run);
+      cost += StreamingCost(patch_, runs, reading);
     }
     for (std::size_t number = 0; number < patch_.extents.size(); ++number) {
       const Index extent = patch_.nest.loops[number].extent;
@@ -189,7 +241,8 @@ class PatchSearch {
   Indices source_order_;
   Indices destination_order_;
   Patch patch_;
-  int tried_ = 0;
+  absl::InlinedVector<std::pair<Indices, std::optional<int>>, 4> tried_;
+  double spent_ = 0;
   // There always is one, since a patch with the shortest runs fits the buffers.
   Patch best_;
   double best_cost_ = std::numeric_limits<double>::infinity();

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdlib>
 #include <span>
 
 #include "core/kernels/copy/transposes-inl.h"
@@ -122,6 +123,10 @@ inline void Shuffle(const Move& move, const std::byte* source, std::byte* destin
   const Index* const bytes = move.rows.data();
   const Index source_step = group * line.source_stride;
   const Index destination_step = group * line.destination_stride;
+  // Groups that fill their 16 bytes on both sides go a whole vector at a time.
+  const bool has_no_gaps =
+      destination_step == kShuffleBytes && std::abs(source_step) == kShuffleBytes;
+  const auto all_picks = hn::LoadDup128(AllParts(), move.picks.data());
   const Index groups = CeilDiv(last_start, group);
   for (const Move::Offsets repeat : move.repeats) {
     const std::byte* const from = source + repeat.source;
@@ -135,6 +140,15 @@ inline void Shuffle(const Move& move, const std::byte* source, std::byte* destin
       store += destination_step;
     };
     Index left = groups;
+    for (; has_no_gaps && left >= kParts<AllParts>; left -= kParts<AllParts>) {
+      const AllParts all;
+      const Index lowest = std::min<Index>(source_step, 0) * (kParts<AllParts> - 1);
+      const auto v = hn::TableLookupBytes(hn::LoadU(all, Bytes(from + (load + lowest))), all_picks);
+      hn::StoreU(source_step < 0 ? hn::ReverseBlocks(all, v) : v, all, Bytes(to + store));
+      load += kParts<AllParts> * source_step;
+      store += kParts<AllParts> * kShuffleBytes;
+      prefetcher.KeepUp();
+    }
     for (; left >= kUnrolled; left -= kUnrolled) {
       for (Index i = 0; i < kUnrolled; ++i) shuffle_next();
       prefetcher.KeepUp<kCacheLine>();

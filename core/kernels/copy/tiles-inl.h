@@ -15,6 +15,7 @@
 #include "core/kernels/copy/shuffles-inl.h"
 #include "core/kernels/copy/streamer-inl.h"
 #include "core/kernels/copy/transposes-inl.h"
+#include "core/kernels/copy/triples-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace reaxis::HWY_NAMESPACE {
@@ -29,6 +30,8 @@ MoveKernel KernelOfWidth(Move::Kind kind) {
   if constexpr (kWidth < kShuffleBytes) {
     if (kind == Kind::kDeinterleave) return &Deinterleave<kWidth>;
     if (kind == Kind::kInterleave) return &Interleave<kWidth>;
+    if (kind == Kind::kSplitTriples) return &Triples<kWidth>::Split;
+    if (kind == Kind::kJoinTriples) return &Triples<kWidth>::Join;
   }
   if constexpr (kParts<AllParts> > 1) {
     if (kind == Kind::kSquares) return &TransposeMatrix<Square, kWidth, AllParts>;
