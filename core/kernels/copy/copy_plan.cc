@@ -90,8 +90,9 @@ std::vector<Index> ListLines(const RunPattern& runs, bool with_starts) {
   for (const Index start : ListOffsets(runs.loops, &Loop::source_stride, runs.file_start)) {
     if (with_starts) lines.push_back(start);
     const Index last = start + runs.run_bytes - 1;
-    for (Index line = lines_per_run; line-- > 0;)
+    for (Index line = lines_per_run; line-- > 0;) {
       lines.push_back(std::max(last - line * kCacheLine, start));
+    }
   }
   return lines;
 }

@@ -16,19 +16,21 @@ constexpr Index kSmallStreamedPatch = 2048;
 constexpr Index kSmallCachedPatch = 8192;
 // A copy up to this size that is not streamed may be one patch.
 constexpr Index kLargestWholePatch = 64 << 10;
+// Up to this size it is, since a search would take longer than the copy.
+constexpr Index kLargestUnsearchedCopy = 8 << 10;
 // A small patch first grows along the source, up to runs of this length.
 constexpr Index kLongSourceRun = 256;
 // Memory takes two neighbouring lines much faster than two single ones.
 constexpr Index kShortDestinationRun = 128;
-// Where a vector has few elements, runs of twice that length still take few rows.
+// Four are better still, for elements so wide that this takes few rows of the source.
 constexpr Index kLongDestinationRun = 256;
 
-// Costs in cycles, like those of moves.
+// Costs are in cycles, like those of moves. The functions that use them say what each stands for.
 constexpr double kPatchCost = 40;
 constexpr double kRunCost = 4;
 constexpr double kUnevenRunCost = 4;
 constexpr double kPartialLinesCost = 60;
-constexpr double kCandidateCost = 2500;
+constexpr double kCandidateCost = 2500;  // Of weighing one shape of a patch.
 // These are for each cache line of the patch.
 constexpr double kStreamingCost = 3;
 constexpr double kGoodCost = 2.5;  // No patch is much cheaper. From twice this, two moves may win.
@@ -40,6 +42,12 @@ constexpr double kExtraRunCost = 0.04;
 constexpr double kCrowdCost = 0.07;
 
 Index Bytes(const Patch& patch) { return ElementCount(patch.extents) * patch.nest.width; }
+
+Indices WholeExtents(const Loops& loops) {
+  Indices extents;
+  for (const Loop& loop : loops) extents.push_back(loop.extent);
+  return extents;
+}
 
 // How long the runs of a patch should be on one side. Where the inner loops do not divide that, the
 // runs either stay a little shorter, or grow to a whole number of vectors.
@@ -166,14 +174,15 @@ class PatchSearch {
  private:
   static constexpr RunLength kSourceRuns[] = {{64}, {64, true}, {32}, {128, true}, {32, true}, {1}};
 
-  // These return whether to go on.
+  // Each of the functions below returns whether the search should go on.
   bool TryWhole() {
     patch_.pivot.reset();
-    patch_.extents.clear();
-    for (const Loop& loop : patch_.nest.loops) patch_.extents.push_back(loop.extent);
+    patch_.extents = WholeExtents(patch_.nest.loops);
     return Bytes(patch_) > kLargestWholePatch || Weigh();
   }
 
+  // Grows a patch to those lengths, and further if it is still small. A pivot gets a multiple of
+  // `pivot_run` bytes.
   bool Try(RunLength source_run, RunLength destination_run, std::optional<int> pivot,
            Index pivot_run) {
     const Loops& loops = patch_.nest.loops;
@@ -224,6 +233,7 @@ class PatchSearch {
       if (Bytes(patch_) / runs.bytes * runs.pitch > CopyPlan::kLargestPatchBytes) return true;
       cost += StreamingCost(patch_, runs, reading);
     }
+    // What patches overlap is moved twice.
     for (std::size_t number = 0; number < patch_.extents.size(); ++number) {
       const Index extent = patch_.nest.loops[number].extent;
       cost *= 1.0 * RoundUp(extent, patch_.extents[number]) / extent;
@@ -243,7 +253,7 @@ class PatchSearch {
   Patch patch_;
   absl::InlinedVector<std::pair<Indices, std::optional<int>>, 4> tried_;
   double spent_ = 0;
-  // There always is one, since a patch with the shortest runs fits the buffers.
+  // There always is one, since the patch with the shortest runs on both sides fits the buffers.
   Patch best_;
   double best_cost_ = std::numeric_limits<double>::infinity();
   double best_move_cost_ = std::numeric_limits<double>::infinity();
@@ -295,6 +305,9 @@ void DropUnitLoops(Loops& loops) {
 }  // namespace
 
 Patch ChoosePatch(const LoopNest& nest, WriteMode mode, Index bytes) {
+  if (mode == WriteMode::kCached && bytes <= kLargestUnsearchedCopy) {
+    return {nest, WholeExtents(nest.loops)};
+  }
   PatchSearch search(mode, bytes);
   search.Search(nest);
   // Small elements of an odd width, such as pixels, can use vectors as a loop of narrower ones.

@@ -45,6 +45,8 @@ Side RandomSide(Random& random, const Copy& copy, const Indices& order, bool is_
   for (const Index axis : order) {
     if (is_source && random.OneIn(16)) continue;
     if (random.OneIn(8)) stride += copy.width * random.Between(1, 16);
+    // Positions of the source may overlap, as sliding windows do.
+    if (is_source && random.OneIn(32)) stride = copy.width * random.Between(1, 4);
     const Index span = stride * (copy.extents[axis] - 1);
     const bool descends = is_source && random.OneIn(8);
     side.strides[axis] = descends ? -stride : stride;
@@ -55,16 +57,20 @@ Side RandomSide(Random& random, const Copy& copy, const Indices& order, bool is_
   return side;
 }
 
+Index RandomExtent(Random& random) {
+  if (random.OneIn(7)) return 3;
+  if (random.OneIn(3)) return Index{1} << random.Between(1, 9);
+  return random.Between(1, random.Pick({4, 9, 20, 70, 400, 5000}));
+}
+
 Copy RandomCopy(Random& random, Index most_bytes) {
   Copy copy{random.Pick({1, 1, 2, 2, 3, 4, 4, 4, 5, 6, 8, 12, 16, 24, 40, 64, 100, 320, 1100})};
   Index room = most_bytes / copy.width;
   // Some copies have no axis that fills a vector, which takes kernels of their own.
   const bool is_stubby = random.OneIn(5);
   for (Index rank = random.Between(1, 5); rank > 0; --rank) {
-    const Index most = random.Pick({4, 9, 20, 70, 400, 5000});
-    const Index extent = is_stubby ? random.Between(2 + 10 / copy.width, 2 + 29 / copy.width)
-                         : random.OneIn(3) ? Index{1} << random.Between(1, 9)
-                                           : random.Between(1, most);
+    const Index extent =
+        is_stubby ? random.Between(2 + 10 / copy.width, 2 + 29 / copy.width) : RandomExtent(random);
     copy.extents.push_back(std::min(extent, room));
     room /= copy.extents.back();
   }
