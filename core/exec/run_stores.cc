@@ -19,9 +19,6 @@ constexpr Index kLargestTransfer = Index{8} << 20;
 constexpr Index kPrefetchedBytes = Index{4} << 20;
 constexpr Index kMostPrefetchedRuns = 256;
 
-// Temporaries share no block of the spill file, so that dropping one frees all of its room.
-constexpr Index kSpillBlock = 4096;
-
 }  // namespace
 
 RunStores::RunStores(const Plan& plan, std::span<const Input> inputs, Sink& sink, BufferPool& pool,
@@ -30,7 +27,7 @@ RunStores::RunStores(const Plan& plan, std::span<const Input> inputs, Sink& sink
       inputs_(inputs),
       sink_(sink),
       pool_(pool),
-      spill_dir_(spill_dir),
+      spill_(spill_dir, /*spill_limit=*/0, /*memory=*/0),  // The plan has counted both.
       runner_(runner),
       temporaries_(plan.stores.size()) {}
 
@@ -42,27 +39,15 @@ absl::Status RunStores::BeginPass(int number) {
       REAXIS_ASSIGN_OR_RETURN(temporaries_[id].buffer, pool_.Allocate(store.size));
       continue;
     }
-    if (!spill_) {
-      REAXIS_ASSIGN_OR_RETURN(spill_, File::CreateSpill(spill_dir_));
-    }
-    if (store.size > kMaxIndex - kSpillBlock - spill_end_) {
-      return absl::ResourceExhaustedError(
-          Cat("no file can hold the ", FormatBytes(store.size), " that this job spills"));
-    }
-    temporaries_[id].spill_offset = spill_end_;
-    spill_end_ += RoundUp(store.size, kSpillBlock);
+    temporaries_[id].spilled = std::make_unique<Spool>(spill_);
+    REAXIS_RETURN_IF_ERROR(temporaries_[id].spilled->GrowTo(store.size));
   }
   return absl::OkStatus();
 }
 
 void RunStores::EndPass(int number) {
-  const bool more_to_come = number + 1 < std::ssize(plan_.passes);
   for (StoreId id = 0; id < std::ssize(plan_.stores); ++id) {
-    if (plan_.stores[id].last_pass != number) continue;
-    const Temporary dropped = std::exchange(temporaries_[id], {});
-    if (dropped.spill_offset >= 0 && more_to_come) {
-      spill_->Discard(dropped.spill_offset, RoundUp(plan_.stores[id].size, kSpillBlock));
-    }
+    if (plan_.stores[id].last_pass == number) temporaries_[id] = {};
   }
 }
 
@@ -89,10 +74,9 @@ absl::Status RunStores::Read(StoreId id, Index offset, std::span<std::byte> into
   for (Index done = 0; done < std::ssize(into); done += kLargestTransfer) {
     REAXIS_RETURN_IF_ERROR(runner_.Check());
     const auto part = into.subspan(done, std::min(kLargestTransfer, std::ssize(into) - done));
-    REAXIS_RETURN_IF_ERROR(
-        store.role == Role::kInput
-            ? inputs_[store.number].store->Read(offset + done, part)
-            : spill_->ReadAt(temporaries_[id].spill_offset + offset + done, part));
+    REAXIS_RETURN_IF_ERROR(store.role == Role::kInput
+                               ? inputs_[store.number].store->Read(offset + done, part)
+                               : temporaries_[id].spilled->Read(offset + done, part));
   }
   return absl::OkStatus();
 }
@@ -106,10 +90,9 @@ absl::Status RunStores::Write(StoreId id, Index offset, const SharedBytes& data)
   for (Index done = 0; done < size; done += kLargestTransfer) {
     REAXIS_RETURN_IF_ERROR(runner_.Check());
     const auto part = data.bytes.subspan(done, std::min(kLargestTransfer, size - done));
-    REAXIS_RETURN_IF_ERROR(
-        store.role == Role::kOutput
-            ? sink_.Write(store.number, offset + done, {part, data.owner})
-            : spill_->WriteAt(temporaries_[id].spill_offset + offset + done, part));
+    REAXIS_RETURN_IF_ERROR(store.role == Role::kOutput
+                               ? sink_.Write(store.number, offset + done, {part, data.owner})
+                               : temporaries_[id].spilled->WriteAt(offset + done, part));
   }
   return absl::OkStatus();
 }
@@ -117,7 +100,7 @@ absl::Status RunStores::Write(StoreId id, Index offset, const SharedBytes& data)
 void RunStores::Prefetch(StoreId id, Index offset, Index size) {
   const StorePlan& store = plan_.stores[id];
   if (store.role != Role::kInput) {
-    spill_->Prefetch(temporaries_[id].spill_offset + offset, size);
+    temporaries_[id].spilled->Prefetch(offset, size);
   } else if (store.access == Access::kRandom) {
     inputs_[store.number].store->Prefetch(offset, size);
   }

@@ -1,14 +1,14 @@
 // The stores of a plan while it runs: the caller's inputs and sink, and the temporaries.
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <span>
 #include <string>
 
 #include "absl/container/inlined_vector.h"
 #include "core/exec/loaded_piece.h"
 #include "core/exec/task_runner.h"
-#include "core/io/file.h"
+#include "core/io/spool.h"
 #include "core/plan/plan.h"
 #include "core/tensor/buffer.h"
 
@@ -49,7 +49,7 @@ class RunStores {
  private:
   struct Temporary {
     Buffer buffer;
-    Index spill_offset = -1;
+    std::unique_ptr<Spool> spilled;
   };
 
   void Prefetch(StoreId id, Index offset, Index size);
@@ -59,12 +59,9 @@ class RunStores {
   std::span<const Input> inputs_;
   Sink& sink_;
   BufferPool& pool_;
-  const std::string& spill_dir_;
+  SpoolSpace spill_;
   TaskRunner& runner_;
   absl::InlinedVector<Temporary, 4> temporaries_;  // By store.
-  // One file holds them all, so that a thousand inputs need no thousand descriptors.
-  std::optional<File> spill_;
-  Index spill_end_ = 0;
   int next_stream_ = 0;  // Every sequential input before this one is finished.
 };
 
