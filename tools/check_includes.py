@@ -39,6 +39,7 @@ CONFINED = {
     ("hwy/",): ["core/kernels"],
     ("tbb/", "oneapi/"): ["core/exec"],
     ("grpc", "google/protobuf/", "reaxis/v1/"): ["wire", "server", "client/cpp"],
+    ("rapidjson/",): ["core/formats/json"],
     ("zip.h",): ["core/formats/npz"],
 }
 

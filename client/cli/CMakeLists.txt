@@ -2,7 +2,9 @@ find_package(CLI11 CONFIG REQUIRED)
 
 reaxis_program(reaxis
   SOURCES arguments.cc commands.cc completion.cc destination.cc info.cc inputs.cc main.cc
-          numerals.cc preview.cc syntax.cc tasks.cc terminal.cc values.cc
+          numerals.cc picking.cc preview.cc runner.cc
+          suggestions.cc syntax.cc tasks.cc terminal.cc values.cc
   DEPS reaxis_client reaxis_exec reaxis_formats CLI11::CLI11 absl::time)
 # These run once, on a few words, and take most of the time to compile.
-set_source_files_properties(arguments.cc completion.cc syntax.cc PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(arguments.cc completion.cc suggestions.cc syntax.cc
+  PROPERTIES COMPILE_OPTIONS -O0)

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "client/cli/suggestions.h"
 #include "client/cli/syntax.h"
 #include "client/cli/values.h"
 #include "core/base/status.h"
@@ -54,30 +55,13 @@ std::string Help(const CommandSyntax& command) {
 }
 
 absl::StatusOr<const CommandSyntax*> FindCommand(std::string_view name) {
-  std::vector<std::string_view> names;
   for (const CommandSyntax& each : AllCommands()) {
     if (each.name == name) return &each;
-    names.push_back(each.name);
   }
   if (name.starts_with('-')) {
     return Invalid("options such as ", Quoted(name), " go after the command; see reaxis --help");
   }
-  const std::string hint = Suggestion(name, names);
-  return Invalid("unknown command ", Quoted(name), hint.empty() ? "; see reaxis --help" : hint);
-}
-
-absl::Status UnknownOption(const CommandSyntax& command, std::string_view word) {
-  std::vector<std::string> owned;
-  for (const OptionGroup* group : OptionsOf(command.command)) {
-    for (const OptionSyntax& option : group->options) {
-      for (std::string& name : option.Names()) owned.push_back(std::move(name));
-    }
-  }
-  const std::vector<std::string_view> names(owned.begin(), owned.end());
-  const std::string_view name = word.substr(0, word.find('='));
-  const std::string hint = Suggestion(name, names);
-  return Invalid(command.name, " has no option ", Printable(name),
-                 hint.empty() ? Cat("; see reaxis ", command.name, " --help") : hint);
+  return Invalid("unknown command ", Quoted(name), AdviceOnCommand(name));
 }
 
 // `words` are those that no option took.
@@ -87,7 +71,9 @@ absl::Status SetOperands(const CommandSyntax& command, const std::vector<std::st
   for (const std::string& word : words) {
     if (word == "--" && !std::exchange(options_ended, true)) continue;
     if (!options_ended && word.size() > 1 && word[0] == '-' && !word.starts_with("->")) {
-      return UnknownOption(command, word);
+      const std::string name = word.substr(0, word.find('='));
+      return Invalid(command.name, " has no option ", Printable(name),
+                     AdviceOnOption(command, name));
     }
     request.paths.push_back(word);
   }
@@ -110,6 +96,11 @@ absl::Status CheckComplete(const Request& request) {
   const ClientOptions& client = request.client;
   if (request.command == Command::kReduce && request.ops.empty()) {
     return Invalid("reduce needs --op, as in --op mean");
+  }
+  const TableOptions& table = request.read.table;
+  if (table.delimiter && (table.quote == table.delimiter ||
+                          table.comment.value_or("").find(*table.delimiter) != std::string::npos)) {
+    return Invalid("the --delimiter cannot also be the --quote or start a --comment");
   }
   if (!client.addresses.empty()) return absl::OkStatus();
   if (request.command == Command::kStatus) {

@@ -9,6 +9,7 @@
 #include "client/cli/inputs.h"
 #include "client/cli/tasks.h"
 #include "client/cli/terminal.h"
+#include "core/base/machine.h"
 #include "core/base/status.h"
 #include "core/formats/json/events.h"
 #include "core/ops/chain_text.h"
@@ -17,80 +18,92 @@
 namespace reaxis::cli {
 namespace {
 
-absl::StatusOr<std::unique_ptr<Transformer>> MakeTransformer(const Request& request) {
-  if (request.client.addresses.empty()) return std::make_unique<Engine>(request.engine);
-  REAXIS_ASSIGN_OR_RETURN(std::unique_ptr<Transformer> client, Client::Create(request.client));
-  return client;
-}
-
-absl::Status About(const Task& task, const absl::Status& status) {
-  return task.label.empty() ? status : WithContext(task.label, status);
-}
-
 // A tensor keeps its name. Several results of one are named after their reductions, and among
-// other tensors after both.
-absl::StatusOr<Description> Describe(Transformer& transformer, const Task& task, bool alone,
-                                     Access sink) {
-  auto description = transformer.Describe(task.chain, task.inputs, sink);
-  if (!description.ok()) return About(task, description.status());
-  const bool several = description->outputs.size() > 1;
-  for (OutputSpec& output : description->outputs) {
-    if (alone && (several || task.name.empty())) continue;
-    output.name = several ? Cat(task.name, ".", output.name) : task.name;
-  }
-  return description;
+// other tensors, or with --name, after both.
+void NameOutputs(const Request& request, const Tasks& tasks, const Task& task,
+                 std::span<OutputSpec> outputs) {
+  const std::string& name = tasks.NameOf(task);
+  const bool several = outputs.size() > 1;
+  if (tasks.all().size() == 1 && (name.empty() || (several && request.name.empty()))) return;
+  for (OutputSpec& output : outputs) output.name = several ? Cat(name, ".", output.name) : name;
 }
 
-absl::Status Transform(Transformer& transformer, std::span<const Task> tasks,
-                       const Destination& destination, Contents contents, ProgressBar& bar) {
-  for (const Task& task : tasks) {
+absl::Status Transform(const Request& request, Runner& runner, const Tasks& tasks,
+                       const Destination& destination, Contents contents) {
+  ProgressBar bar("working", !request.quiet && !destination.streams_to_terminal());
+  const auto run = [&](const Task& task, Sink& sink) {
+    const RunOptions options = {.progress = contents.jobs[&task - tasks.all().data()].progress};
+    return tasks.About(task,
+                       runner.Run(tasks.ProgramOf(task), tasks.InputsOf(task), sink, options));
+  };
+  contents.jobs.reserve(tasks.all().size());
+  for (const Task& task : tasks.all()) {
     Job& job = contents.jobs.emplace_back(Job{.member = task.member});
-    if (task.inputs.empty()) {
+    if (task.kind == Task::kPassOn) {
       job.progress = bar.AddPart(task.member->stored.bytes->size());
       continue;
     }
-    REAXIS_ASSIGN_OR_RETURN(Description description,
-                            Describe(transformer, task, tasks.size() == 1, destination.access()));
-    job.outputs = std::move(description.outputs);
+    const std::vector<Input> inputs = tasks.InputsOf(task);
+    const auto outputs = OutputsOf(tasks.ProgramOf(task).chain, inputs);
+    if (!outputs.ok()) return tasks.About(task, outputs.status());
+    job.outputs = *outputs;
+    NameOutputs(request, tasks, task, job.outputs);
     Index read = 0;
     Index written = 0;
-    for (const Input& input : task.inputs) read = SaturatingAdd(read, DataBytes(input.spec));
+    for (const Input& input : inputs) read = SaturatingAdd(read, DataBytes(input.spec));
     for (const OutputSpec& out : job.outputs) written = SaturatingAdd(written, DataBytes(out.spec));
-    job.run = [&, progress = bar.AddPart(std::max(read, written))](Sink& sink) {
-      return About(task, transformer.Run(task.chain, task.inputs, sink, {.progress = progress}));
-    };
+    job.progress = bar.AddPart(std::max(read, written));
+    job.run = [&run, &task](Sink& sink) { return run(task, sink); };
   }
-  return Write(contents, destination);
+  return Write(contents, destination, request.quiet);
 }
 
-std::string ExplanationJson(const Task& task, const Description& description) {
+std::string ExplanationJson(std::string_view tensor, const Description& description) {
   std::string outputs;
   for (const auto& [name, spec] : description.outputs) {
     outputs += Cat(outputs.empty() ? "" : ",", R"({"name":)", QuoteJson(name), R"(,"dtype":")",
                    spec.dtype, R"(","shape":)", spec.shape, "}");
   }
-  return Cat(R"({"name":)", QuoteJson(task.name), R"(,"outputs":[)", outputs, R"(],"passes":)",
+  return Cat(R"({"name":)", QuoteJson(tensor), R"(,"outputs":[)", outputs, R"(],"passes":)",
              description.passes, R"(,"bytes_moved":)", description.bytes_moved,
              R"(,"memory_bytes":)", description.memory_bytes, R"(,"spill_bytes":)",
              description.spill_bytes, R"(,"work":)", description.work, R"(,"plan":)",
              QuoteJson(description.plan), "}\n");
 }
 
-absl::Status Explain(Transformer& transformer, std::span<const Task> tasks, Access sink,
+absl::Status Explain(const Request& request, Runner& runner, const Tasks& tasks, Access sink,
                      bool json) {
-  for (const Task& task : tasks) {
-    const bool alone = tasks.size() == 1;
-    REAXIS_ASSIGN_OR_RETURN(const Description description,
-                            Describe(transformer, task, alone, sink));
+  std::string_view gap;
+  for (const Task& task : tasks.all()) {
+    auto description = runner.Describe(tasks.ProgramOf(task), tasks.InputsOf(task), sink);
+    if (!description.ok()) return tasks.About(task, description.status());
+    NameOutputs(request, tasks, task, description->outputs);
+    const std::string& name = tasks.NameOf(task);
     const std::string heading =
-        alone ? "" : Cat(&task == tasks.data() ? "" : "\n", Printable(task.name, 200), ":\n");
-    REAXIS_RETURN_IF_ERROR(Print(json ? ExplanationJson(task, description)
-                                      : heading + PrintableLines(description.plan)));
+        tasks.all().size() == 1 ? "" : Cat(std::exchange(gap, "\n"), Printable(name, 200), ":\n");
+    REAXIS_RETURN_IF_ERROR(Print(json ? ExplanationJson(name, *description)
+                                      : heading + PrintableLines(description->plan)));
   }
   return absl::OkStatus();
 }
 
-// For what is allowed but is seldom meant.
+// `results` is how many each tensor will give.
+HeaderBudget BudgetFor(const Request& request, Index results) {
+  const Index limit = request.engine.memory_limit;
+  const Format* format = request.to != nullptr ? request.to : FormatOfExtension(request.output);
+  return HeaderBudget(limit > 0 ? limit : UsableMemory() / 2, results,
+                      /*to_npz=*/format != nullptr && format->name == "npz");
+}
+
+// Several come from a list of values, or from a reduction by several ops.
+Index ResultsOfEachTensor(const Request& request, const Chain& chain) {
+  const Statement& last = chain.statements.back();
+  const bool reduces = !last.steps.empty() && last.steps.back().name() == "reduce";
+  const auto ops = reduces ? last.steps.back().Get<std::vector<std::string>>("op") : request.ops;
+  return std::max<Index>({std::ssize(ops), std::ssize(last.sources), 1});
+}
+
+// Gives a note on what is allowed but is seldom meant.
 void NoteDoubts(const Request& request, const Chain& chain) {
   if (const Index limit = request.engine.memory_limit; limit > 0 && limit <= 1024) {
     Say(Cat("--memory-limit is ", limit,
@@ -105,25 +118,31 @@ void NoteDoubts(const Request& request, const Chain& chain) {
 
 absl::Status RunChains(Request request) {
   const bool explain = request.command == Command::kExplain;
-  // There --json is the form of the explanation, not of the results.
+  // For explain, --json is the form of the explanation, not of the results.
   const bool explain_json = explain && std::exchange(request.json, false);
-  // Reading a large text takes long, so what can fail sooner does.
+  // Reading a large text takes long, so the chain and the server's options are checked first.
   REAXIS_ASSIGN_OR_RETURN(const Chain chain, ParseChain(request.has_chain() ? request.text : ""));
-  REAXIS_ASSIGN_OR_RETURN(const auto transformer, MakeTransformer(request));
+  std::unique_ptr<Client> client;
+  if (!request.client.addresses.empty()) {
+    REAXIS_ASSIGN_OR_RETURN(client, Client::Create(request.client));
+  }
 
   SpoolSpace space(request.engine.spill_dir, request.engine.spill_limit);
-  REAXIS_ASSIGN_OR_RETURN(const Inputs inputs, OpenInputs(request, space));
+  HeaderBudget budget = BudgetFor(request, ResultsOfEachTensor(request, chain));
+  REAXIS_ASSIGN_OR_RETURN(const Inputs inputs, OpenInputs(request, space, budget));
   const TensorFile& origin = inputs.files[0].contents;
   REAXIS_ASSIGN_OR_RETURN(const Destination destination, ChooseDestination(request, origin));
   const bool carries = !explain && !request.drop_others && destination.format != nullptr &&
                        destination.format->container;
   if (!explain) REAXIS_RETURN_IF_ERROR(CheckNothingIsLost(request, inputs, carries));
   if (!request.quiet) NoteDoubts(request, chain);
-  REAXIS_ASSIGN_OR_RETURN(const std::vector<Task> tasks,
-                          MakeTasks(request, inputs, carries ? destination.format : nullptr));
-  if (explain) return Explain(*transformer, tasks, destination.access(), explain_json);
-  ProgressBar bar("working", !request.quiet && !destination.streams_to_terminal());
-  return Transform(*transformer, tasks, destination, {{}, origin, space}, bar);
+  REAXIS_ASSIGN_OR_RETURN(const Tasks tasks, Tasks::Make(request, chain, inputs,
+                                                         carries ? destination.format : nullptr));
+  EngineOptions engine = request.engine;
+  engine.memory_limit = budget.left();
+  Runner runner(std::move(client), engine);
+  if (explain) return Explain(request, runner, tasks, destination.access(), explain_json);
+  return Transform(request, runner, tasks, destination, {{}, origin, space});
 }
 
 // Neither a header of gRPC nor a place in a chain means much to someone who wrote only options.
@@ -137,12 +156,13 @@ absl::Status InTermsOfOptions(const Request& request, const absl::Status& status
 
 absl::Status ShowInfo(const Request& request) {
   SpoolSpace space(request.engine.spill_dir, request.engine.spill_limit);
-  REAXIS_ASSIGN_OR_RETURN(const Inputs inputs, OpenInputs(request, space));
-  return Print(request.json ? InfoJson(inputs.files[0]) : InfoTable(inputs.files[0]));
+  HeaderBudget budget = BudgetFor(request, /*results=*/0);
+  REAXIS_ASSIGN_OR_RETURN(const Inputs inputs, OpenInputs(request, space, budget));
+  return PrintInfo(inputs.files[0], request.json);
 }
 
 absl::Status ShowStatus(const Request& request) {
-  // A health check wants its answer now.
+  // A health check should not wait for a server to come back.
   ClientOptions options = request.client;
   options.retries = 0;
   if (options.timeout.count() == 0) options.timeout = std::chrono::seconds(10);

@@ -5,8 +5,8 @@
 
 namespace reaxis::cli {
 
-// Opens the inputs, makes a task of each picked tensor, has an engine or a server describe the
-// results, and lets the destination's format run the tasks into its sinks.
+// Opens the inputs, makes a task of each picked tensor, works out the shapes of the results,
+// and lets the destination's format run the tasks into its sinks.
 absl::Status RunCommand(const Request& request);
 
 }  // namespace reaxis::cli

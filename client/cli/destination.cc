@@ -4,10 +4,11 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <set>
 
 #include "client/cli/preview.h"
+#include "client/cli/terminal.h"
 #include "core/base/status.h"
+#include "core/formats/json/events.h"
 #include "core/formats/safetensors/checkpoint.h"
 #include "core/io/output.h"
 
@@ -15,25 +16,28 @@ namespace reaxis::cli {
 namespace {
 
 bool IsShardOf(const InputFile& file, const std::string& path) {
-  if (file.contents.index_name.empty()) return false;
-  std::filesystem::path folder = file.path;
-  if (std::error_code unknown; !is_directory(folder, unknown)) folder.remove_filename();
+  if (!file.contents.checkpoint) return false;
+  const std::filesystem::path folder = file.contents.checkpoint->folder;
   return std::ranges::any_of(file.contents.shards, [&](const Shard& shard) {
     return IsSameFile(folder / shard.file_name, path);
   });
 }
 
 absl::Status CheckFits(const Contents& contents, const Format& format) {
-  std::set<std::string_view> names;
+  std::vector<const std::string*> names;
   for (const Job& job : contents.jobs) {
-    if (!job.run) names.insert(job.member->name);
+    if (!job.run) names.push_back(&job.member->name);
+    for (const OutputSpec& output : job.outputs) names.push_back(&output.name);
   }
-  for (const Job& job : contents.jobs) {
-    for (const OutputSpec& output : job.outputs) {
-      if (names.insert(output.name).second) continue;
-      return Invalid("two tensors would be named ", Quoted(output.name),
-                     output.name == "result" ? "; stack and concat take --name" : "");
-    }
+  const auto text = [](const std::string* name) -> std::string_view { return *name; };
+  std::ranges::sort(names, {}, text);
+  if (const auto twin = std::ranges::adjacent_find(names, {}, text); twin != names.end()) {
+    return Invalid("two tensors would be named ", Quoted(**twin),
+                   **twin == "result" ? "; pass --name" : "");
+  }
+  for (const std::string* name : names) {
+    if (!format.named || std::ssize(*name) <= kLongestJsonString) continue;
+    return Invalid("the name ", Quoted(*name), " is longer than ", FormatBytes(kLongestJsonString));
   }
   if (format.named || names.size() == 1) return absl::OkStatus();
   return Invalid(format.name, " holds one tensor, and there are ", names.size(),
@@ -66,9 +70,9 @@ absl::StatusOr<Destination> ChooseDestination(const Request& request, const Tens
   if (Output::IsStream(path)) {
     return Destination{path, format != nullptr ? format : *FindFormat("npy")};
   }
-  if (!origin.index_name.empty()) {
+  if (origin.checkpoint) {
     if (path.ends_with(".index.json")) {
-      return Invalid("a sharded checkpoint is written to a new folder; name that, not its index");
+      return Invalid("a checkpoint is written to a new folder; name that, not its index");
     }
     if (by_extension == nullptr && (format == nullptr || format == origin.format)) {
       return Destination{path, origin.format, /*folder=*/true};
@@ -90,22 +94,26 @@ absl::Status CheckNothingIsLost(const Request& request, const Inputs& inputs, bo
       if (IsShardOf(file, output)) {
         return Invalid(InputName(output), " is a shard of an input; name a new folder or file");
       }
-      if (may_lose && IsSameFile(file.path, output) && !inputs.Unpicked(file).empty()) {
-        return Invalid("writing to ", InputName(output),
-                       " would lose its other tensors; name another output, or pass --drop-others");
+      if (!may_lose || !IsSameFile(file.path, output)) continue;
+      const bool has_fields = !file.contents.other_fields.empty();
+      if (has_fields || !inputs.Unpicked(file).empty()) {
+        return Invalid("writing to ", InputName(output), " would lose its other ",
+                       has_fields ? "fields" : "tensors",
+                       "; name another output, or pass --drop-others");
       }
     }
   }
   return absl::OkStatus();
 }
 
-absl::Status Write(const Contents& contents, const Destination& destination) {
+absl::Status Write(const Contents& contents, const Destination& destination, bool quiet) {
   if (destination.format == nullptr) return PrintPreviews(contents.jobs);
   const Format& format = *destination.format;
   REAXIS_RETURN_IF_ERROR(CheckFits(contents, format));
   if (destination.folder) {
     REAXIS_ASSIGN_OR_RETURN(OutputFolder folder, OutputFolder::Create(destination.path));
-    REAXIS_RETURN_IF_ERROR(WriteCheckpoint(contents, folder));
+    REAXIS_ASSIGN_OR_RETURN(const std::string note, WriteCheckpoint(contents, folder));
+    if (!note.empty() && !quiet) Say(Cat(InputName(destination.path), ": ", note));
     return folder.Commit();
   }
   REAXIS_ASSIGN_OR_RETURN(const auto output, Output::Create(destination.path));

@@ -10,10 +10,10 @@ namespace reaxis::cli {
 
 struct Destination {
   std::string path;
-  const Format* format = nullptr;  // Null prints for a person.
-  bool folder = false;             // Of a sharded checkpoint.
+  const Format* format = nullptr;  // If null, the results are printed for a person.
+  bool folder = false;             // Whether `path` is the new folder of a checkpoint.
 
-  // That of the sinks which runs will get.
+  // How the sinks that the runs will get can be written.
   Access access() const;
   // Whether results appear on the screen while they are computed.
   bool streams_to_terminal() const;
@@ -26,6 +26,6 @@ absl::StatusOr<Destination> ChooseDestination(const Request& request, const Tens
 absl::Status CheckNothingIsLost(const Request& request, const Inputs& inputs, bool carries);
 
 // Runs the jobs. A file or a folder appears whole, or not at all.
-absl::Status Write(const Contents& contents, const Destination& destination);
+absl::Status Write(const Contents& contents, const Destination& destination, bool quiet);
 
 }  // namespace reaxis::cli

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/base/text.h"
+#include "core/base/status.h"
 #include "core/formats/json/events.h"
 #include "core/formats/safetensors/safetensors.h"
 #include "core/tensor/dtype.h"
@@ -15,73 +15,83 @@ namespace {
 constexpr std::size_t kLongestShown = 400;
 
 struct Entry {
-  std::string name;
   std::string dtype;  // This and the shape are empty where the container does not tell.
   std::string shape;
   Index bytes = 0;
   std::string error;
 };
 
-std::vector<Entry> EntriesOf(const InputFile& file) {
-  std::vector<Entry> entries;
+Entry EntryOf(const Member& member) {
+  const auto& [name, tensor, stored] = member;
+  if (tensor.ok())
+    return {Cat(tensor->spec.dtype), Cat(tensor->spec.shape), DataBytes(tensor->spec)};
+  return {stored.dtype, stored.dtype.empty() ? "" : Cat(stored.shape),
+          stored.bytes ? stored.bytes->size() : 0, std::string(tensor.status().message())};
+}
+
+void WriteTable(const InputFile& file, const MetadataView& metadata, TextWriter& text) {
+  const auto aligned_cells = [](const Member& member, const Entry& entry) {
+    return std::array{Printable(member.name, kLongestShown), Printable(entry.dtype), entry.shape};
+  };
+  std::array<std::size_t, 3> widths = {};
   for (const Member* member : file.picked) {
-    const auto& [name, tensor, stored] = *member;
-    if (tensor.ok()) {
-      const TensorSpec& spec = tensor->spec;
-      entries.push_back({name, Cat(spec.dtype), Cat(spec.shape), DataBytes(spec)});
-    } else {
-      entries.push_back({name, stored.dtype, stored.dtype.empty() ? "" : Cat(stored.shape),
-                         stored.bytes->size(), std::string(tensor.status().message())});
-    }
+    const auto cells = aligned_cells(*member, EntryOf(*member));
+    for (std::size_t i = 0; i < widths.size(); ++i)
+      widths[i] = std::max(widths[i], cells[i].size());
   }
-  return entries;
+  Index total = 0;
+  for (const Member* member : file.picked) {
+    const Entry entry = EntryOf(*member);
+    auto cells = aligned_cells(*member, entry);
+    for (std::size_t i = 0; i < widths.size(); ++i) {
+      if (widths[i] > 0) text.Add(cells[i].append(widths[i] + 2 - cells[i].size(), ' '));
+    }
+    text.Add(Cat(FormatBytes(entry.bytes), entry.error.empty() ? "" : "  unreadable: ", entry.error,
+                 "\n"));
+    total = SaturatingAdd(total, entry.bytes);
+  }
+  if (file.picked.size() != 1)
+    text.Add(Cat(file.picked.size(), " tensors, ", FormatBytes(total), "\n"));
+  for (const auto& [key, value] : metadata) {
+    text.Add(Cat("metadata ", Printable(key), ": ", Printable(value, kLongestShown), "\n"));
+  }
+}
+
+void WriteAsJson(const InputFile& file, const MetadataView& metadata, TextWriter& text) {
+  text.Add(Cat(R"({"format":")", file.contents.format->name, R"(","tensors":[)"));
+  std::string_view comma;
+  for (const Member* member : file.picked) {
+    const Entry entry = EntryOf(*member);
+    text.Add(Cat(std::exchange(comma, ","), R"({"name":)"));
+    WriteJsonString(member->name, text);
+    if (!entry.dtype.empty()) {
+      text.Add(R"(,"dtype":)");
+      WriteJsonString(entry.dtype, text);
+      text.Add(Cat(R"(,"shape":)", entry.shape));
+    }
+    text.Add(Cat(R"(,"bytes":)", entry.bytes,
+                 entry.error.empty() ? "" : Cat(R"(,"error":)", QuoteJson(entry.error)), "}"));
+  }
+  text.Add(R"(],"metadata":{)");
+  comma = "";
+  for (const auto& [key, value] : metadata) {
+    text.Add(std::exchange(comma, ","));
+    WriteJsonString(key, text);
+    text.Add(":");
+    WriteJsonString(value, text);
+  }
+  text.Add("}}\n");
 }
 
 }  // namespace
 
-std::string InfoTable(const InputFile& file) {
-  const std::vector<Entry> entries = EntriesOf(file);
-  std::vector<std::array<std::string, 4>> rows;
-  std::array<std::size_t, 3> widths = {};
-  Index total = 0;
-  for (const Entry& entry : entries) {
-    rows.push_back(
-        {Printable(entry.name, kLongestShown), Printable(entry.dtype), entry.shape,
-         Cat(FormatBytes(entry.bytes), entry.error.empty() ? "" : "  unreadable: ", entry.error)});
-    for (std::size_t i = 0; i < widths.size(); ++i) {
-      widths[i] = std::max(widths[i], rows.back()[i].size());
-    }
-    total = SaturatingAdd(total, entry.bytes);
-  }
-  std::string text;
-  for (auto& row : rows) {
-    for (std::size_t i = 0; i < widths.size(); ++i) {
-      if (widths[i] > 0) text += row[i].append(widths[i] + 2 - row[i].size(), ' ');
-    }
-    text += row.back() + "\n";
-  }
-  if (entries.size() != 1) text += Cat(entries.size(), " tensors, ", FormatBytes(total), "\n");
-  for (const auto& [key, value] : MetadataOf(file.contents).value_or(Metadata())) {
-    text += Cat("metadata ", Printable(key), ": ", Printable(value, kLongestShown), "\n");
-  }
-  return text;
-}
-
-std::string InfoJson(const InputFile& file) {
-  std::string text = Cat(R"({"format":")", file.contents.format->name, R"(","tensors":[)");
-  for (const Entry& entry : EntriesOf(file)) {
-    text += Cat(text.back() == '[' ? "" : ",", R"({"name":)", QuoteJson(entry.name));
-    if (!entry.dtype.empty()) {
-      text += Cat(R"(,"dtype":)", QuoteJson(entry.dtype), R"(,"shape":)", entry.shape);
-    }
-    text += Cat(R"(,"bytes":)", entry.bytes,
-                entry.error.empty() ? "" : Cat(R"(,"error":)", QuoteJson(entry.error)), "}");
-  }
-  text += R"(],"metadata":{)";
-  for (const auto& [key, value] : MetadataOf(file.contents).value_or(Metadata())) {
-    text += Cat(text.back() == '{' ? "" : ",", QuoteJson(key), ":", QuoteJson(value));
-  }
-  return text + "}}\n";
+absl::Status PrintInfo(const InputFile& file, bool json) {
+  REAXIS_ASSIGN_OR_RETURN(const auto output, Output::Create("-"));
+  TextWriter text(output.get());
+  const MetadataView metadata = MetadataOf(file.contents.shards).value_or(MetadataView());
+  (json ? WriteAsJson : WriteTable)(file, metadata, text);
+  REAXIS_RETURN_IF_ERROR(text.Finish());
+  return output->Commit();
 }
 
 }  // namespace reaxis::cli

@@ -1,16 +1,15 @@
 #include "client/cli/inputs.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <filesystem>
 #include <map>
-#include <set>
 
+#include "client/cli/picking.h"
 #include "client/cli/terminal.h"
 #include "core/base/status.h"
 #include "core/formats/csv/csv.h"
 #include "core/io/byte_writer.h"
+#include "core/ops/input_checks.h"
 #include "core/tensor/dtype.h"
 
 namespace reaxis::cli {
@@ -18,42 +17,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string ListNames(const std::vector<Member>& members) {
-  constexpr std::size_t kMostNames = 50;
-  const std::string names =
-      Joined(std::span(members).first(std::min(members.size(), kMostNames)), ", ",
-             [](const Member& member) { return Printable(member.name, 200); });
-  if (members.size() <= kMostNames) return names.empty() ? "none" : names;
-  return Cat(names, " and ", members.size() - kMostNames, " more, which reaxis info lists");
-}
-
-bool HasNames(const TensorFile& file) {
-  return file.format->container || file.members.size() != 1 || !file.members[0].name.empty();
-}
-
-// A name such as "w[0]" is also a glob, of something else, so it is first taken as it is.
-absl::Status Pick(const std::string& glob, InputFile& file) {
-  const std::vector<Member>& members = file.contents.members;
-  if (!HasNames(file.contents)) {
-    return Invalid(InputName(file.path), " holds one tensor, without a name, so ", Quoted(glob),
-                   " picks nothing");
-  }
-  const bool exact = std::ranges::count(members, glob, &Member::name) > 0;
-  bool any = false;
-  const std::set<const Member*> earlier(file.picked.begin(), file.picked.end());
-  for (const Member& member : members) {
-    if (exact ? member.name != glob : ::fnmatch(glob.c_str(), member.name.c_str(), 0) != 0) {
-      continue;
-    }
-    any = true;
-    if (!earlier.contains(&member)) file.picked.push_back(&member);
-  }
-  if (any) return absl::OkStatus();
-  return Invalid(InputName(file.path), ": no tensor matches ", Quoted(glob), "; it holds ",
-                 ListNames(members));
-}
-
-// FILE#TENSOR. Either part may have a '#' of its own.
+// Splits FILE#TENSOR into the path and a list of at most one glob. Either part may have a '#' of
+// its own.
 std::pair<std::string, std::vector<std::string>> SplitReference(const std::string& reference) {
   std::error_code unknown;
   if (fs::exists(reference, unknown)) return {reference, {}};
@@ -66,10 +31,15 @@ std::pair<std::string, std::vector<std::string>> SplitReference(const std::strin
 
 class Opener {
  public:
-  Opener(const Request& request, SpoolSpace& space) : request_(request), space_(space) {}
+  Opener(const Request& request, SpoolSpace& space, HeaderBudget& budget)
+      : request_(request),
+        space_(space),
+        budget_(budget),
+        exclusion_is_used_(request.excluded.size()) {}
 
-  absl::StatusOr<InputFile> Open(const std::string& path, std::span<const std::string> globs,
-                                 bool operand) {
+  // A file that passes the budget is left empty, so that the others are counted too.
+  absl::StatusOr<InputFile> Open(const std::string& reference, bool operand) {
+    auto [path, globs] = SplitReference(reference);
     if (path == "-" && std::exchange(read_standard_input_, true)) {
       return Invalid("standard input can be only one of the inputs");
     }
@@ -79,43 +49,53 @@ class Opener {
     ReadOptions options = request_.read;
     options.content_first = !operand;
     options.progress = bar.AddPart(unknown ? 0 : size);
-    InputFile file = {path};
-    REAXIS_ASSIGN_OR_RETURN(file.contents, ReadTensorFile(path, options, space_));
-    if (!file.contents.note.empty()) paths_of_note_[file.contents.note].push_back(path);
+    absl::StatusOr<TensorFile> contents = ReadTensorFile(path, options, space_, budget_);
+    if (budget_.exceeded()) return InputFile();
+    REAXIS_RETURN_IF_ERROR(contents.status());
+    InputFile file = {path, *std::move(contents)};
 
-    const std::vector<Member>& members = file.contents.members;
+    globs_are_used_ |= operand && globs.empty();
+    const std::span<const std::string> picks = operand && globs.empty() ? request_.globs : globs;
+    auto picked = Pick(file.contents, picks);
+    if (!picked.ok()) return WithContext(InputName(path), picked.status());
+    file.picked = *std::move(picked);
+    if (operand) REAXIS_RETURN_IF_ERROR(Narrow(file));
 
-    for (const std::string& glob : globs) REAXIS_RETURN_IF_ERROR(Pick(glob, file));
-    columns_are_used_ |= file.contents.format->read == ReadCsv;
-    for (const Member& member : members) {
-      if (globs.empty()) file.picked.push_back(&member);
+    std::string note = file.contents.note;
+    if (const std::string& others = file.contents.other_fields; picks.empty() && !others.empty()) {
+      AddToNote(note, Cat("skipped the fields ", others));
+    }
+    if (!note.empty()) paths_of_note_[note].push_back(path);
+    read_a_table_ |= file.contents.format->read == ReadCsv;
+    for (const Member& member : file.contents.members) {
       dtype_is_used_ |= !member.tensor.ok() || member.tensor->spec.dtype == options.dtype;
     }
     return file;
   }
 
-  absl::StatusOr<InputFile> OpenNamed(const NamedFile& named) {
-    const auto [path, globs] = SplitReference(named.reference);
-    REAXIS_ASSIGN_OR_RETURN(InputFile file, Open(path, globs, /*operand=*/false));
-    const std::vector<Member>& members = file.contents.members;
-    if (const std::size_t count = file.picked.size(); count != 1) {
-      return Invalid("@", Printable(named.name), " needs one tensor, and ",
-                     Printable(named.reference), " gives ", count, "; write ", InputName(path),
-                     "#TENSOR with one of ", ListNames(members));
-    }
-    return file;
-  }
-
+  // Refuses an option that had no effect, and says the notes.
   absl::Status Finish() const {
+    if (!request_.globs.empty() && !globs_are_used_) {
+      return Invalid("--tensor picks nothing where each input has its #TENSOR");
+    }
+    for (std::size_t i = 0; i < exclusion_is_used_.size(); ++i) {
+      if (exclusion_is_used_[i]) continue;
+      return Invalid("no tensor matches --exclude ", Quoted(request_.excluded[i]));
+    }
     if (const std::optional<DType> dtype = request_.read.dtype; dtype && !dtype_is_used_) {
       return Invalid(InputName(request_.paths[0]), " names its own dtype, which is not --dtype ",
-                     *dtype, "; to change it, apply 'cast(", *dtype,
-                     ")', and to read its bytes as they are, pass --from raw");
+                     *dtype, "; to change it, apply 'cast(", *dtype, ")'");
     }
-    if (!request_.read.columns.empty() && !columns_are_used_) {
+    const TableOptions& table = request_.read.table;
+    if (!table.columns.empty() && !read_a_table_) {
       return Invalid("--columns is for delimited text; for other data, apply 'slice(:, 1:3)'");
     }
+    if (table.skip_rows.value_or(0) > 0 && !read_a_table_) {
+      return Invalid("--skip-rows is for delimited text; for other data, apply 'slice(",
+                     *table.skip_rows, ":)'");
+    }
     if (request_.quiet) return absl::OkStatus();
+    for (const std::string& note : request_.notes) Say(note);
     for (const auto& [note, paths] : paths_of_note_) {
       Say(Cat(InputName(paths[0]), paths.size() > 1 ? Cat(" and ", paths.size() - 1, " more") : "",
               ": ", note));
@@ -124,12 +104,36 @@ class Opener {
   }
 
  private:
+  // Applies --exclude and --only.
+  absl::Status Narrow(InputFile& file) {
+    if (request_.excluded.empty() && !request_.only_floats) return absl::OkStatus();
+    const std::vector<Member>& members = file.contents.members;
+    const NameIndex index(members);
+    std::vector<bool> excluded(members.size());
+    for (std::size_t i = 0; i < request_.excluded.size(); ++i) {
+      for (const Member* member : index.Match(request_.excluded[i])) {
+        excluded[member - members.data()] = true;
+        exclusion_is_used_[i] = true;
+      }
+    }
+    std::erase_if(file.picked, [&](const Member* member) {
+      const bool is_float = member->tensor.ok() && IsFloat(member->tensor->spec.dtype);
+      return excluded[member - members.data()] || (request_.only_floats && !is_float);
+    });
+    if (!file.picked.empty()) return absl::OkStatus();
+    return Invalid(InputName(file.path), ": ", request_.only_floats ? "--only floats" : "--exclude",
+                   " leaves no tensor to work on");
+  }
+
   const Request& request_;
   SpoolSpace& space_;
+  HeaderBudget& budget_;
   std::map<std::string, std::vector<std::string>> paths_of_note_;
+  std::vector<bool> exclusion_is_used_;
   bool read_standard_input_ = false;
+  bool globs_are_used_ = false;
   bool dtype_is_used_ = false;
-  bool columns_are_used_ = false;
+  bool read_a_table_ = false;
 };
 
 // Lets an input be read more than once.
@@ -159,38 +163,51 @@ bool IsSameFile(const std::string& a, const std::string& b) {
 }
 
 std::vector<const Member*> Inputs::Unpicked(const InputFile& file) const {
-  std::set<std::string_view> picked;
-  for (const Member* member : file.picked) picked.insert(member->name);
+  const std::vector<Member>& members = file.contents.members;
+  std::vector<bool> picked(members.size());
+  const auto mark = [&](const InputFile& reading) {
+    for (const Member* member : reading.picked) {
+      // Every reading of one file has its members in the same order.
+      const std::size_t place = member - reading.contents.members.data();
+      if (place < picked.size()) picked[place] = true;
+    }
+  };
+  mark(file);
   for (const InputFile& operand : files) {
-    if (!IsSameFile(operand.path, file.path)) continue;
-    for (const Member* member : operand.picked) picked.insert(member->name);
+    if (IsSameFile(operand.path, file.path)) mark(operand);
   }
   std::vector<const Member*> others;
-  for (const Member& member : file.contents.members) {
-    if (!picked.contains(member.name)) others.push_back(&member);
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    if (!picked[i]) others.push_back(&members[i]);
   }
   return others;
 }
 
-absl::StatusOr<Inputs> OpenInputs(const Request& request, SpoolSpace& space) {
-  Opener opener(request, space);
+absl::StatusOr<Inputs> OpenInputs(const Request& request, SpoolSpace& space, HeaderBudget& budget) {
+  Opener opener(request, space, budget);
   Inputs inputs;
-  bool globs_are_used = request.globs.empty();
   for (const std::string& reference : request.paths) {
-    const auto [path, globs] = SplitReference(reference);
-    globs_are_used |= globs.empty();
-    REAXIS_ASSIGN_OR_RETURN(
-        inputs.files.emplace_back(),
-        opener.Open(path, globs.empty() ? request.globs : globs, /*operand=*/true));
+    REAXIS_ASSIGN_OR_RETURN(inputs.files.emplace_back(), opener.Open(reference, /*operand=*/true));
   }
-  if (!globs_are_used) return Invalid("--tensor picks nothing where each input has its #TENSOR");
+  for (const NamedFile& named : request.with) {
+    REAXIS_ASSIGN_OR_RETURN(inputs.named_files.emplace_back(),
+                            opener.Open(named.reference, /*operand=*/false));
+  }
+  REAXIS_RETURN_IF_ERROR(budget.Check());
+
   const bool several_runs = inputs.files[0].picked.size() > 1;
   for (const NamedFile& named : request.with) {
-    InputFile& file = inputs.named_files.emplace_back();
-    REAXIS_ASSIGN_OR_RETURN(file, opener.OpenNamed(named));
+    const InputFile& file = inputs.named_files[inputs.named.size()];
+    if (file.picked.size() != 1) {
+      return Invalid("@", Printable(named.name), " needs one tensor, and ",
+                     Printable(named.reference), " gives ", file.picked.size(), "; write ",
+                     InputName(file.path), "#TENSOR with one of ",
+                     ListNames(file.contents.members));
+    }
     REAXIS_ASSIGN_OR_RETURN(inputs.named.emplace_back(), file.Open(*file.picked[0]));
     inputs.named.back().name = named.name;
-    if (several_runs) REAXIS_RETURN_IF_ERROR(Rewindable(inputs.named.back(), space));
+    if (several_runs || MayGiveAxes(inputs.named.back()))
+      REAXIS_RETURN_IF_ERROR(Rewindable(inputs.named.back(), space));
   }
   REAXIS_RETURN_IF_ERROR(opener.Finish());
   return inputs;

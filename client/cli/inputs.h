@@ -13,8 +13,8 @@ namespace reaxis::cli {
 struct InputFile {
   std::string path;
   TensorFile contents;
-  std::vector<const Member*>
-      picked;  // In the order of the globs, and for each in that of the file.
+  // In the order of the globs, and for each in that of the file.
+  std::vector<const Member*> picked;
 
   // What messages call a member.
   std::string Label(const Member& member) const;
@@ -24,8 +24,8 @@ struct InputFile {
 
 struct Inputs {
   std::deque<InputFile> files;        // The command's operands.
-  std::deque<InputFile> named_files;  // From --with,
-  std::vector<Input> named;           // and the tensor of each.
+  std::deque<InputFile> named_files;  // Those that --with names.
+  std::vector<Input> named;           // The tensor of each of those.
 
   // The members of `file` that no operand picks, in their order. Several may name that file.
   std::vector<const Member*> Unpicked(const InputFile& file) const;
@@ -35,6 +35,6 @@ struct Inputs {
 bool IsSameFile(const std::string& a, const std::string& b);
 
 // Says on standard error what the readers skipped or assumed.
-absl::StatusOr<Inputs> OpenInputs(const Request& request, SpoolSpace& space);
+absl::StatusOr<Inputs> OpenInputs(const Request& request, SpoolSpace& space, HeaderBudget& budget);
 
 }  // namespace reaxis::cli

@@ -37,7 +37,7 @@ struct Request {
   std::vector<std::string> paths;
   std::string text;  // The chain, the pattern or the shell.
 
-  // The step of a command that stands for one.
+  // The arguments of the step, for a command that stands for one.
   std::optional<Indices> axes;
   bool inverse = false;
   std::vector<std::string> ops;
@@ -47,17 +47,20 @@ struct Request {
   std::vector<double> quantiles;
   std::vector<AxisSize> sizes;
   Index axis = 0;
-  std::string name;  // Of a join's result; empty when not given.
 
   ReadOptions read;
   std::vector<std::string> globs;
+  std::vector<std::string> excluded;
+  bool only_floats = false;
   std::vector<NamedFile> with;
 
   std::string output;  // Empty without -o.
+  std::string name;    // Of the result. Empty without --name.
   const Format* to = nullptr;
   bool drop_others = false;
   bool json = false;
   bool quiet = false;
+  std::vector<std::string> notes;  // On options that could be meant in two ways.
 
   EngineOptions engine;
   ClientOptions client;  // Without addresses the engine runs the chain.

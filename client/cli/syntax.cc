@@ -59,23 +59,31 @@ absl::Status Extend(std::vector<Item>& list, const absl::StatusOr<std::vector<It
 }
 
 absl::Status SetHeader(bool header, Request& request) {
-  if (request.read.header) return Invalid("it contradicts --header");
-  return Set(request.read.header, header);
+  if (request.read.table.header) return Invalid("it contradicts --header");
+  return Set(request.read.table.header, header);
 }
 
-// NumPy's "<f4" and ">i2" carry a byte order, and there "i8" and "u8" surely count bytes.
+// NumPy's "<f4" and ">i2" carry a byte order, and there the number surely counts bytes.
 absl::Status SetDType(Text name, Request& request) {
-  if (name.find_first_of("<>=|") != 0) return Set(request.read.dtype, ParseDType(name));
-  if (name[0] == '>') request.read.big_endian = true;
-  const std::string code = name.substr(1);
-  return Set(request.read.dtype, ParseDType(code == "i8"   ? "int64"
-                                            : code == "u8" ? "uint64"
-                                                           : code));
+  const bool ordered = name.find_first_of("<>=|") == 0;
+  const std::string code = name.substr(ordered ? 1 : 0);
+  if (ordered && code == "f16") {
+    return Invalid(Quoted(name), " is NumPy's long double of 16 bytes, which is not read; ",
+                   "for 16 bits write float16");
+  }
+  const bool of_eight_bytes = ordered && (code == "i8" || code == "u8");
+  REAXIS_ASSIGN_OR_RETURN(request.read.dtype,
+                          ParseDType(of_eight_bytes ? Cat(code.substr(0, 1), 64) : code));
+  request.read.big_endian_dtype = name.starts_with('>');
+  if (const std::string other = OtherMeaningOfDType(code); !other.empty()) {
+    request.notes.push_back(Cat("took --dtype ", name, " for ", *request.read.dtype, "; ", other));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status SetByteOrder(Text order, Request& request) {
   REAXIS_ASSIGN_OR_RETURN(const bool big, ParseIsBigEndian(order));
-  if (request.read.big_endian.value_or(big) != big) return Invalid("it contradicts --dtype");
+  if (request.read.big_endian_dtype && !big) return Invalid("it contradicts --dtype");
   return Set(request.read.big_endian, big);
 }
 
@@ -111,9 +119,7 @@ void AddStepOptions(std::vector<OptionGroup>& groups) {
   groups.push_back({"Step",
                     {kStack, kConcat},
                     {{"--axis", "N", "The axis to join along (default: 0)",
-                      [](Text v, Request& r) { return Set(r.axis, ParseInteger(v)); }},
-                     {"--name", "NAME", "What to call the result in a file of several tensors",
-                      [](Text v, Request& r) { return Set(r.name, v); }}}});
+                      [](Text v, Request& r) { return Set(r.axis, ParseInteger(v)); }}}});
   groups.push_back({"Chain",
                     {kApply, kExplain},
                     {{"--with", "NAME=FILE...", "The input @NAME; FILE#TENSOR picks one of several",
@@ -123,28 +129,38 @@ void AddStepOptions(std::vector<OptionGroup>& groups) {
 std::vector<OptionSyntax> InputOptions() {
   return {
       {"--from", "FORMAT",
-       "npy, npz, safetensors, raw, csv, tsv, txt or json (default: by content)",
+       "npy, npz, safetensors, raw, csv, tsv, txt, json or jsonl (default: by content)",
        [](Text v, Request& r) { return Set(r.read.format, FindFormat(v)); }},
       {"--tensor", "GLOB...", "The tensors to take from a file of several (default: all)",
        [](Text v, Request& r) { return Extend<std::string>(r.globs, std::vector{v}); }},
+      {"--exclude", "GLOB...", "Tensors not to take, which then pass through unchanged",
+       [](Text v, Request& r) { return Extend<std::string>(r.excluded, std::vector{v}); }},
+      {"--only", "KIND", "With floats, take only the tensors of a float dtype",
+       [](Text v, Request& r) { return Set(r.only_floats, ParseIsFloats(v)); }},
       {"--dtype", "DTYPE", "The type of raw data, of text, or of anonymous npy records", SetDType},
       {"--shape", "A,B", "Raw: the shape, with at most one -1 (default: -1)",
        [](Text v, Request& r) { return Set(r.read.shape, ParseIntegers(v)); }},
       {"--byte-order", "ORDER", "Raw: little (default) or big", SetByteOrder},
       {"--offset", "BYTES", "Raw: the bytes to skip",
        [](Text v, Request& r) { return Set(r.read.offset, ParseBytes(v)); }},
+      {"--skip-rows", "N", "CSV: the lines to skip at the start",
+       [](Text v, Request& r) { return Set(r.read.table.skip_rows, ParseCount(v)); }},
       {"--header", "", "CSV: the first row is a header",
        [](Text, Request& r) { return SetHeader(true, r); }},
       {"--no-header", "", "CSV: the first row is data",
        [](Text, Request& r) { return SetHeader(false, r); }},
       {"--delimiter", "CHAR", "CSV: one character, tab or space",
-       [](Text v, Request& r) { return Set(r.read.delimiter, ParseDelimiter(v)); }},
+       [](Text v, Request& r) { return Set(r.read.table.delimiter, ParseDelimiter(v)); }},
       {"--decimal", "CHAR", "CSV: the decimal mark, point or comma",
-       [](Text v, Request& r) { return Set(r.read.decimal, ParseDecimalMark(v)); }},
+       [](Text v, Request& r) { return Set(r.read.table.decimal, ParseDecimalMark(v)); }},
+      {"--comment", "CHARS", "CSV: the characters that start a comment, or none",
+       [](Text v, Request& r) { return Set(r.read.table.comment, ParseCommentMarks(v)); }},
+      {"--quote", "CHAR", "CSV: the character that quotes a cell, or none",
+       [](Text v, Request& r) { return Set(r.read.table.quote, ParseQuote(v)); }},
       {"--columns", "LIST...", "CSV: headings, numbers from 0, or slices such as 1:",
-       [](Text v, Request& r) { return Extend<std::string>(r.read.columns, SplitList(v)); }},
+       [](Text v, Request& r) { return Extend<std::string>(r.read.table.columns, SplitList(v)); }},
       {"--keep-empty-rows", "", "CSV: read an empty row as NaN",
-       [](Text, Request& r) { return Set(r.read.keep_empty_rows, true); }},
+       [](Text, Request& r) { return Set(r.read.table.keep_empty_rows, true); }},
   };
 }
 
@@ -197,7 +213,9 @@ std::vector<OptionGroup> MakeGroups() {
          [](Text v, Request& r) {
            return v.empty() ? Invalid("the path is empty") : Set(r.output, v);
          }},
-        {"--drop-others", "", "Leave out the tensors that --tensor does not pick",
+        {"--name", "NAME", "What to call the result in a file of named tensors",
+         [](Text v, Request& r) { return Set(r.name, v); }},
+        {"--drop-others", "", "Leave out the tensors that are not picked",
          [](Text, Request& r) { return Set(r.drop_others, true); }},
         {"--to", "FORMAT", "The format to write (default: by extension)",
          [](Text v, Request& r) { return Set(r.to, FindFormat(v)); }}}});
@@ -228,6 +246,8 @@ std::vector<std::string_view> OptionSyntax::Choices() const {
     choices = ReductionNames();
   } else if (value == "ORDER") {
     choices = {"little", "big"};
+  } else if (value == "KIND") {
+    choices = {"floats"};
   }
   return choices;
 }

@@ -12,25 +12,26 @@
 namespace reaxis::cli {
 namespace {
 
-std::string ChainOf(const Request& request) {
+Chain ChainOfCommand(const Request& request, const Chain& written) {
   switch (request.command) {
     case Command::kPermute:
-      return ToText(
-          Step("permute", {{"axes", IfGiven(request.axes)}, {"inverse", request.inverse}}));
+      return ChainOf(
+          {Step("permute", {{"axes", IfGiven(request.axes)}, {"inverse", request.inverse}})});
     case Command::kReduce: {
       const std::vector<double>& q = request.quantiles;
-      return ToText(Step("reduce", {{"op", request.ops},
-                                    {"q", q.size() == 1 ? Argument(q[0]) : Argument(q)},
-                                    {"axes", IfGiven(request.axes)},
-                                    {"keepdims", request.keepdims},
-                                    {"ddof", request.ddof},
-                                    {"skip_nan", request.skip_nan},
-                                    {"mask", request.with.empty() ? "" : request.with[0].name}}));
+      const TensorName mask = request.with.empty() ? "" : request.with[0].name;
+      return ChainOf({Step("reduce", {{"op", request.ops},
+                                      {"q", q.size() == 1 ? Argument(q[0]) : Argument(q)},
+                                      {"axes", IfGiven(request.axes)},
+                                      {"keepdims", request.keepdims},
+                                      {"ddof", request.ddof},
+                                      {"skip_nan", request.skip_nan},
+                                      {"mask", mask}})});
     }
     case Command::kRearrange:
-      return ToText(Step("rearrange", {{"pattern", request.text}, {"sizes", request.sizes}}));
+      return ChainOf({Step("rearrange", {{"pattern", request.text}, {"sizes", request.sizes}})});
     default:
-      return request.text;
+      return written;
   }
 }
 
@@ -62,72 +63,130 @@ void NoteNumbersOutOfOrder(const std::vector<std::string>& labels) {
   Say(Cat(found[0], " is joined before ", found[1], "; to go by number, list them as in {1..64}"));
 }
 
-absl::StatusOr<Task> JoinAll(const Request& request, const Inputs& inputs) {
-  Task task;
+}  // namespace
+
+absl::Status Tasks::AddJoin() {
+  const Request& request = *request_;
   std::vector<std::string> labels;
   std::vector<TensorName> others;
-  for (const InputFile& file : inputs.files) {
+  std::size_t count = 0;
+  for (const InputFile& file : inputs_->files) count += file.picked.size();
+  if (count == 0) return Invalid("the inputs hold no tensor");
+  if (count > kMaxInputs) {
+    return Invalid("there are ", count, " inputs, above the limit of ", kMaxInputs,
+                   "; join them in groups, and concat those");
+  }
+  for (const InputFile& file : inputs_->files) {
     for (const Member* member : file.picked) {
       REAXIS_ASSIGN_OR_RETURN(Input input, file.Open(*member));
       labels.push_back(file.Label(*member));
-      if (task.inputs.empty()) {
-        task.member = member;
-        task.name = member->name;
-      } else if (const TensorSpec& first = task.inputs[0].spec;
-                 CanJoin(request, first, input.spec)) {
-        input.name = others.emplace_back(Cat("in", task.inputs.size()));
+      if (joined_.empty()) {
+        tasks_.push_back({member, Task::kJoin});
+        joined_name_ = member->name;
+      } else if (const TensorSpec& first = joined_[0].spec; CanJoin(request, first, input.spec)) {
+        input.name = others.emplace_back(Cat("in", joined_.size()));
       } else {
         return Invalid(labels.back(), " is ", input.spec, ", and ", labels[0], " is ", first,
                        "; the dtypes and shapes must match",
                        request.command == Command::kConcat ? ", but along --axis" : "");
       }
-      if (member->name != task.name || task.name.empty()) task.name = "result";
-      task.inputs.push_back(std::move(input));
+      if (member->name != joined_name_ || joined_name_.empty()) joined_name_ = "result";
+      joined_.push_back(std::move(input));
     }
   }
-  if (task.inputs.empty()) return Invalid("the inputs hold no tensor");
-  if (task.inputs.size() > kMaxInputs) {
-    return Invalid("there are ", task.inputs.size(), " inputs, above the limit of ", kMaxInputs,
-                   "; join them in groups, and concat those");
-  }
-  if (!request.name.empty()) task.name = request.name;
   if (!request.quiet) NoteNumbersOutOfOrder(labels);
-  task.chain = ToText(Step(request.command == Command::kStack ? "stack" : "concat",
-                           {{"tensors", others}, {"axis", request.axis}}));
-  return task;
+  program_.chain = ChainOf({Step(request.command == Command::kStack ? "stack" : "concat",
+                                 {{"tensors", others}, {"axis", request.axis}})});
+  return absl::OkStatus();
 }
 
-}  // namespace
-
-absl::StatusOr<std::vector<Task>> MakeTasks(const Request& request, const Inputs& inputs,
-                                            const Format* container) {
-  std::vector<Task> tasks;
-  if (request.joins()) {
-    REAXIS_ASSIGN_OR_RETURN(tasks.emplace_back(), JoinAll(request, inputs));
-  }
-  const InputFile& file = inputs.files[0];
-  const std::vector<Member>& members = file.contents.members;
-  const std::vector<const Member*> others = inputs.Unpicked(file);
-  const std::string chain = ChainOf(request);
-  for (const Member& member : members) {
-    const bool is_picked = !std::ranges::binary_search(others, &member);
-    if (is_picked ? request.joins() : container == nullptr) continue;
-    Task task = {&member, member.name, members.size() > 1 ? file.Label(member) : ""};
-    if (is_picked) {
-      task.chain = chain;
-      REAXIS_ASSIGN_OR_RETURN(task.inputs.emplace_back(), file.Open(member));
-      task.inputs.insert(task.inputs.end(), inputs.named.begin(), inputs.named.end());
-    } else if (container != file.contents.format) {
-      if (!member.tensor.ok()) {
-        // Data goes missing, so this is said even under --quiet.
-        Say(Cat(task.label, " is left out: ", member.tensor.status().message()));
-        continue;
-      }
-      task.inputs.push_back(*member.tensor);
+// A checkpoint keeps counters and positions among its weights, and a cast of all would spoil them.
+void Tasks::NoteRoundedIntegers() const {
+  const InputFile& file = inputs_->files[0];
+  if (file.picked.size() < 2) return;
+  for (const Step* step : AllSteps(program_.chain)) {
+    if (step->name() != "cast") continue;
+    const auto cast = step->Get<DType>("dtype");
+    std::vector<const Member*> rounded;
+    for (const Member* member : file.picked) {
+      const DType dtype = member->tensor->spec.dtype;
+      if (IsInteger(dtype) && !Holds(cast, dtype)) rounded.push_back(member);
     }
-    tasks.push_back(std::move(task));
+    if (rounded.empty()) continue;
+    const std::size_t shown = std::min<std::size_t>(rounded.size(), 5);
+    Say(Cat(InputName(file.path), ": the cast to ", cast, " may change the integers of ",
+            Joined(std::span(rounded).first(shown), ", ",
+                   [](auto* each) { return Quoted(each->name, 200); }),
+            rounded.size() > shown ? Cat(" and ", rounded.size() - shown, " more") : "",
+            " (--only floats leaves them as they are)"));
+    return;
   }
-  return tasks;
+}
+
+absl::StatusOr<Tasks> Tasks::Make(const Request& request, const Chain& chain, const Inputs& inputs,
+                                  const Format* container) {
+  Tasks made(request, inputs);
+  const InputFile& file = inputs.files[0];
+  made.tasks_.reserve(file.contents.members.size() + 1);
+  if (request.joins()) {
+    REAXIS_RETURN_IF_ERROR(made.AddJoin());
+  } else if (!request.name.empty() && file.picked.size() > 1) {
+    return Invalid("--name names one result, and there are ", file.picked.size(),
+                   " tensors; pick one with --tensor");
+  } else {
+    made.program_.chain = ChainOfCommand(request, chain);
+  }
+  if (!request.client.addresses.empty()) {
+    // A server's errors then point into the text as the user wrote it.
+    made.program_.text = request.has_chain() ? request.text : ToText(made.program_.chain);
+  }
+  const std::vector<const Member*> others = inputs.Unpicked(file);
+  for (const Member& member : file.contents.members) {
+    if (!std::ranges::binary_search(others, &member)) {
+      if (request.joins()) continue;
+      REAXIS_RETURN_IF_ERROR(file.Open(member).status());
+      made.tasks_.push_back({&member, Task::kTransform});
+    } else if (container == file.contents.format) {
+      made.tasks_.push_back({&member, Task::kPassOn});
+    } else if (container != nullptr && member.tensor.ok()) {
+      made.tasks_.push_back({&member, Task::kConvert});
+    } else if (container != nullptr) {
+      // Data goes missing, so this is said even under --quiet.
+      Say(Cat(file.Label(member), " is left out: ", member.tensor.status().message()));
+    }
+  }
+  if (request.quiet) return made;
+  if (request.has_chain()) made.NoteRoundedIntegers();
+  const bool narrowed = !request.excluded.empty() || request.only_floats;
+  if (request.command == Command::kConvert && narrowed && container != nullptr && !others.empty()) {
+    Say("the tensors that are not picked are written too (--drop-others leaves them out)");
+  }
+  return made;
+}
+
+const Program& Tasks::ProgramOf(const Task& task) const {
+  return task.kind == Task::kConvert ? no_steps_ : program_;
+}
+
+std::vector<Input> Tasks::InputsOf(const Task& task) const {
+  if (task.kind == Task::kJoin) return joined_;
+  std::vector<Input> inputs = {*task.member->tensor};
+  if (task.kind == Task::kTransform) {
+    inputs.insert(inputs.end(), inputs_->named.begin(), inputs_->named.end());
+  }
+  return inputs;
+}
+
+const std::string& Tasks::NameOf(const Task& task) const {
+  const bool picked = task.kind == Task::kTransform || task.kind == Task::kJoin;
+  if (picked && !request_->name.empty()) return request_->name;
+  return task.kind == Task::kJoin ? joined_name_ : task.member->name;
+}
+
+absl::Status Tasks::About(const Task& task, const absl::Status& status) const {
+  const InputFile& file = inputs_->files[0];
+  if (status.ok() || task.kind == Task::kJoin || file.contents.members.size() < 2) return status;
+  return WithContext(file.Label(*task.member), status);
 }
 
 }  // namespace reaxis::cli

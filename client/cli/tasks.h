@@ -6,20 +6,54 @@
 
 #include "client/cli/inputs.h"
 #include "client/cli/request.h"
+#include "client/cli/runner.h"
 
 namespace reaxis::cli {
 
-// What becomes of one tensor of a file, or of all the inputs of stack or concat.
+// What becomes of one tensor of a file, or of all the inputs of stack or concat. A file may have a
+// million tensors, so the rest is worked out by Tasks when it is needed.
 struct Task {
+  enum Kind {
+    kTransform,  // The command's chain runs on it.
+    kJoin,       // It is the first of the tensors that are joined.
+    kConvert,    // It was not picked, and goes to another format.
+    kPassOn,     // It was not picked, and is copied as it is stored.
+  };
+
   const Member* member = nullptr;
-  std::string name;   // That the result keeps. May be empty.
-  std::string label;  // For errors, where a file has several tensors. Otherwise empty.
-  std::string chain;
-  std::vector<Input> inputs;  // None where the member is passed on as it is stored.
+  Kind kind = kTransform;
 };
 
-// With a `container` to write, the first file's members that were not picked go along.
-absl::StatusOr<std::vector<Task>> MakeTasks(const Request& request, const Inputs& inputs,
-                                            const Format* container);
+// The arguments of Make must outlive it.
+class Tasks {
+ public:
+  // `chain` is the one that the request's text holds, if any. With a `container` to write, the
+  // first file's members that were not picked go along.
+  static absl::StatusOr<Tasks> Make(const Request& request, const Chain& chain,
+                                    const Inputs& inputs, const Format* container);
+
+  const std::vector<Task>& all() const { return tasks_; }
+
+  const Program& ProgramOf(const Task& task) const;
+  std::vector<Input> InputsOf(const Task& task) const;
+  // The name that the result keeps. It may be empty.
+  const std::string& NameOf(const Task& task) const;
+  // Says which tensor an error is about, where a file has several.
+  absl::Status About(const Task& task, const absl::Status& status) const;
+
+ private:
+  Tasks(const Request& request, const Inputs& inputs) : request_(&request), inputs_(&inputs) {}
+
+  absl::Status AddJoin();
+  void NoteRoundedIntegers() const;
+
+  const Request* request_;
+  const Inputs* inputs_;
+  std::vector<Task> tasks_;
+  Program program_;
+  Program no_steps_;
+  std::vector<Input> joined_;
+  std::string joined_name_;
+};
 
 }  // namespace reaxis::cli

@@ -4,12 +4,14 @@
 #include <filesystem>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/time.h"
 #include "core/base/status.h"
 #include "core/io/pipe.h"
 #include "core/ops/order.h"
+#include "core/ops/step_error.h"
 
 namespace reaxis::cli {
 namespace {
@@ -17,6 +19,8 @@ namespace {
 absl::Status IsNot(std::string_view text, std::string_view what) {
   return Invalid(Quoted(text), " is not ", what);
 }
+
+bool IsNone(std::string_view text) { return absl::EqualsIgnoreCase(ToAbsl(text), "none"); }
 
 }  // namespace
 
@@ -30,6 +34,12 @@ absl::StatusOr<Index> ParseInteger(std::string_view text) {
   Index value = 0;
   if (absl::SimpleAtoi(ToAbsl(text), &value)) return value;
   return IsNot(text, "an integer of 64 bits");
+}
+
+absl::StatusOr<Index> ParseCount(std::string_view text) {
+  Index value = 0;
+  if (absl::SimpleAtoi(ToAbsl(text), &value) && value >= 0) return value;
+  return IsNot(text, "a count of 0 or more");
 }
 
 absl::StatusOr<double> ParseReal(std::string_view text) {
@@ -62,13 +72,12 @@ absl::StatusOr<std::vector<double>> ParseReals(std::string_view text) {
 
 absl::StatusOr<std::vector<std::string>> ParseOps(std::string_view text) {
   const std::vector<std::string_view> names = ReductionNames();
-  std::vector<std::string> ops;
-  for (const std::string& item : SplitList(text)) {
-    const auto found = std::ranges::find(names, absl::AsciiStrToLower(item));
-    if (found == names.end()) {
-      return Invalid(Quoted(item), " is not one of ", Joined(names, ", "), Suggestion(item, names));
-    }
-    ops.emplace_back(*found);
+  std::vector<std::string> ops = SplitList(absl::AsciiStrToLower(ToAbsl(text)));
+  for (const std::string& op : ops) {
+    if (std::ranges::count(names, op) > 0) continue;
+    const bool skips_nan = op.starts_with("nan") && std::ranges::count(names, op.substr(3)) > 0;
+    return Invalid(UnknownName("reduction", op, names),
+                   skips_nan ? Cat("; here that is --op ", op.substr(3), " --skip-nan") : "");
   }
   return ops;
 }
@@ -115,6 +124,42 @@ absl::StatusOr<char> ParseDecimalMark(std::string_view text) {
   if (text == "." || text == "point") return '.';
   if (text == "," || text == "comma") return ',';
   return IsNot(text, "'.' or ','");
+}
+
+absl::StatusOr<std::string> ParseCommentMarks(std::string_view text) {
+  if (IsNone(text)) return "";
+  const auto in_no_number = [](char c) {
+    return absl::ascii_isgraph(c) && !absl::ascii_isdigit(c) && c != '.' && c != '+' && c != '-';
+  };
+  // One letter is taken, as Fortran's C. Several are a word, such as "off".
+  if (!text.empty() && std::ranges::all_of(text, in_no_number) &&
+      std::ranges::count_if(text, absl::ascii_isalpha) <= 1) {
+    return std::string(text);
+  }
+  return IsNot(text, "none, or characters that start no number, such as '#%'");
+}
+
+absl::StatusOr<char> ParseQuote(std::string_view text) {
+  if (IsNone(text)) return '\0';
+  if (text.size() == 1 && absl::ascii_ispunct(text[0]) && text.find_first_of(".+-") != 0)
+    return text[0];
+  return IsNot(text, "none, or one character that no number has");
+}
+
+absl::StatusOr<bool> ParseIsFloats(std::string_view text) {
+  if (absl::EqualsIgnoreCase(ToAbsl(text), "floats")) return true;
+  return IsNot(text, "floats");
+}
+
+std::string OtherMeaningOfDType(std::string_view name) {
+  if (name.size() == 2 && name.find_first_of("FIU") == 0 && name != "I8" && name != "U8") {
+    return Cat("safetensors counts bits, so there it would be a type of ", name.substr(1), " bits");
+  }
+  const std::string lower = absl::AsciiStrToLower(ToAbsl(name));
+  if (lower.ends_with("cfloat") && !lower.starts_with("torch."))
+    return "NumPy's cfloat is complex128";
+  if (lower == "byte" || lower == "torch.byte") return "PyTorch's byte is uint8";
+  return "";
 }
 
 absl::StatusOr<int> ParseThreads(std::string_view text) {

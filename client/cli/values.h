@@ -15,6 +15,7 @@ namespace reaxis::cli {
 std::vector<std::string> SplitList(std::string_view text);
 
 absl::StatusOr<Index> ParseInteger(std::string_view text);
+absl::StatusOr<Index> ParseCount(std::string_view text);
 absl::StatusOr<double> ParseReal(std::string_view text);
 // "2,0,1", bare or in brackets as Python writes it. It may be empty.
 absl::StatusOr<Indices> ParseIntegers(std::string_view text);
@@ -27,6 +28,13 @@ absl::StatusOr<std::vector<NamedFile>> ParseNamedFile(std::string_view text);
 absl::StatusOr<bool> ParseIsBigEndian(std::string_view text);
 absl::StatusOr<char> ParseDelimiter(std::string_view text);
 absl::StatusOr<char> ParseDecimalMark(std::string_view text);
+// These two take "none", and give an empty string and a zero for it.
+absl::StatusOr<std::string> ParseCommentMarks(std::string_view text);
+absl::StatusOr<char> ParseQuote(std::string_view text);
+absl::StatusOr<bool> ParseIsFloats(std::string_view text);
+
+// Says which library means something else by a name that ParseDType takes. Mostly empty.
+std::string OtherMeaningOfDType(std::string_view name);
 
 absl::StatusOr<int> ParseThreads(std::string_view text);
 absl::StatusOr<Index> ParseLimit(std::string_view text);

@@ -1,20 +1,24 @@
-find_package(nlohmann_json CONFIG REQUIRED)
 find_package(Iconv REQUIRED)
 find_package(ZLIB REQUIRED)
 # libzip's own CMake package insists on its command-line tools, which Debian ships apart.
 find_path(LIBZIP_INCLUDE_DIR zip.h REQUIRED)
 find_library(LIBZIP_LIBRARY zip REQUIRED)
+# RapidJSON's last release has a CMake package without a target.
+find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
 
 reaxis_library(formats
-  SOURCES format.cc
+  SOURCES format.cc header_budget.cc signatures.cc
           csv/cells.cc csv/columns.cc csv/layout.cc csv/numbers.cc csv/preamble.cc csv/reader.cc
           csv/sample.cc csv/writer.cc
-          json/events.cc json/reader.cc json/writer.cc
+          json/events.cc json/fields.cc json/nest.cc json/reader.cc json/writer.cc
           npy/npy.cc
           npz/reader.cc npz/writer.cc npz/zip_adapter.cc
           raw/raw.cc
-          safetensors/checkpoint.cc safetensors/reader.cc safetensors/writer.cc
+          safetensors/checkpoint_reader.cc safetensors/checkpoint_writer.cc safetensors/reader.cc
+          safetensors/writer.cc
           text/element.cc text/element_io.cc text/text_stream.cc
   DEPS reaxis_io
-  PRIVATE_DEPS Iconv::Iconv nlohmann_json::nlohmann_json ZLIB::ZLIB ${LIBZIP_LIBRARY})
-target_include_directories(reaxis_formats SYSTEM PRIVATE ${LIBZIP_INCLUDE_DIR})
+  PRIVATE_DEPS Iconv::Iconv ZLIB::ZLIB ${LIBZIP_LIBRARY})
+target_include_directories(reaxis_formats SYSTEM PRIVATE ${LIBZIP_INCLUDE_DIR} ${RAPIDJSON_INCLUDE_DIR})
+# RapidJSON adds to a null pointer to see that its empty stack is full.
+set_source_files_properties(json/events.cc PROPERTIES COMPILE_OPTIONS -fno-sanitize=pointer-overflow)

@@ -1,6 +1,7 @@
 #include "core/formats/format.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "absl/strings/ascii.h"
 #include "core/base/status.h"
@@ -11,18 +12,19 @@
 #include "core/formats/raw/raw.h"
 #include "core/formats/safetensors/checkpoint.h"
 #include "core/formats/safetensors/safetensors.h"
+#include "core/formats/signatures.h"
 #include "core/formats/text/text_stream.h"
 
 namespace reaxis {
 namespace {
 
-bool IsSafetensorsOrIndex(std::string_view head) {
-  return IsSafetensors(head) || IsCheckpointIndex(head);
-}
+bool HasIndexName(std::string_view path) { return path.ends_with(".safetensors.index.json"); }
 
-absl::StatusOr<TensorFile> ReadSafetensorsOrIndex(FileOrPipe& input,
-                                                  const ReadOptions& /*options*/) {
-  return IsCheckpointIndex(input.head()) ? ReadCheckpoint(input) : ReadSafetensors(input);
+absl::StatusOr<TensorFile> ReadSafetensorsOrIndex(FileOrPipe& input, const ReadOptions& /*options*/,
+                                                  HeaderBudget& budget) {
+  return IsCheckpointIndex(input.head()) || HasIndexName(input.path())
+             ? ReadCheckpoint(input, budget)
+             : ReadSafetensors(input, budget);
 }
 
 template <char kDelimiter>
@@ -30,62 +32,96 @@ absl::Status WriteDelimited(const Contents& contents, Output& output) {
   return WriteCsv(contents, kDelimiter, output);
 }
 
-// What a file is, when it is a common one that cannot be read.
-std::string_view ForeignKind(std::string_view head) {
-  constexpr std::pair<std::string_view, std::string_view> kSignatures[] = {
-      {"\x1f\x8b\x08", "compressed with gzip; pipe it in through zcat, with - as the input"},
-      {"\x28\xb5\x2f\xfd", "compressed with zstd; pipe it in through zstdcat, with - as the input"},
-      {"\x89HDF\r\n", "an HDF5 file, which the Python client can stream through h5py"},
-      {"MATLAB 5.0 MAT", "a MATLAB file; save the array as npy or CSV"},
-      {"MATLAB 7.3 MAT", "a MATLAB file; save the array as npy or CSV"},
-      {"\xd0\xcf\x11\xe0", "a spreadsheet or another office file; save it as CSV"},
-      {"\x80\x02", "a pickle, and pickles are never loaded; save it as npy or safetensors"},
-      {"\x80\x03", "a pickle, and pickles are never loaded; save it as npy or safetensors"},
-      {"\x80\x04\x95", "a pickle, and pickles are never loaded; save it as npy or safetensors"},
-      {"\x80\x05\x95", "a pickle, and pickles are never loaded; save it as npy or safetensors"},
-      {"version https://git-lfs", "a Git LFS pointer; fetch the file with 'git lfs pull'"},
-  };
-  for (const auto& [signature, kind] : kSignatures) {
-    if (head.starts_with(signature)) return kind;
+// Goes by the content, and by the name where the content leaves a doubt.
+absl::StatusOr<const Format*> RecogniseFormat(std::string_view path, std::string_view head,
+                                              const ReadOptions& options) {
+  // These come first, because the length of a safetensors header may be any bytes.
+  for (const Format& format : AllFormats()) {
+    if (format.binary && format.recognises != nullptr && format.recognises(head)) return &format;
   }
-  return "";
+  if (IsCheckpointIndex(head) || HasIndexName(path)) return FindFormat("safetensors");
+  const bool skips_rows = options.table.skip_rows.value_or(0) > 0 && IsText(head);
+  for (const std::string_view kind : {ForeignKind(head), ForeignTextKind(head)}) {
+    if (!kind.empty() && !skips_rows) return Invalid("it is ", kind);
+  }
+  if (options.big_endian_dtype && !options.content_first) return FindFormat("raw");
+
+  const Format* named = FormatOfExtension(path);
+  const bool named_as_text = named != nullptr && !named->binary;
+  const bool named_as_json = named_as_text && named->name.starts_with("json");
+  if (head.empty() && named_as_text) {
+    // A failed export leaves an empty file more often than a table of no rows does.
+    return Invalid("it is empty",
+                   named->named ? "" : Cat("; --from ", named->name, " reads that as no rows"));
+  }
+  // JSON behind a comment is no table, and its own reader can say what is wrong with it.
+  if (named_as_json && IsText(head) && head.find_first_of("[{") != head.npos) return named;
+  if (named_as_json && named->name == "jsonl" && IsText(head)) return named;
+  if (IsText(head)) return FindFormat(IsJson(head) && !skips_rows ? "json" : "csv");
+  if (head.empty() && !options.dtype) return Invalid("it is empty");
+  if (named_as_text) {
+    return Invalid("its name says ", named->name, ", but it is not text with numbers in UTF-8, in ",
+                   "an 8-bit encoding, or in UTF-16 with a byte-order mark");
+  }
+  if (options.dtype) return FindFormat("raw");
+  // The reader that the name suggests can say what is wrong.
+  if (named != nullptr) return named;
+  return Invalid("it is not npy, npz, safetensors or text; if it is bare numbers with no header, ",
+                 "pass --dtype and --shape");
 }
 
 absl::StatusOr<const Format*> ChooseFormat(std::string_view path, std::string_view head,
                                            const ReadOptions& options) {
+  if (options.content_first) return RecogniseFormat(path, head, options);
   const bool raw_layout = options.shape || options.big_endian || options.offset;
-  if (!options.content_first) {
-    if (options.format != nullptr && options.format->name != "raw" && raw_layout) {
-      return Invalid("--shape, --byte-order and --offset describe raw data, not ",
-                     options.format->name);
-    }
-    if (options.format != nullptr) return options.format;
-    if (raw_layout) return FindFormat("raw");
+  if (options.format == nullptr) {
+    return raw_layout ? FindFormat("raw") : RecogniseFormat(path, head, options);
   }
-  // Raw data may start with any bytes, and so may the length of a safetensors header.
-  const std::string_view foreign = options.dtype || IsSafetensors(head) ? "" : ForeignKind(head);
-  if (!foreign.empty()) return Invalid("it is ", foreign);
+  if (options.format->name == "raw" || !raw_layout) return options.format;
+  return Invalid("--shape, --byte-order and --offset describe raw data, not ",
+                 options.format->name);
+}
+
+// Raw bytes can happen to be printable, and are then read as a table. Text that has several lines
+// and is not named as raw data is no such accident.
+bool MayBeRaw(std::string_view path, std::string_view head, const ReadOptions& options) {
+  if (!options.dtype || options.format != nullptr) return false;
   const Format* named = FormatOfExtension(path);
-  // JSON behind a comment is no table, and its own reader can say what is wrong with it.
-  if (named != nullptr && named->name == "json" && !IsCheckpointIndex(head) && IsText(head) &&
-      head.find('[') != head.npos) {
-    return named;
+  return named != nullptr ? named->binary : head.find_first_of("\r\n") == head.npos;
+}
+
+absl::StatusOr<TensorFile> ReadContent(std::string_view path, FileOrPipe& input,
+                                       const ReadOptions& options, HeaderBudget& budget) {
+  const std::string_view head = input.head();
+  REAXIS_ASSIGN_OR_RETURN(const Format* format, ChooseFormat(path, head, options));
+  absl::StatusOr<TensorFile> file = format->read(input, options, budget);
+  const bool is_raw = format->read == ReadRaw;
+  const bool may_be_raw = format->read == ReadCsv && !head.empty() && MayBeRaw(path, head, options);
+  constexpr std::string_view kRawHint = "took it for text (--from raw reads its bytes)";
+  if (absl::IsInvalidArgument(file.status())) {
+    if (may_be_raw) return Invalid(file.status().message(), "; ", kRawHint);
+    if (is_raw && options.content_first) {
+      return Invalid(file.status().message(),
+                     "; those apply to every raw file, so convert this one to npy first");
+    }
   }
-  for (const Format& format : AllFormats()) {
-    if (format.recognises != nullptr && format.recognises(head)) return &format;
+  if (!file.ok()) return file;
+  file->format = format;
+  if (may_be_raw && FormatOfExtension(path) != nullptr) AddToNote(file->note, kRawHint);
+  if (is_raw && options.format == nullptr && !options.offset) {
+    const bool foreign = !ForeignKind(head).empty() || !ForeignTextKind(head).empty();
+    if (foreign || IsNpy(head) || IsZip(head) || IsSafetensors(head)) {
+      file->note = Cat("read its ", IsNpy(head) ? "npy " : "",
+                       "header as data, for --shape and --byte-order mean raw bytes");
+    }
   }
-  if (options.dtype) return FindFormat("raw");
-  if (head.empty()) return Invalid("it is empty");
-  // The reader that the name suggests can say what is wrong.
-  if (named != nullptr && named->binary) return named;
-  return Invalid("it is not npy, npz, safetensors or text; for raw data, pass --dtype and --shape");
+  return file;
 }
 
 }  // namespace
 
 std::span<const Format> AllFormats() {
-  // Content is tried against the rows in this order.
-  // name, extensions, binary, named, container, recognises, read, write
+  // The columns are name, extensions, binary, named, container, recognises, read and write.
   static const auto* const formats = new std::vector<Format>{
       {"npy", {".npy"}, true, false, false, IsNpy, ReadNpy, WriteNpy},
       {"npz", {".npz"}, true, true, true, IsZip, ReadNpz, WriteNpz},
@@ -94,11 +130,12 @@ std::span<const Format> AllFormats() {
        true,
        true,
        true,
-       IsSafetensorsOrIndex,
+       IsSafetensors,
        ReadSafetensorsOrIndex,
        WriteSafetensors},
       {"raw", {".raw", ".bin", ".dat"}, true, false, false, nullptr, ReadRaw, WriteRaw},
       {"json", {".json"}, false, true, false, IsJson, ReadJson, WriteJson},
+      {"jsonl", {".jsonl", ".ndjson"}, false, false, false, nullptr, ReadJsonLines, WriteJsonLines},
       {"csv", {".csv"}, false, false, false, IsText, ReadCsv, WriteDelimited<','>},
       {"tsv", {".tsv"}, false, false, false, nullptr, ReadCsv, WriteDelimited<'\t'>},
       {"txt", {".txt"}, false, false, false, nullptr, ReadCsv, WriteDelimited<' '>},
@@ -126,30 +163,17 @@ const Format* FormatOfExtension(std::string_view path) {
 }
 
 absl::StatusOr<TensorFile> ReadTensorFile(const std::string& path, const ReadOptions& options,
-                                          SpoolSpace& space) {
-  REAXIS_ASSIGN_OR_RETURN(const std::string file_path, IndexIfFolder(path));
+                                          SpoolSpace& space, HeaderBudget& budget) {
+  std::error_code unknown;
+  const bool is_folder = path != "-" && std::filesystem::is_directory(path, unknown);
+  REAXIS_ASSIGN_OR_RETURN(const std::string file_path, is_folder ? IndexOrLoneShard(path) : path);
   REAXIS_ASSIGN_OR_RETURN(FileOrPipe input, FileOrPipe::Open(file_path, space));
-  const auto format = ChooseFormat(file_path, input.head(), options);
-  auto file = format.ok() ? (*format)->read(input, options) : format.status();
-  // Raw bytes can happen to be printable.
-  const Format* named = FormatOfExtension(file_path);
-  const bool may_be_raw = format.ok() && !(*format)->binary && options.dtype &&
-                          options.format == nullptr && (named == nullptr || named->binary);
-  constexpr std::string_view kRawHint = "took it for text (--from raw reads its bytes)";
-  if (may_be_raw && absl::IsInvalidArgument(file.status())) {
-    file = Invalid(file.status().message(), "; ", kRawHint);
-  }
-  const bool is_raw = format.ok() && (*format)->read == ReadRaw;
-  if (is_raw && options.content_first && absl::IsInvalidArgument(file.status())) {
-    file = Invalid(file.status().message(),
-                   "; those apply to every raw file, so convert this one to npy first");
-  }
+  absl::StatusOr<TensorFile> file = ReadContent(file_path, input, options, budget);
   if (!file.ok()) return WithContext(InputName(file_path), file.status());
-  if (is_raw && options.format == nullptr && !options.offset && IsNpy(input.head())) {
-    file->note = "read its npy header as data, for --shape and --byte-order mean raw bytes";
+  if (is_folder && !file->checkpoint && !file->shards.empty()) {
+    file->checkpoint = {.folder = path};
+    file->shards[0].file_name = std::filesystem::path(file_path).filename();
   }
-  if (may_be_raw && named != nullptr) file->note += Cat(file->note.empty() ? "" : "; ", kRawHint);
-  file->format = *format;
   return file;
 }
 
@@ -157,6 +181,29 @@ TensorFile LoneTensor(Input tensor, std::string note) {
   TensorFile file = {.note = std::move(note)};
   file.members.push_back({.tensor = std::move(tensor)});
   return file;
+}
+
+std::vector<const Member*> SortedByName(std::span<const Member> members) {
+  std::vector<const Member*> sorted;
+  sorted.reserve(members.size());
+  for (const Member& member : members) sorted.push_back(&member);
+  std::ranges::sort(sorted, {}, &Member::name);
+  return sorted;
+}
+
+absl::Status CheckNamesDiffer(std::span<const Member> members) {
+  const std::vector<const Member*> sorted = SortedByName(members);
+  const auto twin = std::ranges::adjacent_find(sorted, {}, &Member::name);
+  if (twin == sorted.end()) return absl::OkStatus();
+  return Invalid("duplicate name ", Quoted((*twin)->name));
+}
+
+void AddToNote(std::string& note, std::string_view more) {
+  if (!more.empty()) note += Cat(note.empty() ? "" : "; ", more);
+}
+
+std::string Counted(Index count, std::string_view thing) {
+  return Cat(count, " ", thing, count == 1 ? "" : "s");
 }
 
 }  // namespace reaxis

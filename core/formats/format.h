@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/formats/header_budget.h"
 #include "core/io/file_or_pipe.h"
 #include "core/io/stores.h"
 #include "reaxis/io.h"
@@ -23,26 +24,34 @@ namespace reaxis {
 struct Format;
 class Output;
 
-// Messages call these by the CLI's options.
+// How to read delimited text. What is not given is worked out from the first rows.
+struct TableOptions {
+  std::optional<Index> skip_rows;
+  std::optional<bool> header;
+  std::optional<char> delimiter;  // A space stands for any run of spaces and tabs.
+  std::optional<char> decimal;
+  std::optional<std::string> comment;  // Each of these characters starts a comment.
+  std::optional<char> quote;           // Zero means that no character quotes.
+  std::vector<std::string> columns;    // Headings, numbers from 0, or slices such as "1:".
+  bool keep_empty_rows = false;
+};
+
+// Messages call these by the names of the CLI's options.
 struct ReadOptions {
-  const Format* format = nullptr;  // Null goes by the content.
+  const Format* format = nullptr;  // If null, the content decides.
   std::optional<DType> dtype;      // For data that does not name its own.
 
-  // Raw data. Any of these means that the file is raw, unless `content_first` is set and the
-  // content is of a known format.
+  // Any of these three means that the file is raw, unless `content_first` is set and the content
+  // is of a known format.
   std::optional<Shape> shape;
   std::optional<bool> big_endian;
   std::optional<Index> offset;
   bool content_first = false;
+  // The dtype was written as in ">i2". That makes a file raw only if it has no known signature.
+  bool big_endian_dtype = false;
 
-  // Delimited text. What is not given is worked out.
-  std::optional<bool> header;
-  std::optional<char> delimiter;  // A space stands for any run of spaces and tabs.
-  std::optional<char> decimal;
-  std::vector<std::string> columns;  // Headings, numbers from 0, or slices such as "1:".
-  bool keep_empty_rows = false;
-
-  ProgressFunction progress;  // Of parsing text.
+  TableOptions table;
+  ProgressFunction progress;  // Told how much of a text has been parsed.
 };
 
 // A member as its container holds it, which is all that is needed to pass it on unchanged.
@@ -53,7 +62,7 @@ struct StoredMember {
   Shape shape;
   std::size_t shard = 0;
   // In npz.
-  std::string file_name;
+  bool ends_in_npy = false;  // The name in the archive is the member's, followed by ".npy".
   std::uint16_t compression = 0;
   std::uint16_t encryption = 0;
   std::uint32_t crc = 0;
@@ -62,7 +71,7 @@ struct StoredMember {
 
 struct Member {
   std::string name;  // Empty in a format without names.
-  // Or why it cannot be read, which matters only to a caller that wants it.
+  // A member that cannot be read has an error here, which matters only to a caller that wants it.
   absl::StatusOr<Input> tensor = Input();
   StoredMember stored;
 };
@@ -74,24 +83,31 @@ struct Shard {
   std::optional<Metadata> metadata;
 };
 
+// A folder of shards. The values of the index's fields are kept as JSON text.
+struct Checkpoint {
+  std::string folder;
+  std::string index_name;   // Empty if the folder has one shard and no index.
+  Metadata index_metadata;  // The fields of the index's "metadata".
+  Metadata index_fields;    // Its other fields, but for the weight map.
+};
+
 struct TensorFile {
   const Format* format = nullptr;
   std::vector<Member> members;
   std::string note;           // One line on what was skipped or assumed, or empty.
+  std::string other_fields;   // Names some of the fields of a JSON file that are no members.
   std::vector<Shard> shards;  // A safetensors file is one shard.
-  // Of a sharded checkpoint; otherwise empty.
-  std::string index_name;
-  std::string index_text;
+  std::optional<Checkpoint> checkpoint;
 };
 
 // What becomes of one member.
 struct Job {
   const Member* member = nullptr;
-  std::vector<OutputSpec> outputs;  // Under the names to write.
+  std::vector<OutputSpec> outputs;  // Each has the name under which it is to be written.
   // Streams the outputs into a sink. Without it there are none, and the member, which must be of
   // the format being written, is passed on as it is stored.
   std::function<absl::Status(Sink&)> run;
-  ProgressFunction progress;  // Of passing it on.
+  ProgressFunction progress;  // Told how much of the job is done.
 };
 
 // What to write.
@@ -110,7 +126,8 @@ struct Format {
   // Whether it carries the members that a command did not pick.
   bool container;
   bool (*recognises)(std::string_view head);  // Null if content cannot tell.
-  absl::StatusOr<TensorFile> (*read)(FileOrPipe& input, const ReadOptions& options);
+  absl::StatusOr<TensorFile> (*read)(FileOrPipe& input, const ReadOptions& options,
+                                     HeaderBudget& budget);
   absl::Status (*write)(const Contents& contents, Output& output);
 };
 
@@ -121,11 +138,23 @@ absl::StatusOr<const Format*> FindFormat(std::string_view name);
 const Format* FormatOfExtension(std::string_view path);
 
 // Reads the headers of a binary format, and all of a text. `path` may be "-", or the folder of a
-// sharded checkpoint.
+// checkpoint.
 absl::StatusOr<TensorFile> ReadTensorFile(const std::string& path, const ReadOptions& options,
-                                          SpoolSpace& space);
+                                          SpoolSpace& space, HeaderBudget& budget);
 
 // For readers: a file of one tensor without a name.
 TensorFile LoneTensor(Input tensor, std::string note = "");
+
+// The members in the order of their names.
+std::vector<const Member*> SortedByName(std::span<const Member> members);
+
+// Fails if two members have one name.
+absl::Status CheckNamesDiffer(std::span<const Member> members);
+
+// Adds to a note of one line, unless `more` is empty.
+void AddToNote(std::string& note, std::string_view more);
+
+// "1 row" or "2 rows".
+std::string Counted(Index count, std::string_view thing);
 
 }  // namespace reaxis

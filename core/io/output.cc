@@ -41,7 +41,7 @@ std::string HiddenPathBeside(const std::string& path) {
   return Cat(FolderOf(path), "/.reaxis-", absl::Hex(random()), absl::Hex(random()));
 }
 
-// A link stays, and the file that it names is replaced, even one that does not exist yet.
+// An output that is a link replaces the file that the link names, which need not exist yet.
 std::string FollowLinks(fs::path path) {
   constexpr int kMostLinks = 40;
   std::error_code not_a_link;
@@ -53,7 +53,7 @@ std::string FollowLinks(fs::path path) {
   return path.string();
 }
 
-// A rename cannot replace these, and would say so only after all the work.
+// A rename cannot replace a mount point or the current folder, and would fail only after the work.
 absl::Status CheckReplaceable(const std::string& path) {
   struct statx facts = {};
   const bool mounted = ::statx(AT_FDCWD, path.c_str(), 0, 0, &facts) == 0 &&
@@ -63,7 +63,7 @@ absl::Status CheckReplaceable(const std::string& path) {
                  ", and cannot be replaced whole; name a new path within a folder");
 }
 
-// Makes a rename last. Not every file system can, and the output is in place by now.
+// Makes a rename survive a power cut. A failure is ignored, since the output is already in place.
 void SyncFolder(const std::string& path) {
   if (const auto folder = File::Open(path, O_RDONLY | O_DIRECTORY); folder.ok()) {
     ::fsync(folder->descriptor());
@@ -95,7 +95,7 @@ absl::StatusOr<std::unique_ptr<Output>> Output::Create(const std::string& path) 
   if (!replaces && errno != ENOENT) return SystemError(failure, errno);
   if (path.ends_with('/') || S_ISDIR(old.st_mode)) return SystemError(failure, EISDIR);
   REAXIS_RETURN_IF_ERROR(CheckReplaceable(real_path));
-  // A rename would go through where a write would not.
+  // A rename would replace a file that is protected against writing, so that is checked here.
   if (replaces && ::access(real_path.c_str(), W_OK) != 0) return SystemError(failure, errno);
   REAXIS_ASSIGN_OR_RETURN(auto output, CreateBeside(real_path, PrintablePath(path)));
   if (replaces) {
@@ -156,10 +156,21 @@ absl::Status Output::WriteAt(Index offset, std::span<const std::byte> bytes) {
   if (bytes.empty()) return absl::OkStatus();
   REAXIS_CHECK(seekable() || offset == end_);
   end_ = std::max(end_, offset + std::ssize(bytes));
-  if (!seekable()) return WritePipe(file_, bytes);
+  if (!seekable()) {
+    REAXIS_RETURN_IF_ERROR(WritePipe(file_, AsBytes(std::exchange(held_back_, {}))));
+    return WritePipe(file_, bytes);
+  }
 
   REAXIS_RETURN_IF_ERROR(file_.WriteAt(offset, bytes));
   writeback_.Wrote(offset, std::ssize(bytes));
+  return absl::OkStatus();
+}
+
+absl::Status Output::Append(std::string_view text) {
+  constexpr std::size_t kLongestHeld = std::size_t{64} << 10;
+  if (seekable() || end_ > 0 || text.size() > kLongestHeld) return WriteAt(end_, AsBytes(text));
+  held_back_ = text;
+  end_ = std::ssize(text);
   return absl::OkStatus();
 }
 
@@ -182,7 +193,7 @@ absl::Status Output::MoveTo(const std::string& path) {
 }
 
 absl::Status Output::Commit() {
-  if (!seekable()) return absl::OkStatus();
+  if (!seekable()) return WritePipe(file_, AsBytes(std::exchange(held_back_, {})));
   REAXIS_RETURN_IF_ERROR(writeback_.Sync(end_));
   Names& names = AllNames();
   const std::scoped_lock lock(names.mutex);

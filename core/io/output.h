@@ -30,7 +30,9 @@ class Output final : public ByteWriter {
   absl::Status Reserve(Index size);
 
   absl::Status WriteAt(Index offset, std::span<const std::byte> bytes) override;
-  absl::Status Append(std::string_view text) { return WriteAt(end_, AsBytes(text)); }
+  // On a stream, the first text waits for the next write or the commit. A run that is refused at
+  // its start then leaves no header in a pipe.
+  absl::Status Append(std::string_view text);
 
   absl::Status Commit();
 
@@ -45,9 +47,10 @@ class Output final : public ByteWriter {
   absl::Status MoveTo(const std::string& path);
 
   File file_;
-  std::string path_;         // Empty for a stream.
+  std::string path_;         // Where the file will appear. Empty for a stream.
   std::string hidden_path_;  // Empty while the file has no name.
   Index end_ = 0;
+  std::string held_back_;
   Writeback writeback_{file_};
 };
 

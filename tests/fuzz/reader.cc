@@ -2,6 +2,7 @@
 
 #include "core/base/status.h"
 #include "core/formats/format.h"
+#include "core/formats/signatures.h"
 #include "core/io/memory.h"
 #include "core/tensor/dtype.h"
 #include "core/tensor/shape.h"
@@ -33,12 +34,15 @@ ReadOptions OptionsFrom(std::size_t seed) {
   const auto draw = [&](std::uint64_t count) { return std::exchange(bits, bits / count) % count; };
   ReadOptions options;
   if (draw(2) == 0) options.dtype = AllDTypes()[draw(AllDTypes().size())];
-  if (draw(3) == 0) options.header = draw(2) == 0;
-  if (draw(4) == 0) options.delimiter = ",;\t "[draw(4)];
-  if (draw(4) == 0) options.decimal = ".,"[draw(2)];
+  if (draw(3) == 0) options.table.header = draw(2) == 0;
+  if (draw(4) == 0) options.table.delimiter = ",;\t "[draw(4)];
+  if (draw(4) == 0) options.table.decimal = ".,"[draw(2)];
   const std::vector<std::string> picks[] = {{"1:"}, {"-1", "0"}, {"a"}, {"b", ":1"}};
-  if (draw(3) == 0) options.columns = picks[draw(std::size(picks))];
-  options.keep_empty_rows = draw(3) == 0;
+  if (draw(3) == 0) options.table.columns = picks[draw(std::size(picks))];
+  options.table.keep_empty_rows = draw(3) == 0;
+  if (draw(4) == 0) options.table.skip_rows = draw(3);
+  if (draw(4) == 0) options.table.comment = draw(2) == 0 ? "" : "#;";
+  if (draw(4) == 0) options.table.quote = "'\""[draw(3)];
   return options;
 }
 
@@ -51,10 +55,13 @@ void FuzzReader(const char* format, const std::uint8_t* data, std::size_t size) 
     auto input = FileOrPipe::FromStore(std::make_shared<MemoryStore>(bytes), space);
     const Format& reader = **FindFormat(format);
     reader.recognises(input->head());
-    const absl::StatusOr<TensorFile> file = reader.read(*input, options);
+    ForeignKind(input->head());
+    HeaderBudget budget;
+    const absl::StatusOr<TensorFile> file = reader.read(*input, options, budget);
     CheckOutcome(file.status());
     if (!file.ok()) continue;
     CheckSafeToShow(file->note);
+    CheckSafeToShow(file->other_fields);
     for (const Member& member : file->members) {
       CheckOutcome(member.tensor.status());
       if (member.tensor.ok()) CheckTensor(*member.tensor);

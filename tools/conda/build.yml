@@ -17,6 +17,7 @@ dependencies:
   - libzip
   - nlohmann_json
   - prometheus-cpp
+  - rapidjson
   - spdlog
   - tbb-devel
   - zlib

@@ -13,29 +13,41 @@ namespace {
 bool IsBlank(int byte) { return byte == ' ' || byte == '\t' || byte == '\f' || byte == 0x1a; }
 
 // A spreadsheet's "#N/A", "#DIV/0!" and "#NAME?" are cells, not comments.
-bool IsComment(std::string_view cell) {
-  if (cell.starts_with('%') || cell.starts_with("//")) return true;
-  if (!cell.starts_with('#') || cell == "#N/A" || cell == "#NV") return false;
-  const auto in_error_name = [](char c) { return absl::ascii_isupper(c) || c == '/' || c == '0'; };
-  return cell.size() < 4 || (cell.back() != '!' && cell.back() != '?') ||
-         !std::ranges::all_of(cell.substr(1, cell.size() - 2), in_error_name);
+bool IsSpreadsheetError(std::string_view cell) {
+  const auto in_name = [](char c) { return absl::ascii_isupper(c) || c == '/' || c == '0'; };
+  return cell == "#N/A" || cell == "#NV" ||
+         (cell.size() >= 4 && cell[0] == '#' && (cell.back() == '!' || cell.back() == '?') &&
+          std::ranges::all_of(cell.substr(1, cell.size() - 2), in_name));
 }
 
 // Where a comment starts within a cell, as in "2.5  # volts".
-std::size_t FindRemark(std::string_view cell) {
-  const std::size_t mark = cell.find('#');
+std::size_t FindRemark(std::string_view cell, std::string_view marks) {
+  const std::size_t mark = marks.size() == 1 ? cell.find(marks[0]) : cell.find_first_of(marks);
   if (mark == cell.npos || mark == 0 || !IsBlank(cell[mark - 1])) return cell.npos;
   return cell.substr(0, mark).find_first_of("0123456789") < 2 ? mark : cell.npos;
 }
 
 }  // namespace
 
-CellReader::CellReader(Store& store, char delimiter, ProgressFunction progress)
-    : text_(store, std::move(progress)), delimiter_(delimiter) {
+CellReader::CellReader(Store& store, char delimiter, const TableOptions& options,
+                       ProgressFunction progress)
+    : text_(store, std::move(progress)),
+      delimiter_(delimiter),
+      quote_(options.quote.value_or('"')),
+      comment_marks_(options.comment),
+      remark_marks_(options.comment.value_or("#")) {
   ends_line_['\r'] = ends_line_['\n'] = true;
   ends_cell_ = ends_line_;
   ends_cell_[static_cast<unsigned char>(delimiter)] = true;
   if (delimiter == ' ') ends_cell_['\t'] = true;
+  while (line_ <= options.skip_rows.value_or(0) && text_.Peek() != TextStream::kEnd) SkipLine();
+}
+
+bool CellReader::StartsComment(std::string_view cell) const {
+  if (cell.empty() || quoted_) return false;
+  const bool marked = comment_marks_ ? comment_marks_->find(cell[0]) != std::string::npos
+                                     : cell[0] == '#' || cell[0] == '%' || cell.starts_with("//");
+  return marked && !IsSpreadsheetError(cell);
 }
 
 bool CellReader::SkipBlanks() {
@@ -63,7 +75,7 @@ void CellReader::ReadUntil(const std::array<bool, 256>& stops) {
     text_.Skip(length);
     if (cell_.size() > kLongestCell) {
       status_ = Invalid("line ", row_line_, ", column ", column_ + 1, ": a cell is longer than ",
-                        FormatBytes(kLongestCell), "; check its quotes, and --delimiter");
+                        FormatBytes(kLongestCell), "; check --quote and --delimiter");
     }
     if (length < block.size() || block.empty()) return;
   }
@@ -71,18 +83,18 @@ void CellReader::ReadUntil(const std::array<bool, 256>& stops) {
 
 void CellReader::ReadQuoted() {
   std::array<bool, 256> stops = {};
-  stops['"'] = true;
+  stops[static_cast<unsigned char>(quote_)] = true;
   while (status_.ok()) {
     text_.Skip();
     ReadUntil(stops);
-    if (text_.Peek() != '"') {
-      status_.Update(
-          Invalid("line ", row_line_, ", column ", column_ + 1, ": a quote is never closed"));
+    if (text_.Peek() != quote_) {
+      status_.Update(Invalid("line ", row_line_, ", column ", column_ + 1,
+                             ": a quote is never closed; --quote none reads it as any other text"));
       return;
     }
     text_.Skip();
-    if (text_.Peek() != '"') break;
-    cell_ += '"';
+    if (text_.Peek() != quote_) break;
+    cell_ += quote_;
   }
   line_ += std::ranges::count(cell_, '\n');
 }
@@ -92,10 +104,11 @@ void CellReader::ReadCell() {
   cell_.clear();
   const bool after_blank = SkipBlanks();
   if (column_ == 0) indented_ = after_blank;
-  quoted_ = text_.Peek() == '"';
+  quoted_ = text_.Peek() == quote_ && quote_ != 0 && !is_comment_;
   if (quoted_) ReadQuoted();
   ReadUntil(ends_cell_);
-  if (const std::size_t remark = quoted_ ? cell_.npos : FindRemark(cell_); remark != cell_.npos) {
+  if (const std::size_t remark = quoted_ ? cell_.npos : FindRemark(cell_, remark_marks_);
+      remark != cell_.npos) {
     cell_.resize(remark);
     SkipLine();
   }
@@ -113,24 +126,21 @@ void CellReader::ReadCell() {
 bool CellReader::NextRow() {
   while (NextCell()) {
   }
-  while (status_.ok() && text_.Peek() != TextStream::kEnd) {
-    row_line_ = line_;
-    row_is_open_ = true;
-    column_ = -1;
-    ReadCell();
-    cell_is_ready_ = quoted_ || !IsComment(cell_);
-    if (cell_is_ready_) return status_.ok();
-    ++comments_;
-    if (row_is_open_) SkipLine();
-  }
-  return false;
+  if (!status_.ok() || text_.Peek() == TextStream::kEnd) return false;
+  row_line_ = line_;
+  row_is_open_ = cell_is_ready_ = true;
+  is_comment_ = false;
+  column_ = -1;
+  ReadCell();
+  is_comment_ = StartsComment(cell_);
+  return status_.ok();
 }
 
 bool CellReader::NextCell() {
   if (std::exchange(cell_is_ready_, false)) return status_.ok();
   if (!row_is_open_ || !status_.ok()) return false;
   ReadCell();
-  if (delimiter_ == ' ' && !quoted_ && cell_.starts_with('#') && IsComment(cell_)) {
+  if (delimiter_ == ' ' && StartsComment(cell_) && remark_marks_.find(cell_[0]) != cell_.npos) {
     if (row_is_open_) SkipLine();
     --column_;
     return false;

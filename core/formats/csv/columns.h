@@ -16,7 +16,7 @@ struct CellRange {
 // Holds ranges, so a row may have any number of cells.
 class ColumnMap {
  public:
-  // In place of a column: a cell that is not read, and one that is not read as it seemed empty.
+  // ColumnOf gives these for a cell that is not picked, and for one that was empty in the sample.
   static constexpr Index kSkipped = -1;
   static constexpr Index kEmpty = -2;
 

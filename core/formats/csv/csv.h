@@ -1,6 +1,6 @@
-// Delimited text. Reading has three parts: cells.h cuts the text into cells; layout.h works out
-// from a sample of the first rows what is table and what is not; and reader.cc converts it in one
-// pass.
+// Delimited text. cells.h cuts the text into cells, and sample.h sums up the first rows. From those
+// preamble.h finds where the table starts, and layout.h which cells become columns. reader.cc then
+// converts the text in one pass.
 #pragma once
 
 #include "core/formats/format.h"
@@ -8,7 +8,8 @@
 namespace reaxis {
 
 // The tensor is always [rows, columns].
-absl::StatusOr<TensorFile> ReadCsv(FileOrPipe& input, const ReadOptions& options);
+absl::StatusOr<TensorFile> ReadCsv(FileOrPipe& input, const ReadOptions& options,
+                                   HeaderBudget& budget);
 
 // Takes ranks 0 to 2. A vector is a column.
 absl::Status WriteCsv(const Contents& contents, char delimiter, Output& output);

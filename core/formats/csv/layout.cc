@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <charconv>
+#include <map>
 
+#include "absl/strings/ascii.h"
 #include "core/base/status.h"
 #include "core/formats/csv/cells.h"
 #include "core/formats/csv/preamble.h"
@@ -19,50 +21,90 @@ std::optional<Index> ParseIndex(std::string_view text) {
   return value;
 }
 
-// Adds the columns of a number or a slice, and returns false for anything else.
-absl::StatusOr<bool> AddNumbered(std::string_view item, Index cells,
-                                 std::vector<CellRange>& picked) {
+// The cells of a number or a slice. Gives nothing for any other item, which is then a heading.
+absl::StatusOr<std::optional<CellRange>> ParseNumbered(std::string_view item, Index cells) {
   const auto from_start = [&](Index column) { return column < 0 ? column + cells : column; };
   if (const std::optional<Index> column = ParseIndex(item)) {
     if (*column < -cells || *column >= cells) {
       return Invalid("--columns ", item, " is out of range: the rows have ", cells,
                      " cells, counted from 0");
     }
-    picked.push_back({from_start(*column), from_start(*column) + 1});
-    return true;
+    return CellRange{from_start(*column), from_start(*column) + 1};
   }
   const std::size_t colon = item.find(':');
-  if (colon == item.npos) return false;
+  if (colon == item.npos) return std::nullopt;
   const auto start = colon == 0 ? 0 : ParseIndex(item.substr(0, colon));
   const auto stop = colon + 1 == item.size() ? cells : ParseIndex(item.substr(colon + 1));
-  if (!start || !stop) return false;
-  const CellRange range = {std::max<Index>(from_start(*start), 0),
-                           std::min(from_start(*stop), cells)};
-  if (range.first < range.end) picked.push_back(range);
-  return true;
+  if (!start || !stop) return std::nullopt;
+  return CellRange{std::max<Index>(from_start(*start), 0), std::min(from_start(*stop), cells)};
 }
 
-// The first row with a cell of that text, and which cell.
-absl::StatusOr<std::pair<const SampleRow*, Index>> FindHeading(Store& text, const Sample& sample,
-                                                               const std::string& name) {
-  CellReader reader(text, sample.delimiter);
-  std::string headings;
+// Where a heading first stands.
+struct Place {
+  const SampleRow* row = nullptr;
+  Index cell = 0;
+};
+
+// Finds all the headings in one pass, and returns a list of some that there are. A heading that is
+// found only in another letter case is noted under its lower case in `folded`.
+std::string FindHeadings(Store& text, const Sample& sample, const TableOptions& options,
+                         std::map<std::string, Place, std::less<>>& exact,
+                         std::map<std::string, Place, std::less<>>& folded) {
+  CellReader reader(text, sample.delimiter, options);
+  std::string list;
+  bool in_table = false;  // From here on, a row with values is no heading.
   for (const SampleRow& row : sample.rows) {
+    if (row.filled + 1 < sample.filled || row.cells + 1 < sample.cells) continue;
+    if (in_table && row.digits > 0) continue;
+    in_table |= row.words_end == 0 || (row.digits == 0 && row.filled >= sample.filled);
     while (reader.NextRow() && reader.line() < row.line) {
     }
-    if (row.filled + 1 < sample.filled || row.cells + 1 < sample.cells) continue;
-    const bool list = headings.empty() && row.digits == 0;
+    const bool listing = list.empty() && row.digits == 0;
     while (reader.NextCell()) {
-      const Index omitted = row.cells + 1 == sample.cells ? 1 : 0;
-      if (reader.text() == name && reader.column() + omitted < sample.cells) {
-        return std::pair(&row, reader.column() + omitted);
-      }
-      if (list && headings.size() < 400) headings += Cat(", ", Quoted(reader.text()));
+      const Place place = {&row, reader.column() + (row.cells + 1 == sample.cells ? 1 : 0)};
+      const auto note = [&](auto& places, std::string_view name) {
+        const auto found = places.find(name);
+        if (found != places.end() && found->second.row == nullptr) found->second = place;
+      };
+      if (place.cell >= sample.cells) break;
+      note(exact, reader.text());
+      note(folded, absl::AsciiStrToLower(ToAbsl(reader.text())));
+      if (listing && list.size() < 400) list += Cat(", ", Quoted(reader.text()));
     }
   }
-  return Invalid("--columns names ", Quoted(name), ", ",
-                 headings.empty() ? "but there are no headings; give numbers, from 0"
-                                  : Cat("which is not among the headings", headings));
+  return list;
+}
+
+// Adds the cells that --columns picks. Returns the lowest row whose headings it names, or null.
+absl::StatusOr<const SampleRow*> PickColumns(Store& text, const Sample& sample,
+                                             const TableOptions& options, ColumnMap& map) {
+  std::map<std::string, Place, std::less<>> exact;
+  std::map<std::string, Place, std::less<>> folded;
+  for (const std::string& item : options.columns) {
+    REAXIS_ASSIGN_OR_RETURN(const auto numbered, ParseNumbered(item, sample.cells));
+    if (numbered) continue;
+    exact[item];
+    folded[absl::AsciiStrToLower(item)];
+  }
+  const std::string list = exact.empty() ? "" : FindHeadings(text, sample, options, exact, folded);
+  const SampleRow* named = nullptr;
+  for (const std::string& item : options.columns) {
+    std::optional<CellRange> cells = *ParseNumbered(item, sample.cells);
+    if (!cells) {
+      const Place place =
+          exact[item].row != nullptr ? exact[item] : folded[absl::AsciiStrToLower(item)];
+      if (place.row == nullptr) {
+        return Invalid("--columns names ", Quoted(item), ", ",
+                       list.empty() ? "but there are no headings; give numbers, from 0"
+                                    : Cat("which is not among the headings", list));
+      }
+      named = std::max(named, place.row, std::less());
+      cells = {place.cell, place.cell + 1};
+    }
+    if (!map.Keep(*cells)) return Invalid("--columns picks a column twice");
+  }
+  if (!options.columns.empty() && map.columns() == 0) return Invalid("--columns picks no column");
+  return named;
 }
 
 bool IsEmptyColumn(const Sample& sample, const Preamble& preamble, Index column) {
@@ -88,25 +130,20 @@ void DropUnwantedColumns(const Sample& sample, const Preamble& preamble, CsvLayo
   layout.map.Keep({first, end});
   layout.map.MarkEmpty({std::max(first, end), layout.cells});
   if (preamble.labels > 0) {
-    layout.notes.push_back(Cat("skipped the row labels in ",
-                               preamble.labels == 1 ? "the first column" : "the first columns",
-                               " (--columns picks others)"));
+    AddToNote(layout.note, Cat("skipped the row labels in the first column",
+                               preamble.labels == 1 ? "" : "s", " (--columns picks others)"));
   }
   if (const Index empty = layout.map.empty_cells(); empty > 0) {
-    layout.notes.push_back(Cat("skipped ", empty, empty == 1 ? " empty column" : " empty columns",
-                               " (--columns : keeps all)"));
+    AddToNote(layout.note,
+              Cat("skipped ", Counted(empty, "empty column"), " (--columns : keeps all)"));
   }
-}
-
-absl::Status KeepColumns(std::span<const CellRange> picked, CsvLayout& layout) {
-  for (const CellRange cells : picked) {
-    if (cells.end > layout.cells) {
-      return Invalid("line ", layout.first_line, ", column ", layout.cells + 1,
-                     ": a ragged row, without the cell that --columns asks for");
-    }
-    if (!layout.map.Keep(cells)) return Invalid("--columns picks a column twice");
+  // pandas' index looks like any other column once it has a name.
+  const std::span rows(preamble.first, &sample.rows.back() + 1);
+  Index next = rows[0].first == "1" ? 1 : 0;
+  if (preamble.heading != nullptr && preamble.labels == 0 && rows.size() > 2 && layout.cells > 1 &&
+      std::ranges::all_of(rows, [&](const SampleRow& row) { return row.first == Cat(next++); })) {
+    AddToNote(layout.note, "read the first column as data (--columns 1: skips it)");
   }
-  return absl::OkStatus();
 }
 
 // "1,5" on every line is two integers or one decimal number.
@@ -122,92 +159,106 @@ absl::Status WeighIntegerPairs(const Sample& sample, const Preamble& preamble, C
     return Invalid("line ", layout.first_line, " on could be one column with decimal commas, or ",
                    "two of integers; pass --decimal , or --delimiter ,");
   }
-  layout.notes.emplace_back("read two columns of integers (--decimal , reads one of decimals)");
+  if (layout.map.columns() == 2) {
+    AddToNote(layout.note, "read two columns of integers (--decimal , reads one of decimals)");
+  }
   return absl::OkStatus();
 }
 
-void NotePreamble(const Sample& sample, const Preamble& preamble, CsvLayout& layout) {
-  const Index others = preamble.first - sample.rows.data() - (preamble.heading != nullptr ? 1 : 0);
-  if (others > 0) {
-    layout.notes.push_back(Cat("skipped ", others, others == 1 ? " title line" : " title lines",
-                               " above the numbers"));
+// pandas heads its columns 0,1,2,… by default, and that row looks like data. It is taken for the
+// header above decimals.
+absl::Status WeighCountingRow(const Sample& sample, Preamble& preamble, std::string& note) {
+  const SampleRow& first = *preamble.first;
+  if (preamble.heading != nullptr || !first.counts || first.first != "0") return absl::OkStatus();
+  const std::span below(&first + 1, &sample.rows.back() + 1);
+  const Index decimals = std::ranges::count_if(below, &SampleRow::has_fraction);
+  if (first.cells == 1 && decimals > 0 && std::ranges::any_of(below, [](const SampleRow& row) {
+        return row.numbers.count > 0 && !row.has_fraction;
+      })) {
+    return Invalid("the 0 on line ", first.line, " could be pandas' header, or the first value; ",
+                   "pass --header or --no-header");
   }
-  if (preamble.heading != nullptr) {
-    layout.notes.push_back(Cat("skipped the header on line ", preamble.heading->line,
-                               preamble.heading->digits > 0 ? " (--no-header keeps it)" : ""));
-  }
+  if (decimals > 0) preamble.heading = preamble.first++;
+  AddToNote(note, Cat("took 0,1,2,... on line ", first.line,
+                      decimals > 0 ? " for pandas' header (--no-header keeps it)"
+                                   : " for data, not pandas' header (--header skips it)"));
+  return absl::OkStatus();
 }
 
-// pandas' index looks like any other column once it has a name.
-bool FirstColumnNumbersRows(const Sample& sample, const Preamble& preamble) {
-  const std::span rows(preamble.first, &sample.rows.back() + 1);
-  Index next = rows[0].first == "1" ? 1 : 0;
-  return preamble.heading != nullptr && preamble.labels == 0 && rows.size() > 2 &&
-         rows[0].cells > 1 &&
-         std::ranges::all_of(rows, [&](const SampleRow& row) { return row.first == Cat(next++); });
+std::string PreambleNote(const Sample& sample, const Preamble& preamble, bool settled) {
+  std::string note;
+  const auto& [heading, first, labels] = preamble;
+  if (const Index titles = first - sample.rows.data() - (heading != nullptr ? 1 : 0); titles > 0) {
+    AddToNote(note, Cat("skipped ", Counted(titles, "title line"), " above the numbers"));
+  }
+  if (heading != nullptr) {
+    AddToNote(note, Cat("skipped the header on line ", heading->line,
+                        heading->digits > 0 ? " (--no-header keeps it)" : ""));
+  } else if (!settled && (first->kinds[0] == CellKind::kEmpty || first->words_end > 0)) {
+    AddToNote(note, Cat("read line ", first->line, " as data (--header skips it)"));
+  }
+  return note;
 }
 
-absl::Status ObserveDecimals(Store& text, const Sample& sample, CsvLayout& layout) {
-  CellReader reader(text, layout.delimiter);
+absl::Status ObserveDecimals(Store& text, const Sample& sample, const TableOptions& options,
+                             CsvLayout& layout) {
+  CellReader reader(text, layout.delimiter, options);
   while (reader.NextRow() && reader.line() <= sample.rows.back().line) {
-    while (reader.line() >= layout.first_line && reader.NextCell() &&
+    while (reader.line() >= layout.first_line && !reader.is_comment() && reader.NextCell() &&
            reader.column() < std::min(layout.cells, SampleRow::kMostCells)) {
-      if (layout.map.ColumnOf(reader.column()) >= 0) {
-        layout.decimal.Observe(reader.text());
-      }
+      if (layout.map.ColumnOf(reader.column()) >= 0) layout.decimal.Observe(reader.text());
     }
   }
   return reader.status();
+}
+
+absl::Status NoNumbers(const Sample& sample) {
+  return Invalid(
+      "it has no numbers",
+      sample.likeliest_word.empty() ? "" : Cat(": ", sample.likeliest_word, "; check --delimiter"),
+      sample.comments == 0 ? ""
+                           : Cat("; it has ", Counted(sample.comments, "comment line"),
+                                 ", which --comment none reads as rows"));
 }
 
 }  // namespace
 
 absl::StatusOr<CsvLayout> FindCsvLayout(const std::shared_ptr<Store>& text,
                                         const ReadOptions& options) {
-  REAXIS_ASSIGN_OR_RETURN(const Sample sample, TakeSample(text, options));
-  if (sample.cells == 0) {
-    return Invalid("it has no numbers",
-                   sample.rows.empty() ? ""
-                                       : Cat(": line ", sample.rows.back().line, ", column 1 is ",
-                                             Quoted(sample.rows.back().first, 40),
-                                             "; check --delimiter, or pass --shape for raw data"));
-  }
-  std::vector<CellRange> picked;
-  const SampleRow* named_heading = nullptr;
-  for (const std::string& item : options.columns) {
-    REAXIS_ASSIGN_OR_RETURN(const bool numbered, AddNumbered(item, sample.cells, picked));
-    if (numbered) continue;
-    REAXIS_ASSIGN_OR_RETURN(const auto place, FindHeading(*text, sample, item));
-    named_heading = std::max(named_heading, place.first, std::less());
-    picked.push_back({place.second, place.second + 1});
-  }
-  if (!options.columns.empty() && picked.empty()) return Invalid("--columns picks no column");
+  const TableOptions& table = options.table;
+  REAXIS_ASSIGN_OR_RETURN(const Sample sample, TakeSample(text, table));
+  if (sample.cells == 0) return NoNumbers(sample);
+  CsvLayout layout = {.delimiter = sample.delimiter};
+  REAXIS_ASSIGN_OR_RETURN(const SampleRow* named, PickColumns(*text, sample, table, layout.map));
+  REAXIS_ASSIGN_OR_RETURN(Preamble preamble, FindPreamble(sample, table, named));
+  layout.note = PreambleNote(sample, preamble, table.header.has_value());
+  layout.cells = preamble.first->cells;
+  layout.first_line = preamble.first->line;
 
-  const Preamble preamble = FindPreamble(sample, options.header, picked, named_heading);
-  if (preamble.first == nullptr) return Invalid("it has no row of numbers below its header");
-  const SampleRow& first = *preamble.first;
-  CsvLayout layout = {.delimiter = sample.delimiter,
-                      .first_line = first.line,
-                      .cells = first.cells,
-                      .header_settled = options.header || preamble.heading != nullptr};
-  layout.first_row_counts = !layout.header_settled && first.counts && first.first == "0";
-  NotePreamble(sample, preamble, layout);
-  if (picked.empty()) {
+  if (table.columns.empty()) {
     DropUnwantedColumns(sample, preamble, layout);
-    if (!layout.header_settled && first.kinds[0] == CellKind::kEmpty) {
-      layout.notes.push_back(Cat("read line ", first.line, " as data (--header skips it)"));
-    }
-    if (FirstColumnNumbersRows(sample, preamble)) {
-      layout.notes.emplace_back("read the first column as data (--columns 1: skips it)");
-    }
-  } else {
-    REAXIS_RETURN_IF_ERROR(KeepColumns(picked, layout));
+  } else if (layout.cells != sample.cells) {
+    return Invalid("line ", layout.first_line, ": a ragged row: it has ",
+                   Counted(layout.cells, "cell"), ", and most have ", sample.cells);
   }
-  if (layout.delimiter == ',' && !options.delimiter && !options.decimal && picked.empty() &&
+  if (layout.delimiter == ',' && !table.delimiter && !table.decimal &&
       (!options.dtype || IsFloat(*options.dtype))) {
     REAXIS_RETURN_IF_ERROR(WeighIntegerPairs(sample, preamble, layout));
   }
-  if (!options.decimal) REAXIS_RETURN_IF_ERROR(ObserveDecimals(*text, sample, layout));
+  if (!table.header) REAXIS_RETURN_IF_ERROR(WeighCountingRow(sample, preamble, layout.note));
+  layout.first_line = preamble.first->line;
+  layout.heading_line = preamble.heading != nullptr ? preamble.heading->line : 0;
+  layout.starts_with_number = preamble.first->kinds[0] == CellKind::kNumber;
+
+  const std::vector<int> balance = ValuesOverWords(sample, preamble.first);
+  for (Index cell = 0; cell < std::ssize(balance); ++cell) {
+    if (balance[cell] < 0) layout.word_columns.push_back(cell);
+  }
+  const auto late = std::find_if(preamble.first, &sample.rows.back(), [&](const SampleRow& row) {
+    return row.digits == 0 && row.words_end == sample.cells && sample.cells > 1;
+  });
+  if (late != &sample.rows.back()) layout.late_heading_line = late->line;
+  if (!table.decimal) REAXIS_RETURN_IF_ERROR(ObserveDecimals(*text, sample, table, layout));
   return layout;
 }
 

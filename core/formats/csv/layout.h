@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "core/formats/csv/columns.h"
 #include "core/formats/csv/numbers.h"
@@ -12,15 +11,18 @@ namespace reaxis {
 // Where the table is in a delimited text, as its first rows and the options tell.
 struct CsvLayout {
   char delimiter = ',';
-  Index first_line = 0;  // Of the table. What is above is a title or a header.
-  Index cells = 0;       // In each of its rows.
+  Index heading_line = 0;  // Zero if there is no heading.
+  Index first_line = 0;    // The table starts here. What is above is a title or a header.
+  Index cells = 0;         // How many each of its rows has.
   ColumnMap map;
-  // The first row is 0,1,2,…, and only the rest can tell whether it is pandas' header.
-  bool first_row_counts = false;
-  // A header was found or ruled out, so the first row is not one.
-  bool header_settled = false;
+  bool starts_with_number = false;  // The first cell of its first row is one.
   DecimalEvidence decimal;
-  std::vector<std::string> notes;
+  std::string note;
+
+  // For the advice in an error: the columns that hold mostly words, and the first line within the
+  // table that looks like a heading, or zero.
+  std::vector<Index> word_columns;
+  Index late_heading_line = 0;
 };
 
 absl::StatusOr<CsvLayout> FindCsvLayout(const std::shared_ptr<Store>& text,

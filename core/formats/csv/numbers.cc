@@ -87,15 +87,32 @@ Grouping Respell(std::string_view cell, char decimal, std::string& plain) {
   return grouping;
 }
 
-CellKind Classify(std::string_view cell) {
-  if (cell.empty()) return CellKind::kEmpty;
+std::optional<double> ValueOf(std::string_view cell) {
   std::string plain;
   for (const char decimal : {'.', ','}) {
     Respell(cell, decimal, plain);
-    if (IsPlainNumber(plain)) return CellKind::kNumber;
+    std::array<std::byte, kLargestElement> element = {};
+    if (ParseElement(plain, DType::kComplex128, element.data()) == Parsed::kNotANumber) continue;
+    return LoadFloat(DType::kFloat64, element.data());
   }
-  if (IsMissing(cell)) return CellKind::kMissing;
-  return BooleanDigit(cell).empty() ? CellKind::kWord : CellKind::kBoolean;
+  return std::nullopt;
+}
+
+bool IsList(std::string_view cell) {
+  const std::size_t kind = cell.size() < 3 ? cell.npos : std::string_view("[({").find(cell[0]);
+  if (kind == cell.npos || cell.back() != "])}"[kind]) return false;
+  const std::string_view inner =
+      FromAbsl(absl::StripAsciiWhitespace(ToAbsl(cell.substr(1, cell.size() - 2))));
+  return inner.find_first_not_of("0123456789+-.eE,;[] \r\n") == inner.npos &&
+         std::ranges::any_of(inner, IsDigit) && inner.find_first_of(",; ") != 0 &&
+         inner.find_first_of(",; ") != inner.npos;
+}
+
+CellKind Classify(std::string_view cell) {
+  if (cell.empty()) return CellKind::kEmpty;
+  if (ValueOf(cell)) return CellKind::kNumber;
+  const bool is_value = IsMissing(cell) || !BooleanDigit(cell).empty() || IsList(cell);
+  return is_value ? CellKind::kOther : CellKind::kWord;
 }
 
 void DecimalEvidence::Observe(std::string_view cell) {

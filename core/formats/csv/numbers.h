@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -9,10 +10,16 @@
 
 namespace reaxis {
 
-enum class CellKind : std::uint8_t { kEmpty, kMissing, kBoolean, kNumber, kWord };
+// kOther is a value that is no plain number: a truth value, "NA", or a list in brackets.
+enum class CellKind : std::uint8_t { kEmpty, kNumber, kOther, kWord };
 
-// A number is one under either decimal mark.
 CellKind Classify(std::string_view cell);
+
+// The number in a cell, under whichever decimal mark makes it one.
+std::optional<double> ValueOf(std::string_view cell);
+
+// Whether the cell is like "[0.5, -1.5]", as a vector is saved from a data frame.
+bool IsList(std::string_view cell);
 
 // Whether it is "NA" or another way to say that there is no value.
 bool IsMissing(std::string_view cell);

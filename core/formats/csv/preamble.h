@@ -1,10 +1,7 @@
-// Tells the titles and the heading of a delimited text from its first row of numbers.
+// Tells the titles and the heading of a delimited text from its first row of numbers. All columns
+// count, whichever are picked, so picking never changes where the table starts.
 #pragma once
 
-#include <optional>
-#include <span>
-
-#include "core/formats/csv/columns.h"
 #include "core/formats/csv/sample.h"
 
 namespace reaxis {
@@ -12,13 +9,16 @@ namespace reaxis {
 // What lies above the numbers. The rows are those of a Sample.
 struct Preamble {
   const SampleRow* heading = nullptr;
-  const SampleRow* first = nullptr;  // Of the table; null if there is none.
-  Index labels = 0;                  // Leading columns of row labels.
+  const SampleRow* first = nullptr;  // The first row of the table.
+  Index labels = 0;                  // Leading columns that the heading leaves without a name.
 };
 
-// `header` is the user's word on whether there is one. Only the `picked` columns need hold numbers,
-// if there are any. `known_heading` may be null.
-Preamble FindPreamble(const Sample& sample, std::optional<bool> header,
-                      std::span<const CellRange> picked, const SampleRow* known_heading);
+// `named` is the row in which --columns found its headings, or null. Fails, naming the option that
+// settles it, where a row could as well be part of the table as not.
+absl::StatusOr<Preamble> FindPreamble(const Sample& sample, const TableOptions& options,
+                                      const SampleRow* named);
+
+// For each column, how many more values than words it has from `first` on.
+std::vector<int> ValuesOverWords(const Sample& sample, const SampleRow* first);
 
 }  // namespace reaxis

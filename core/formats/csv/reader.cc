@@ -1,6 +1,9 @@
 #include <algorithm>
 #include <array>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
 #include "core/base/status.h"
 #include "core/formats/csv/cells.h"
 #include "core/formats/csv/csv.h"
@@ -11,37 +14,32 @@
 namespace reaxis {
 namespace {
 
-std::string Counted(Index count, std::string_view thing) {
-  return Cat(count, " ", thing, count == 1 ? "" : "s");
-}
-
 class TableReader {
  public:
   TableReader(Store& text, CsvLayout layout, const ReadOptions& options, SpoolSpace& space)
       : layout_(std::move(layout)),
-        options_(options),
-        cells_(text, layout_.delimiter, options.progress),
-        elements_(options.dtype, space),
+        options_(options.table),
+        cells_(text, layout_.delimiter, options_, options.progress),
+        elements_(options.dtype, std::make_shared<Spool>(space)),
         element_size_(ElementSize(elements_.dtype())),
         row_(layout_.map.reorders() ? layout_.map.columns() * element_size_ : 0),
-        decimal_(options.decimal.value_or(0)) {}
+        decimal_(options_.decimal.value_or(0)) {}
 
   absl::StatusOr<TensorFile> Read() {
     REAXIS_RETURN_IF_ERROR(DecideDecimal());
     while (cells_.NextRow()) {
-      if (cells_.line() >= layout_.first_line) REAXIS_RETURN_IF_ERROR(ReadRow());
+      if (cells_.is_comment()) {
+        REAXIS_RETURN_IF_ERROR(SkipComment());
+      } else if (cells_.line() >= layout_.first_line) {
+        REAXIS_RETURN_IF_ERROR(ReadRow());
+      } else {
+        while (cells_.NextCell()) REAXIS_RETURN_IF_ERROR(CheckQuotes());
+      }
     }
     REAXIS_RETURN_IF_ERROR(cells_.status());
     REAXIS_RETURN_IF_ERROR(elements_.Flush());
-
-    std::shared_ptr<Store> store = elements_.store();
-    if (layout_.first_row_counts && saw_fraction_) {
-      const Index row_bytes = layout_.map.columns() * element_size_;
-      store = MakeWindow(store, row_bytes, store->size() - row_bytes);
-      --rows_;
-    }
-    return LoneTensor({.spec = {elements_.dtype(), {rows_, layout_.map.columns()}}, .store = store},
-                      Note());
+    const TensorSpec spec = {elements_.dtype(), {rows_, layout_.map.columns()}};
+    return LoneTensor({.spec = spec, .store = elements_.store()}, Note());
   }
 
  private:
@@ -55,9 +53,58 @@ class TableReader {
     return absl::OkStatus();
   }
 
+  // Where the first column is not read, a label such as "#" or "%" makes a row look like a comment.
+  absl::Status SkipComment() {
+    ++comments_;
+    if (options_.comment || cells_.line() < layout_.heading_line || layout_.map.ColumnOf(0) >= 0) {
+      return absl::OkStatus();
+    }
+    const std::string label(cells_.text());
+    // A row of numbers that someone has commented out leaves no doubt.
+    const std::size_t unmarked = std::min(label.find_first_not_of("#%/ "), label.size());
+    if (layout_.starts_with_number && ValueOf(label.substr(unmarked))) return absl::OkStatus();
+    bool has_value = false;
+    while (cells_.NextCell()) {
+      if (layout_.map.ColumnOf(cells_.column()) < 0) continue;
+      const CellKind kind = Classify(cells_.text());
+      if (kind == CellKind::kWord) return absl::OkStatus();
+      has_value |= kind != CellKind::kEmpty;
+    }
+    if (!has_value || cells_.column() + 1 != layout_.cells) return absl::OkStatus();
+    return Invalid("line ", cells_.line(), " could be a comment, or a row with the label ",
+                   Quoted(label, 40), "; pass --comment none to read it, or --comment ",
+                   Quoted(label.substr(0, 1)));
+  }
+
+  // Two labels that start with a quote would make one cell of all the rows between them.
+  absl::Status CheckQuotes() const {
+    const std::string_view cell = cells_.text();
+    if (!cells_.quoted() || options_.quote || cell.find_first_of("\r\n") == cell.npos) {
+      return absl::OkStatus();
+    }
+    const bool spaces = layout_.delimiter == ' ';
+    Index pieces = 0;
+    bool has_number = false;
+    const std::string breaks = Cat("\r\n", spaces ? " \t" : std::string(1, layout_.delimiter));
+    for (const auto piece :
+         absl::StrSplit(ToAbsl(cell), absl::ByAnyChar(breaks), absl::SkipWhitespace())) {
+      ++pieces;
+      has_number = has_number || ValueOf(FromAbsl(absl::StripAsciiWhitespace(piece)));
+    }
+    const Index gaps = spaces ? pieces : std::ranges::count(cell, layout_.delimiter);
+    if (!has_number || gaps < std::max<Index>(layout_.cells - 1, 1)) return absl::OkStatus();
+    return At(cells_.column(), Invalid("the quotes here enclose what could be rows of the table; ",
+                                       "pass --quote none to read them, or --quote '\"'"));
+  }
+
   absl::Status ReadRow() {
+    const std::string_view label = cells_.text();
+    const bool is_total =
+        layout_.map.ColumnOf(0) < 0 && absl::StartsWithIgnoreCase(ToAbsl(label), "total");
+    if (!label.empty()) total_line_ = is_total ? cells_.line() : 0;
     Index done = 0;  // Empty cells wait until the row is known not to be empty.
     while (cells_.NextCell()) {
+      if (cells_.quoted()) REAXIS_RETURN_IF_ERROR(CheckQuotes());
       if (done == 0 && cells_.text().empty() && !cells_.quoted()) continue;
       if (done == 0) REAXIS_RETURN_IF_ERROR(SettleEmptyRows());
       for (; done < cells_.column(); ++done) REAXIS_RETURN_IF_ERROR(AddCell(done, ""));
@@ -122,9 +169,6 @@ class TableReader {
   }
 
   absl::Status Convert(Index column, std::string_view cell, std::byte* element) {
-    if (layout_.first_row_counts && !saw_fraction_) {
-      saw_fraction_ = cell.find_first_of(".,eE") != cell.npos && Classify(cell) != CellKind::kWord;
-    }
     if (decimal_ == 0 && cell.find_first_of(".,") != cell.npos) {
       layout_.decimal.Observe(cell);
       REAXIS_RETURN_IF_ERROR(DecideDecimal());
@@ -162,24 +206,37 @@ class TableReader {
       return Invalid(shown, " where '", decimal_ == ',' ? "," : ".",
                      "' marks decimals; --decimal sets the mark");
     }
-    const std::string others = column == 0 ? "1:"
-                               : column + 1 == layout_.cells
-                                   ? Cat(":", column)
-                                   : Cat(":", column, ",", column + 1, ":");
-    return Invalid(shown, rows_ == 0 && !layout_.header_settled ? "; --header skips this row" : "",
-                   layout_.cells > 1 ? Cat("; --columns ", others, " leaves out this column") : "");
+    if (IsList(cell) || (cell.starts_with('[') && ValueOf(cell.substr(1)))) {
+      return Invalid(Quoted(cell, 40), " is a list in brackets, and a cell must hold one number; ",
+                     "give each number a column, or save the table as JSON Lines");
+    }
+    if (const Index late = layout_.late_heading_line; cells_.line() <= late) {
+      return Invalid(shown, "; if the header is on line ", late, ", pass --skip-rows ", late - 1);
+    }
+    const std::vector<Index>& words = layout_.word_columns;
+    std::string others;
+    Index next = 0;
+    for (const Index word : words) {
+      if (next < word) others += Cat(",", next == 0 ? "" : Cat(next), ":", word);
+      next = word + 1;
+    }
+    if (next < layout_.cells) others += Cat(",", next, ":");
+    const bool may_be_header = rows_ == 0 && layout_.heading_line == 0 && !options_.header;
+    return Invalid(
+        shown, may_be_header ? "; --header skips this row" : "",
+        std::ranges::binary_search(words, column) && !others.empty()
+            ? Cat("; --columns ", Printable(others.substr(1), 200), " leaves out the words")
+            : "");
   }
 
-  std::string Note() {
-    std::vector<std::string> notes = std::move(layout_.notes);
+  std::string Note() const {
+    std::string note = layout_.note;
     const auto add = [&](bool condition, const auto&... parts) {
-      if (condition) notes.push_back(Cat(parts...));
+      if (condition) AddToNote(note, Cat(parts...));
     };
-    add(layout_.first_row_counts && saw_fraction_, "took 0,1,2,... on line ", layout_.first_line,
-        " for pandas' header (--no-header keeps it)");
-    add(layout_.first_row_counts && !saw_fraction_, "took 0,1,2,... on line ", layout_.first_line,
-        " for data, not pandas' header (--header skips it)");
-    add(cells_.comments() > 0, "skipped ", Counted(cells_.comments(), "comment line"));
+    add(total_line_ > 0, "read the totals on line ", total_line_,
+        " as data (slice(:-1) drops them)");
+    add(comments_ > 0, "skipped ", Counted(comments_, "comment line"));
     add(skipped_empty_rows_ > 0, "skipped ", Counted(skipped_empty_rows_, "empty row"),
         " (--keep-empty-rows reads NaN)");
     const bool guessed = !options_.decimal && decimal_ != 0;
@@ -190,11 +247,11 @@ class TableReader {
     add(missing_ > 0, "read ", Counted(missing_, "empty or NA cell"), " as NaN");
     add(saw_boolean_ && elements_.dtype() != DType::kBool, "read true and false as 1 and 0");
     add(!elements_.Note().empty(), elements_.Note());
-    return Joined(notes, "; ");
+    return note;
   }
 
   CsvLayout layout_;
-  const ReadOptions& options_;
+  const TableOptions& options_;
   CellReader cells_;
   ElementCollector elements_;
   Index element_size_;
@@ -202,18 +259,24 @@ class TableReader {
   std::string plain_;
   char decimal_;  // 0 until a cell has a mark.
   Index rows_ = 0;
+  Index comments_ = 0;
+  Index total_line_ = 0;  // Of the last row, if its label says that it sums up the others.
   Index pending_empty_rows_ = 0;
   Index skipped_empty_rows_ = 0;
   Index missing_ = 0;
-  bool saw_fraction_ = false;
   bool saw_grouping_ = false;
   bool saw_boolean_ = false;
 };
 
 }  // namespace
 
-absl::StatusOr<TensorFile> ReadCsv(FileOrPipe& input, const ReadOptions& options) {
+absl::StatusOr<TensorFile> ReadCsv(FileOrPipe& input, const ReadOptions& options,
+                                   HeaderBudget& /*budget*/) {
   REAXIS_ASSIGN_OR_RETURN(const auto text, input.Whole());
+  if (text->size() == 0) {  // This is how a table without elements is written.
+    const TensorSpec spec = {options.dtype.value_or(DType::kFloat64), {0, 0}};
+    return LoneTensor({.spec = spec, .store = text});
+  }
   auto layout = FindCsvLayout(text, options);
   auto file = layout.ok() ? TableReader(*text, *std::move(layout), options, input.space()).Read()
                           : layout.status();

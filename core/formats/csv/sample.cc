@@ -1,6 +1,7 @@
 #include "core/formats/csv/sample.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "absl/strings/ascii.h"
@@ -21,7 +22,7 @@ bool IsDigits(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, absl::ascii_isdigit);
 }
 
-SampleRow ReadRow(CellReader& reader) {
+SampleRow ReadRow(CellReader& reader, Sample& sample, Index& most_digits) {
   SampleRow row = {.line = reader.line(), .indented = reader.indented()};
   for (; reader.NextCell(); ++row.cells) {
     const std::string_view cell = reader.text();
@@ -39,27 +40,41 @@ SampleRow ReadRow(CellReader& reader) {
       row.counts = cell == Cat(row.cells - (row.first.empty() ? 1 : 0));
     }
     if (row.cells >= SampleRow::kMostCells) continue;
-    row.kinds.push_back(Classify(cell));
-    if (row.kinds.back() == CellKind::kNumber) {
-      row.digits += std::max<Index>(std::ranges::count_if(cell, absl::ascii_isdigit), 1);
-    } else if (row.kinds.back() != CellKind::kWord && !cell.empty()) {
-      ++row.digits;
+    const Index digits = std::ranges::count_if(cell, absl::ascii_isdigit);
+    const std::optional<double> number = ValueOf(cell);
+    row.kinds.push_back(number ? CellKind::kNumber : Classify(cell));
+    if (number) row.numbers.Add(*number);
+    row.has_fraction |= number && cell.find_first_of(".,eE") != cell.npos;
+    if (row.kinds.back() != CellKind::kWord) {
+      row.digits += cell.empty() ? 0 : std::max<Index>(digits, 1);
+      continue;
+    }
+    if (row.words_end == 0) row.first_word = cell.substr(0, 80);
+    row.words_end = row.cells + 1;
+    row.numbered_word |= digits > 0;
+    if (digits > most_digits || sample.likeliest_word.empty()) {
+      most_digits = digits;
+      sample.likeliest_word =
+          Cat("line ", row.line, ", column ", row.cells + 1, " is ", Quoted(cell, 40));
     }
   }
   row.plain_pair &= row.cells == 2;
   return row;
 }
 
-// Gives the rows up to an error too.
-Sample ReadSample(Store& text, char delimiter, absl::Status& status) {
+// After an error, which it leaves in `status`, it still gives the rows that came before.
+Sample ReadSample(Store& text, char delimiter, const TableOptions& options, absl::Status& status) {
   Sample sample = {delimiter};
-  CellReader reader(text, delimiter);
+  CellReader reader(text, delimiter, options);
   std::map<Index, Index> rows_of_width;
   Index most = 0;
+  Index most_digits = 0;
   for (Index cells = 0; sample.rows.size() < kMostRows &&
                         (cells < kMostCells || sample.rows.size() < kFewestRows) &&
                         reader.NextRow();) {
-    SampleRow row = ReadRow(reader);
+    sample.comments += reader.is_comment() ? 1 : 0;
+    if (reader.is_comment()) continue;
+    SampleRow row = ReadRow(reader, sample, most_digits);
     if (row.filled == 0) continue;
     cells += row.cells;
     // A tie goes to the later row, since titles come first.
@@ -79,12 +94,14 @@ Sample ReadSample(Store& text, char delimiter, absl::Status& status) {
 }
 
 // The right delimiter leaves the most digits within numbers, in rows of one width.
-char ChooseDelimiter(Store& start, std::optional<char> decimal) {
+char ChooseDelimiter(Store& start, const TableOptions& options) {
+  const std::optional<char> decimal = options.decimal;
   char best = 0;
   Index best_score = 0;
   for (const char delimiter : {'\t', ';', '|', ',', ' '}) {
+    if (options.comment.value_or("").find(delimiter) != std::string::npos) continue;
     absl::Status ignored;
-    const Sample sample = ReadSample(start, delimiter, ignored);
+    const Sample sample = ReadSample(start, delimiter, options, ignored);
     if (sample.cells < 2) continue;
     // With a decimal comma, commas delimit only where numbers are in quotes.
     if (delimiter == decimal && std::ranges::any_of(sample.rows, &SampleRow::plain_pair)) continue;
@@ -100,15 +117,26 @@ char ChooseDelimiter(Store& start, std::optional<char> decimal) {
 
 }  // namespace
 
-Index SampleRow::Count(CellKind kind) const { return std::ranges::count(kinds, kind); }
+void Trend::Add(double number) {
+  if (!std::isfinite(number)) return;
+  if (count == 1) step = number - last;
+  if (count >= 1) {
+    steady &= (number - last) * step > 0;
+    regular &= std::abs(number - last - step) <= 1e-6 * std::abs(step);
+  }
+  low = count == 0 ? number : std::min(low, number);
+  high = count == 0 ? number : std::max(high, number);
+  last = number;
+  ++count;
+}
 
-absl::StatusOr<Sample> TakeSample(const std::shared_ptr<Store>& text, const ReadOptions& options) {
+absl::StatusOr<Sample> TakeSample(const std::shared_ptr<Store>& text, const TableOptions& options) {
   const char delimiter =
-      options.delimiter ? *options.delimiter
-                        : ChooseDelimiter(*MakeWindow(text, 0, std::min(kVoteBytes, text->size())),
-                                          options.decimal);
+      options.delimiter
+          ? *options.delimiter
+          : ChooseDelimiter(*MakeWindow(text, 0, std::min(kVoteBytes, text->size())), options);
   absl::Status status;
-  Sample sample = ReadSample(*text, delimiter, status);
+  Sample sample = ReadSample(*text, delimiter, options, status);
   REAXIS_RETURN_IF_ERROR(status);
   return sample;
 }

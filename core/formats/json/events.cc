@@ -1,7 +1,11 @@
 #include "core/formats/json/events.h"
 
-#include <iterator>
-#include <nlohmann/json.hpp>
+#include <rapidjson/error/en.h>
+#include <rapidjson/memorystream.h>
+#include <rapidjson/reader.h>
+
+#include <algorithm>
+#include <new>
 
 #include "absl/strings/ascii.h"
 #include "core/base/status.h"
@@ -11,211 +15,245 @@ namespace {
 
 // A tensor of the highest rank, complex, in an object within an object, fits with room to spare.
 constexpr int kMaxDepth = 64;
-// The parser keeps all that it has read since the last string or number began.
-constexpr Index kMostMarks = Index{16} << 20;
 
-// The bytes that the parser sees. Bare words are put in quotes, since it knows no NaN, and runs of
-// white space shrink to one byte, since it would keep them.
+// The text as a RapidJSON stream. People write nan and inf in any letter case, which the parser
+// would refuse, so it is shown a 0 in place of such a word.
 class Feed {
  public:
-  Feed(TextStream& text, Index longest_token) : text_(text), longest_token_(longest_token) {}
+  using Ch = char;
 
-  int Peek() {
-    if (next_ == kUnread) next_ = Produce();
-    return next_;
+  explicit Feed(TextStream& text) : text_(text) { Advance(); }
+
+  char Peek() const { return next_; }
+  char Take() {
+    const char taken = next_;
+    in_string_ |= taken == '"';
+    line_ += taken == '\n' ? 1 : 0;
+    column_ = taken == '\n' ? 0 : column_ + 1;
+    Advance();
+    return taken;
   }
-  void Skip() { next_ = kUnread; }
+  static std::size_t Tell() { return 0; }
+  // Only parsing in place would call these two.
+  static char* PutBegin() { return nullptr; }
+  static std::size_t PutEnd(char* /*begin*/) { return 0; }
+  static void Put(char /*byte*/) {}
 
-  // Whether the last string was a bare word.
-  bool was_word() const { return was_word_; }
-  bool too_long() const { return token_bytes_ > longest_token_; }
-  bool too_many_marks() const { return marks_ > kMostMarks; }
-  std::string place() const { return Cat("line ", line_, ", column ", column_); }
+  void EndString() { in_string_ = false; }
+  // Gives the word for which the last 0 stood, or nothing.
+  std::string TakeWord() { return std::exchange(word_, {}); }
+  bool has_word() const { return !word_.empty(); }
+
+  // Makes the text end here.
+  void Stop() { stopped_ = true; }
+  bool stopped() const { return stopped_; }
+
+  Index line() const { return line_; }
+  Index column() const { return column_; }
 
  private:
-  static constexpr int kUnread = -2;
-  enum class Within { kNothing, kString, kEscape, kWord };
-
-  int Take() {
-    const int byte = text_.Peek();
-    if (byte == TextStream::kEnd || too_long()) return TextStream::kEnd;
-    text_.Skip();
-    ++token_bytes_;
-    ++column_;
-    if (byte == '\n') {
-      ++line_;
-      column_ = 0;
+  void Advance() {
+    if (!queued_.empty()) {
+      next_ = queued_[0];
+      queued_.remove_prefix(1);
+      return;
     }
-    return byte;
+    const int byte = stopped_ ? TextStream::kEnd : text_.Peek();
+    const int lower = byte | 0x20;
+    if (byte == TextStream::kEnd) {
+      next_ = '\0';
+    } else if (!in_string_ && (lower == 'n' || lower == 'i')) {
+      ReadWord();
+    } else {
+      next_ = static_cast<char>(std::max(byte, 1));  // The parser takes a zero byte for the end.
+      text_.Skip();
+    }
   }
 
-  bool AtLetter() { return text_.Peek() >= 0 && absl::ascii_isalpha(text_.Peek()); }
-  bool AtSpace() { return text_.Peek() >= 0 && absl::ascii_isspace(text_.Peek()); }
-
-  int Produce() {
-    if (within_ == Within::kNothing) return ProduceBetweenStrings();
-    marks_ = 0;
-    if (within_ == Within::kWord) {
-      if (std::exchange(minus_, false)) return '-';
-      if (AtLetter()) return Take();
-      within_ = Within::kNothing;
-      return '"';
+  void ReadWord() {
+    constexpr std::size_t kLongestWord = 32;
+    word_.clear();
+    for (; word_.size() < kLongestWord && absl::ascii_isalpha(text_.Peek()); text_.Skip()) {
+      word_ += static_cast<char>(text_.Peek());
     }
-    const int byte = Take();
-    within_ = within_ == Within::kEscape ? Within::kString
-              : byte == '\\'             ? Within::kEscape
-              : byte == '"'              ? Within::kNothing
-                                         : Within::kString;
-    return byte;
-  }
-
-  int ProduceBetweenStrings() {
-    const bool after_digit = std::exchange(digit_, false);
-    if (after_digit) marks_ = 0;
-    if (++marks_ > kMostMarks) return TextStream::kEnd;
-    if (AtSpace()) {
-      while (AtSpace() && !too_long()) {
-        token_bytes_ = 0;
-        Take();
-      }
-      return ' ';
+    next_ = word_ == "null" ? 'n' : '0';
+    if (next_ == 'n') {
+      queued_ = "ull";
+      word_.clear();
+    } else {
+      column_ += std::ssize(word_) - 1;
     }
-    if (after_digit || !AtLetter()) {
-      const int byte = Take();
-      if (byte == ',') token_bytes_ = 0;
-      if (byte == '"') {
-        within_ = Within::kString;
-        was_word_ = false;
-      }
-      digit_ = byte >= '0' && byte <= '9';
-      minus_ = byte == '-' && AtLetter();
-      // The parser would take a zero byte for the end of the text.
-      if (!minus_) return byte == 0 ? 1 : byte;
-    }
-    within_ = Within::kWord;
-    was_word_ = true;
-    return '"';
   }
 
   TextStream& text_;
-  Index longest_token_;
-  int next_ = kUnread;
-  Within within_ = Within::kNothing;
-  bool was_word_ = false;
-  bool minus_ = false;  // A word's sign has yet to be given.
-  bool digit_ = false;
-  Index token_bytes_ = 0;
-  Index marks_ = 0;
+  char next_ = '\0';
+  bool in_string_ = false;
+  bool stopped_ = false;
+  std::string_view queued_;
+  std::string word_;
   Index line_ = 1;
   Index column_ = 0;
 };
 
-// The end has no feed.
-struct FeedIterator {
-  using iterator_category = std::input_iterator_tag;
-  using value_type = char;
-  using difference_type = std::ptrdiff_t;
-  using pointer = const char*;
-  using reference = char;
-
-  char operator*() const { return static_cast<char>(feed->Peek()); }
-  FeedIterator& operator++() {
-    feed->Skip();
-    return *this;
+// Gives the parser its room for one string or number. That starts at the longest allowed, which
+// costs nothing until it is written to, so a request for more means that a value is too long.
+struct ValueRoom {
+  void* Realloc(char* old, std::size_t old_size, std::size_t new_size) const {
+    char* room = new char[new_size];
+    if (old != nullptr) feed->Stop();
+    std::copy_n(old, old_size, room);
+    Free(old);
+    return room;
   }
-  bool AtEnd() const { return feed == nullptr || feed->Peek() == TextStream::kEnd; }
-  bool operator==(const FeedIterator& other) const { return AtEnd() == other.AtEnd(); }
+  static void Free(const char* room) { delete[] room; }
 
   Feed* feed = nullptr;
 };
 
-// nlohmann's SAX interface, whose names these are.
-class Relay {
+// Turns RapidJSON's calls, whose names these are, into events.
+class Relay : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Relay> {
  public:
-  Relay(const Feed& feed, absl::FunctionRef<absl::Status(const JsonEvent&)> handle)
-      : feed_(feed), handle_(handle) {}
+  Relay(Feed& feed, JsonHandler handle) : feed_(feed), handle_(handle) {}
 
-  bool null() { return false; }  // The feed quotes every word.
-  bool boolean(bool /*value*/) { return false; }
-  bool binary(nlohmann::json::binary_t& /*value*/) { return false; }
-  bool number_integer(std::int64_t value) {
-    return Emit(JsonEvent::kNumber, value == 0 ? "-0" : Cat(value));  // Only negatives come here.
+  bool Null() { return Emit(JsonEvent::kWord, "null"); }
+  bool Bool(bool value) { return Emit(JsonEvent::kWord, value ? "true" : "false"); }
+  bool RawNumber(const char* text, std::size_t size, bool /*copy*/) {
+    if (!feed_.has_word()) return Emit(JsonEvent::kNumber, {text, size});
+    return Emit(JsonEvent::kNumber, std::string(text, size - 1) + feed_.TakeWord());
   }
-  bool number_unsigned(std::uint64_t value) { return Emit(JsonEvent::kNumber, Cat(value)); }
-  bool number_float(double /*value*/, std::string text) {
-    // The parser has put in the decimal mark of the C locale in force.
-    std::ranges::replace(text, ',', '.');
-    return Emit(JsonEvent::kNumber, text);
+  bool String(const char* text, std::size_t size, bool /*copy*/) {
+    feed_.EndString();
+    return Emit(JsonEvent::kString, {text, size});
   }
-  bool string(const std::string& text) {
-    return Emit(feed_.was_word() ? JsonEvent::kWord : JsonEvent::kString, text);
+  bool Key(const char* text, std::size_t size, bool /*copy*/) {
+    feed_.EndString();
+    key_.assign(text, size);
+    return true;
   }
-  bool key(std::string& text) {
-    key_ = std::move(text);
-    if (feed_.was_word()) status_ = Invalid("the key ", Printable(key_), " lacks its quotes");
-    return status_.ok();
-  }
-  bool start_object(std::size_t /*size*/) { return Open(JsonEvent::kObject); }
-  bool start_array(std::size_t /*size*/) { return Open(JsonEvent::kArray); }
-  bool end_object() { return end_array(); }
-  bool end_array() {
-    --depth_;
-    return Emit(JsonEvent::kEnd, "");
-  }
-  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
-                   const std::exception& error) {
-    // What comes before the reason is a place in the feed, not in the file.
-    std::string_view reason = error.what();
-    const std::size_t dash = reason.find(" - ");
-    reason.remove_prefix(dash != reason.npos ? dash + 3 : reason.find("] ") + 2);
-    status_ = Invalid("bad JSON: ", Printable(reason, 160));
-    return false;
-  }
+  bool StartObject() { return Open(JsonEvent::kObject, "{"); }
+  bool StartArray() { return Open(JsonEvent::kArray, "["); }
+  bool EndObject(std::size_t /*count*/) { return Close("}"); }
+  bool EndArray(std::size_t /*count*/) { return Close("]"); }
 
   const absl::Status& status() const { return status_; }
 
  private:
   bool Emit(JsonEvent::Kind kind, std::string_view text) {
-    status_ = handle_({kind, depth_, key_, text});
+    const JsonEvent event = {kind, depth_, key_, text, feed_.line(), feed_.column()};
+    const absl::Status status =
+        depth_ > kMaxDepth ? Invalid("JSON is nested too deep: the limit on depth is ", kMaxDepth)
+                           : handle_(event);
+    if (!status.ok()) status_ = WithContext(event.Place(), status);
     key_.clear();
-    return status_.ok();
+    return status.ok();
   }
 
-  bool Open(JsonEvent::Kind kind) {
-    if (depth_ == kMaxDepth) {
-      status_ = Invalid("JSON is nested too deep: the limit on depth is ", kMaxDepth);
-    }
-    if (!status_.ok() || !Emit(kind, "")) return false;
+  bool Open(JsonEvent::Kind kind, std::string_view bracket) {
+    const bool ok = Emit(kind, bracket);
     ++depth_;
-    return true;
+    return ok;
   }
 
-  const Feed& feed_;
-  absl::FunctionRef<absl::Status(const JsonEvent&)> handle_;
+  bool Close(std::string_view bracket) {
+    --depth_;
+    return Emit(JsonEvent::kEnd, bracket);
+  }
+
+  Feed& feed_;
+  JsonHandler handle_;
   int depth_ = 0;
   std::string key_;
   absl::Status status_;
 };
 
+// Skips white space, and returns whether a line ended within it.
+bool SkipSpace(Feed& feed) {
+  bool new_line = false;
+  while (absl::ascii_isspace(feed.Peek())) {
+    const char space = feed.Take();
+    new_line |= space == '\n' || space == '\r';
+  }
+  return new_line;
+}
+
+absl::Status Parse(TextStream& text, JsonHandler handle, bool lines) {
+  // Numbers stay text, so that each is rounded once, to the dtype that it is read as.
+  constexpr unsigned kFlags = rapidjson::kParseNumbersAsStringsFlag |
+                              rapidjson::kParseValidateEncodingFlag |
+                              rapidjson::kParseStopWhenDoneFlag;
+  Feed feed(text);
+  ValueRoom room = {&feed};
+  rapidjson::GenericReader<rapidjson::UTF8<>, rapidjson::UTF8<>, ValueRoom> parser(
+      &room, kLongestJsonString + 1);
+  Relay relay(feed, handle);
+  rapidjson::ParseErrorCode error = rapidjson::kParseErrorNone;
+  do {
+    error = parser.Parse<kFlags>(feed, relay).Code();
+    if (error == rapidjson::kParseErrorNone && !(SkipSpace(feed) && lines) && feed.Peek() != '\0') {
+      error = rapidjson::kParseErrorDocumentRootNotSingular;
+    }
+  } while (error == rapidjson::kParseErrorNone && feed.Peek() != '\0');
+
+  REAXIS_RETURN_IF_ERROR(text.status());
+  const std::string place = Cat("line ", feed.line(), ", column ", feed.column() + 1, ": ");
+  if (feed.stopped()) {
+    return Invalid(place, "a JSON value is longer than ", FormatBytes(kLongestJsonString));
+  }
+  if (error == rapidjson::kParseErrorNone || !relay.status().ok()) return relay.status();
+  return Invalid(place, "bad JSON: ",
+                 feed.Peek() == '\0' ? "it is cut short" : rapidjson::GetParseError_En(error));
+}
+
+// Removes the first character of `text`, and adds it to a JSON string.
+void MoveCharacter(std::string_view& text, std::string& json) {
+  constexpr unsigned kReplacement = 0xfffd;
+  rapidjson::MemoryStream bytes(text.data(), text.size());
+  unsigned code = 0;
+  const bool valid = rapidjson::UTF8<>::Decode(bytes, &code);
+  text.remove_prefix(valid ? bytes.Tell() : 1);
+  const auto escape = [&](unsigned unit) { json += Cat("\\u", absl::Hex(unit, absl::kZeroPad4)); };
+  constexpr std::string_view kEscaped = "\"\\\b\f\n\r\t";
+  if (!valid) {
+    escape(kReplacement);
+  } else if (code > 0xffff) {
+    escape(0xd7c0 + (code >> 10));
+    escape(0xdc00 + (code & 0x3ff));
+  } else if (const std::size_t at = kEscaped.find(static_cast<char>(code));
+             code < 0x80 && at != kEscaped.npos) {
+    json += {'\\', "\"\\bfnrt"[at]};
+  } else if (code < 0x20 || code >= 0x7f) {
+    escape(code);
+  } else {
+    json += static_cast<char>(code);
+  }
+}
+
 }  // namespace
 
-absl::Status ParseJson(TextStream& text, Index longest_token,
-                       absl::FunctionRef<absl::Status(const JsonEvent&)> handle) {
-  Feed feed(text, longest_token);
-  Relay relay(feed, handle);
-  nlohmann::json::sax_parse(FeedIterator{&feed}, FeedIterator{}, &relay);
-  REAXIS_RETURN_IF_ERROR(text.status());
-  absl::Status status = relay.status();
-  if (feed.too_long()) status = Invalid("a JSON value is longer than ", FormatBytes(longest_token));
-  if (feed.too_many_marks()) {
-    status = Invalid("more than ", FormatBytes(kMostMarks), " of JSON holds nothing but brackets");
-  }
-  return WithContext(feed.place(), status);
+std::string JsonEvent::Place() const { return Cat("line ", line, ", column ", column); }
+
+absl::Status ParseJson(TextStream& text, JsonHandler handle) {
+  return Parse(text, handle, /*lines=*/false);
+}
+
+absl::Status ParseJsonLines(TextStream& text, JsonHandler handle) {
+  return Parse(text, handle, /*lines=*/true);
 }
 
 std::string QuoteJson(std::string_view text) {
-  return nlohmann::json(text).dump(-1, ' ', /*ensure_ascii=*/true,
-                                   nlohmann::json::error_handler_t::replace);
+  std::string json = "\"";
+  while (!text.empty()) MoveCharacter(text, json);
+  return std::move(json) + '"';
+}
+
+void WriteJsonString(std::string_view text, TextWriter& writer) {
+  constexpr std::size_t kPieceBytes = 4096;
+  std::string piece = "\"";
+  while (!text.empty()) {
+    MoveCharacter(text, piece);
+    if (piece.size() >= kPieceBytes) writer.Add(std::exchange(piece, {}));
+  }
+  writer.Add(piece += '"');
 }
 
 }  // namespace reaxis

@@ -1,248 +1,239 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <map>
-#include <set>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
 #include "core/base/status.h"
-#include "core/formats/json/events.h"
+#include "core/formats/json/fields.h"
 #include "core/formats/json/json.h"
-#include "core/formats/text/element_io.h"
+#include "core/formats/json/nest.h"
 #include "core/tensor/dtype.h"
-#include "core/tensor/shape.h"
 
 namespace reaxis {
 namespace {
 
-constexpr Index kLongestToken = 1 << 20;
-constexpr std::size_t kMaxTensors = 65536;
+// Whether the object is one tensor, whose numbers are in its field "data".
+bool IsTensorObject(const JsonField& object) {
+  if (object.Value("data") == nullptr) return false;
+  return object.DTypeField() != nullptr || object.ShapeField() != nullptr ||
+         (object.parent != nullptr && !object.is_item && object.children.size() == 1);
+}
 
-// Collects the numbers of one nest of arrays, and finds its shape.
-class NestReader {
+// The keys that lead to the field, joined by points. A listed tensor goes by its own name.
+std::string NameOf(const JsonField& field) {
+  const bool listed = field.is_item && field.parent->lists_tensors;
+  const JsonField* name = field.Name();
+  if (name != nullptr && !name->varies &&
+      (listed || (field.parent == nullptr && IsTensorObject(field)))) {
+    return name->text;
+  }
+  if (field.parent == nullptr) return "";
+  std::string path = NameOf(*field.parent);
+  return field.is_item ? path : Cat(path, path.empty() ? "" : ".", field.key);
+}
+
+// The axes along which a field's values lie: one for the lines, and one for each array of records.
+absl::StatusOr<Shape> OuterShape(const JsonField& field, bool lines) {
+  Shape shape;
+  Index records = 1;
+  for (const JsonField* each = &field; each != nullptr; each = each->parent) {
+    const JsonField* parent = each->parent;
+    if (parent == nullptr) {
+      // An array of records is the rows already, whatever the file is called.
+      if ((lines && each->items.empty()) || each->count > 1) shape.push_back(each->count);
+      records = SaturatingMultiply(records, each->count);
+    } else if (each->is_item && parent->varies) {
+      return Invalid("ragged arrays: the length of ", Quoted(parent->key), " varies");
+    } else if (each->is_item && !parent->lists_tensors) {
+      shape.push_back(parent->length);
+      records = SaturatingMultiply(records, parent->length);
+    } else if (!each->is_item && each->count < parent->count) {
+      return Invalid("record ", each->first_gap > 0 ? each->first_gap : each->count + 1, " of ",
+                     parent->count, " lacks ", Quoted(each->key));
+    }
+  }
+  if (field.values != records) {
+    return Invalid("only ", field.values, " of ", records, " records have numbers there");
+  }
+  std::ranges::reverse(shape);
+  return shape;
+}
+
+absl::StatusOr<Shape> ParseShape(const JsonField& field) {
+  Shape shape;
+  for (const absl::string_view item : absl::StrSplit(field.text, ',', absl::SkipEmpty())) {
+    std::array<std::byte, sizeof(Index)> extent;
+    if (shape.size() == kMaxRank ||
+        ParseElement(FromAbsl(item), DType::kInt64, extent.data()) != Parsed::kOk) {
+      return Invalid("\"shape\" must be an array of at most ", kMaxRank, " integers");
+    }
+    shape.push_back(std::bit_cast<Index>(extent));
+  }
+  return shape;
+}
+
+// Reads a text that has objects in two passes. The first finds the tensors and their sizes, since
+// a dtype may follow its data and the rows of different tensors alternate.
+class FieldsReader {
  public:
-  NestReader(std::optional<DType> dtype, SpoolSpace& space)
-      : complex_(dtype && IsComplex(*dtype)),
-        elements_(complex_ ? PartType(*dtype) : dtype, space) {}
+  FieldsReader(const ReadOptions& options, bool lines, SpoolSpace& space, HeaderBudget& budget)
+      : options_(options), lines_(lines), fields_(budget), spool_(std::make_shared<Spool>(space)) {}
 
-  bool done() const { return counts_.empty(); }
-
-  absl::Status Handle(const JsonEvent& event) {
-    if (event.kind == JsonEvent::kObject) {
-      return Invalid("an object is among the numbers; a tensor is arrays within arrays");
-    }
-    if (event.kind == JsonEvent::kEnd) return Close();
-    const std::size_t depth = counts_.size();
-    if (depth > 0) ++counts_.back();
-    if (event.kind == JsonEvent::kArray) {
-      if (rank_ && depth >= *rank_) {
-        return Invalid("ragged arrays: expected a number, not an array");
-      }
-      if (depth == kMaxRank + (complex_ ? 1 : 0)) {
-        return Invalid("arrays are nested too deep: the highest rank is ", kMaxRank);
-      }
-      if (depth == shape_.size()) shape_.push_back(-1);
-      counts_.push_back(0);
-      return absl::OkStatus();
-    }
-    if (depth != shape_.size()) return Invalid("ragged arrays: expected an array, not a number");
-    rank_ = depth;
-    return AddNumber(event);
-  }
-
-  absl::Status Flush() { return elements_.Flush(); }
-
-  absl::StatusOr<Input> Finish(DType dtype, const std::optional<Shape>& declared) {
-    TensorSpec spec = {dtype, shape_};
-    if (complex_ && rank_) {
-      if (shape_.empty() || shape_.back() != 2) {
-        return Invalid("each element of ", dtype, " must be a pair, [real, imaginary]");
-      }
-      spec.shape.pop_back();
-    }
-    if (declared && *declared != spec.shape) {
-      REAXIS_RETURN_IF_ERROR(ByteSize({dtype, *declared}).status());
-      // Flat data may have any shape, and nothing shows what lies within an empty array.
-      const Index count = ElementCount(spec.shape);
-      const bool starts_so = std::ranges::mismatch(spec.shape, *declared).in1 == spec.shape.end();
-      if (count != ElementCount(*declared) ||
-          !(spec.shape.size() == 1 || (count == 0 && starts_so))) {
-        return Invalid("its shape is ", *declared, ", but its data has the shape ", spec.shape);
-      }
-      spec.shape = *declared;
-    }
-    REAXIS_RETURN_IF_ERROR(ByteSize(spec).status());
-    return Input{.spec = std::move(spec), .store = elements_.store()};
-  }
-
-  std::string Note() const {
-    return nulls_ > 0 ? Cat("read ", nulls_, " null as NaN") : elements_.Note();
+  absl::StatusOr<TensorFile> Read(Store& store) {
+    TextStream survey(store, HalfOfProgress(0));
+    REAXIS_RETURN_IF_ERROR(fields_.Survey(survey));
+    for (JsonField& field : fields_.all()) Consider(field);
+    REAXIS_RETURN_IF_ERROR(spool_->GrowTo(spool_bytes_));
+    TextStream text(store, HalfOfProgress(0.5));
+    REAXIS_RETURN_IF_ERROR(fields_.Visit(
+        text, [&](JsonField& field, const JsonEvent& event) { return Handle(field, event); }));
+    return Finish();
   }
 
  private:
-  absl::Status Close() {
-    const Index count = counts_.back();
-    counts_.pop_back();
-    Index& extent = shape_[counts_.size()];
-    if (extent >= 0 && extent != count) {
-      return Invalid("ragged arrays: this one has length ", count, ", and the first had ", extent);
+  // A field that should be a tensor. An error in it does not keep the others from being read.
+  struct Candidate {
+    const JsonField* owner;  // The field itself, or the object whose "data" it is.
+    absl::Status status;
+    std::optional<NestReader> nest;
+    Shape outer;
+    std::optional<Shape> declared;
+  };
+
+  ProgressFunction HalfOfProgress(double start) const {
+    if (!options_.progress) return {};
+    return [this, start](double fraction) { options_.progress(start + fraction / 2); };
+  }
+
+  void Consider(JsonField& field) {
+    const JsonField* object = field.parent;
+    if (object == nullptr || field.is_item || field.values == 0) return;
+    if (IsTensorObject(*object)) {
+      const std::array describing = {object->Name(), object->DTypeField(), object->ShapeField()};
+      if (field.key == "data") {
+        Add(*object, field);
+      } else if (std::ranges::count(describing, &field) == 0) {
+        Skip(field);
+      }
+    } else if (&field == object->ShapeField() && object->DTypeField() != nullptr) {
+      candidates_.push_back({object, Invalid("this tensor lacks its \"data\"")});
+    } else if (field.has_number || (!field.has_text && field.values == field.count)) {
+      Add(field, field);
+    } else if (field.has_text) {
+      Skip(field);
     }
-    extent = count;
+  }
+
+  void Skip(const JsonField& field) {
+    constexpr std::size_t kLongestList = 200;
+    std::string& list = file_.other_fields;
+    if (list.ends_with("...")) return;
+    list +=
+        Cat(list.empty() ? "" : ", ", list.size() < kLongestList ? Quoted(NameOf(field)) : "...");
+  }
+
+  void Add(const JsonField& owner, JsonField& data) {
+    data.tensor = std::ssize(candidates_);
+    Candidate& candidate = candidates_.emplace_back(Candidate{&owner});
+    candidate.status = Prepare(data, candidate);
+  }
+
+  absl::Status Prepare(const JsonField& data, Candidate& candidate) {
+    REAXIS_ASSIGN_OR_RETURN(candidate.outer, OuterShape(data, lines_));
+    const JsonField& owner = *candidate.owner;
+    const bool listed = owner.is_item && owner.parent->lists_tensors;
+    for (const JsonField* each :
+         {owner.DTypeField(), owner.ShapeField(), listed ? owner.Name() : nullptr}) {
+      if (each != nullptr && (each->varies || each->values != data.values)) {
+        return Invalid("its \"", each->key, "\" is not the same in every record");
+      }
+    }
+    std::optional<DType> dtype = options_.dtype;
+    if (const JsonField* declared = owner.DTypeField()) {
+      REAXIS_ASSIGN_OR_RETURN(dtype, ParseDType(declared->text));
+    }
+    if (const JsonField* declared = owner.ShapeField()) {
+      REAXIS_ASSIGN_OR_RETURN(candidate.declared, ParseShape(*declared));
+    }
+    candidate.nest.emplace(dtype, spool_, spool_bytes_);
+    spool_bytes_ += data.leaves * ElementSize(PartType(dtype.value_or(DType::kFloat64)));
     return absl::OkStatus();
   }
 
-  absl::Status AddNumber(const JsonEvent& event) {
-    std::string_view text = event.text;
-    if (event.kind == JsonEvent::kWord) {
-      if (text == "null") ++nulls_;
-      text = text == "null" ? "nan" : text == "true" ? "1" : text == "false" ? "0" : text;
+  absl::Status Handle(const JsonField& field, const JsonEvent& event) {
+    if (field.tensor < 0 || !candidates_[field.tensor].status.ok()) return absl::OkStatus();
+    Candidate& candidate = candidates_[field.tensor];
+    if (absl::Status status = candidate.nest->Handle(event); !status.ok()) {
+      if (!absl::IsInvalidArgument(status)) return status;
+      candidate.status = WithContext(event.Place(), status);
     }
-    std::array<std::byte, kLargestElement> element;
-    const Parsed parsed = elements_.Parse(text, element.data());
-    if (parsed == Parsed::kNotANumber) return Invalid(Quoted(text), " is not a number");
-    if (parsed == Parsed::kDoesNotFit) return elements_.Misfit(event.text);
-    return elements_.Append(element.data());
-  }
-
-  bool complex_;
-  ElementCollector elements_;
-  Shape shape_;                      // -1 until an array of that depth has ended.
-  Indices counts_;                   // Of the open arrays.
-  std::optional<std::size_t> rank_;  // Known from the first number on.
-  Index nulls_ = 0;
-};
-
-// What an object says about a tensor. It may come after the data, and tells whether the outermost
-// object is a tensor at all.
-struct Declaration {
-  std::optional<DType> dtype;
-  std::optional<Shape> shape;
-};
-
-// By name; nothing stands for the outermost object.
-using Declarations = std::map<std::optional<std::string>, Declaration>;
-
-// One pass over the text. It reads each tensor by what is known of it at the time, so it must be
-// made again if a declaration came late.
-class DocumentReader {
- public:
-  DocumentReader(std::optional<DType> dtype, Declarations& declarations, SpoolSpace& space)
-      : dtype_(dtype), declarations_(declarations), space_(space) {}
-
-  bool must_repeat() const { return must_repeat_; }
-
-  absl::Status Handle(const JsonEvent& event) {
-    if (nest_) return Continue(event);
-    if (shape_) return ContinueShape(event);
-    if (event.depth == 0) {
-      if (event.kind == JsonEvent::kObject || event.kind == JsonEvent::kEnd) {
-        return absl::OkStatus();
-      }
-      return StartNest(std::nullopt, event);
+    // Each tensor gathers numbers before it writes them, and there may be many tensors.
+    constexpr Index kEventsBetweenFlushes = 1 << 17;
+    if (unflushed_.empty() || unflushed_.back() != &*candidate.nest) {
+      unflushed_.push_back(&*candidate.nest);
     }
-    if (event.kind == JsonEvent::kEnd) {
-      if (!keys_.contains({owner_, "data"})) return Invalid("this tensor lacks its \"data\"");
-      owner_.reset();
-      return absl::OkStatus();
-    }
-    const std::string key(event.key);
-    if (!keys_.emplace(owner_, key).second) return Invalid("duplicate name ", Quoted(key));
-    if (event.kind == JsonEvent::kObject && !owner_) {
-      owner_ = key;
-      return absl::OkStatus();
-    }
-    if (key == "dtype" || key == "shape") return Declare(event);
-    if (key == "data" && (owner_ || declarations_.contains(owner_))) {
-      return StartNest(owner_, event);
-    }
-    if (owner_ || event.kind == JsonEvent::kString) {
-      return Invalid("unknown key ", Quoted(key), "; a tensor has dtype, shape and data");
-    }
-    return StartNest(key, event);
+    if (++events_ % kEventsBetweenFlushes != 0) return absl::OkStatus();
+    for (NestReader* nest : std::exchange(unflushed_, {})) REAXIS_RETURN_IF_ERROR(nest->Flush());
+    return absl::OkStatus();
   }
 
   absl::StatusOr<TensorFile> Finish() {
-    TensorFile file;
-    if (declarations_.contains(std::nullopt) && (nests_.size() != 1 || nests_[0].name)) {
-      return Invalid("a tensor has the keys dtype, shape and data, and no others");
-    }
-    for (auto& [name, reader] : nests_) {
-      const Declaration declared = DeclarationOf(name);
-      const DType dtype = declared.dtype.value_or(dtype_.value_or(DType::kFloat64));
-      auto tensor = reader->Finish(dtype, declared.shape);
-      if (!tensor.ok()) {
-        return name ? WithContext(Printable(*name), tensor.status()) : tensor.status();
+    file_.members.reserve(candidates_.size());
+    for (auto& [owner, status, nest, outer, declared] : candidates_) {
+      absl::StatusOr<Input> tensor = status.ok() ? nest->Finish(outer, declared) : status;
+      std::string name = NameOf(*owner);
+      if (!tensor.ok() && (candidates_.size() == 1 || !absl::IsInvalidArgument(tensor.status()))) {
+        return name.empty() ? tensor.status() : WithContext(Printable(name), tensor.status());
       }
-      file.members.push_back({name.value_or(""), std::move(tensor)});
-      if (file.note.empty()) file.note = reader->Note();
+      if (tensor.ok() && file_.note.empty() && !nest->Note().empty()) {
+        file_.note = Cat(nest->Note(), candidates_.size() > 1 ? Cat(" in ", Quoted(name)) : "");
+      }
+      file_.members.push_back({std::move(name), std::move(tensor)});
     }
-    return file;
-  }
-
- private:
-  struct Nest {
-    std::optional<std::string> name;
-    std::unique_ptr<NestReader> reader;
-  };
-
-  Declaration DeclarationOf(const std::optional<std::string>& name) const {
-    const auto found = declarations_.find(name);
-    return found == declarations_.end() ? Declaration() : found->second;
-  }
-
-  absl::Status StartNest(const std::optional<std::string>& name, const JsonEvent& event) {
-    if (nests_.size() == kMaxTensors) return Invalid("it has more than ", kMaxTensors, " tensors");
-    const std::optional<DType> declared = DeclarationOf(name).dtype;
-    nests_.push_back({name, std::make_unique<NestReader>(declared ? declared : dtype_, space_)});
-    nest_ = nests_.back().reader.get();
-    return Continue(event);
-  }
-
-  absl::Status Continue(const JsonEvent& event) {
-    REAXIS_RETURN_IF_ERROR(nest_->Handle(event));
-    if (nest_->done()) REAXIS_RETURN_IF_ERROR(std::exchange(nest_, nullptr)->Flush());
-    return absl::OkStatus();
-  }
-
-  absl::Status Declare(const JsonEvent& event) {
-    const Declaration before = DeclarationOf(owner_);
-    const bool news = event.key == "dtype" ? !before.dtype : !declarations_.contains(owner_);
-    if (news && keys_.contains({owner_, "data"})) must_repeat_ = true;
-    Declaration& declaration = declarations_[owner_];
-    if (event.key == "dtype") {
-      if (event.kind != JsonEvent::kString) return Invalid("\"dtype\" must be a string");
-      REAXIS_ASSIGN_OR_RETURN(declaration.dtype, ParseDType(event.text));
-    } else {
-      if (event.kind != JsonEvent::kArray) return Invalid("\"shape\" must be an array");
-      shape_ = &declaration.shape.emplace();
+    if (candidates_.empty() && !file_.other_fields.empty()) {
+      return Invalid("none of its fields holds numbers; they are ", file_.other_fields);
     }
-    return absl::OkStatus();
+    REAXIS_RETURN_IF_ERROR(CheckNamesDiffer(file_.members));
+    return std::move(file_);
   }
 
-  absl::Status ContinueShape(const JsonEvent& event) {
-    if (event.kind == JsonEvent::kEnd) {
-      shape_ = nullptr;
-      return absl::OkStatus();
-    }
-    std::array<std::byte, sizeof(Index)> extent;
-    if (event.kind != JsonEvent::kNumber || shape_->size() == kMaxRank ||
-        ParseElement(event.text, DType::kInt64, extent.data()) != Parsed::kOk) {
-      return Invalid("\"shape\" must be an array of at most ", kMaxRank, " integers");
-    }
-    shape_->push_back(std::bit_cast<Index>(extent));
-    return absl::OkStatus();
-  }
-
-  std::optional<DType> dtype_;
-  Declarations& declarations_;
-  SpoolSpace& space_;
-  std::vector<Nest> nests_;
-  std::set<std::pair<std::optional<std::string>, std::string>> keys_;  // Each with its owner.
-  std::optional<std::string> owner_;  // The name of the inner object that is open.
-  NestReader* nest_ = nullptr;        // Being read.
-  Shape* shape_ = nullptr;            // Being read.
-  bool must_repeat_ = false;
+  const ReadOptions& options_;
+  bool lines_;
+  JsonFields fields_;
+  std::shared_ptr<Spool> spool_;  // Holds the numbers of all the tensors, one after the other.
+  Index spool_bytes_ = 0;
+  std::deque<Candidate> candidates_;
+  std::vector<NestReader*> unflushed_;
+  Index events_ = 0;
+  TensorFile file_;
 };
+
+absl::StatusOr<TensorFile> ReadArrays(Store& store, const ReadOptions& options, bool lines,
+                                      SpoolSpace& space) {
+  NestReader nest(options.dtype, std::make_shared<Spool>(space), 0);
+  TextStream text(store, options.progress);
+  if (!lines || store.size() > 0) {
+    REAXIS_RETURN_IF_ERROR(ParseJsonLines(text, [&](auto& event) { return nest.Handle(event); }));
+  }
+  const Shape outer = lines || nest.nests() > 1 ? Shape{nest.nests()} : Shape();
+  REAXIS_ASSIGN_OR_RETURN(Input tensor, nest.Finish(outer, std::nullopt));
+  return LoneTensor(std::move(tensor), nest.Note());
+}
+
+absl::StatusOr<TensorFile> ReadDocuments(FileOrPipe& input, const ReadOptions& options, bool lines,
+                                         HeaderBudget& budget) {
+  const std::string head = DecodeHead(input.head());
+  const std::size_t start = head.find_first_not_of("[ \t\r\n");
+  const bool has_objects = start != head.npos && head[start] == '{' &&
+                           std::count(head.begin(), head.begin() + start, '[') <= 1;
+  REAXIS_ASSIGN_OR_RETURN(const auto store, input.Whole());
+  auto file = has_objects ? FieldsReader(options, lines, input.space(), budget).Read(*store)
+                          : ReadArrays(*store, options, lines, input.space());
+  // A file that changed explains any other error.
+  REAXIS_RETURN_IF_ERROR(store->Finish());
+  return file;
+}
 
 }  // namespace
 
@@ -253,23 +244,19 @@ bool IsJson(std::string_view head) {
   if (!rest.starts_with('[') && !rest.starts_with('{')) return false;
   // A table's first line may be "[Data]" or "[mV],[s]".
   rest.remove_prefix(std::min(rest.find_first_not_of("[{ \t\r\n"), rest.size()));
-  constexpr std::array kWords = {"NaN", "Infinity", "true", "false", "null"};
+  constexpr std::array kWords = {"NaN", "Infinity", "true", "false", "null", "nan,", "inf,"};
   return rest.empty() || rest.find_first_of("0123456789-\"']}") == 0 ||
          std::ranges::any_of(kWords, [&](const char* word) { return rest.starts_with(word); });
 }
 
-absl::StatusOr<TensorFile> ReadJson(FileOrPipe& input, const ReadOptions& options) {
-  REAXIS_ASSIGN_OR_RETURN(const auto store, input.Whole());
-  Declarations declarations;
-  while (true) {
-    DocumentReader reader(options.dtype, declarations, input.space());
-    TextStream text(*store, options.progress);
-    const absl::Status status =
-        ParseJson(text, kLongestToken, [&](const auto& event) { return reader.Handle(event); });
-    REAXIS_RETURN_IF_ERROR(store->Finish());
-    REAXIS_RETURN_IF_ERROR(status);
-    if (!reader.must_repeat()) return reader.Finish();
-  }
+absl::StatusOr<TensorFile> ReadJson(FileOrPipe& input, const ReadOptions& options,
+                                    HeaderBudget& budget) {
+  return ReadDocuments(input, options, /*lines=*/false, budget);
+}
+
+absl::StatusOr<TensorFile> ReadJsonLines(FileOrPipe& input, const ReadOptions& options,
+                                         HeaderBudget& budget) {
+  return ReadDocuments(input, options, /*lines=*/true, budget);
 }
 
 }  // namespace reaxis

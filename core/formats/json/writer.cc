@@ -23,19 +23,26 @@ void AppendJsonFloat(double value, std::string& text) {
 
 class JsonSink final : public TextSink {
  public:
-  // `prefixes` go before the outputs.
+  // Writes each output as an object, after its prefix.
   JsonSink(Output& output, std::vector<std::string> prefixes)
       : TextSink(output), prefixes_(std::move(prefixes)) {}
 
+  // Writes each row of one output on a line of its own.
+  explicit JsonSink(Output& output) : TextSink(output), lines_(true) {}
+
  private:
   absl::Status StartOutput(int output, const TensorSpec& spec, std::string& text) override {
-    text += Cat(prefixes_[output], R"({"dtype":")", spec.dtype, R"(","shape":)", spec.shape,
-                R"(,"data":)");
+    if (!lines_) {
+      text += Cat(prefixes_[output], R"({"dtype":")", spec.dtype, R"(","shape":)", spec.shape,
+                  R"(,"data":)");
+    }
     dtype_ = spec.dtype;
     const auto first_zero = std::ranges::find(spec.shape, 0);
     shape_.assign(spec.shape.begin(), first_zero);
+    if (lines_ && spec.shape.empty()) shape_ = {1};
+    if (lines_ && shape_.empty()) return absl::OkStatus();  // There are no rows.
     position_.assign(shape_.size(), 0);
-    text.append(shape_.size(), '[');
+    text.append(shape_.size() - (lines_ ? 1 : 0), '[');
     if (first_zero == spec.shape.end()) return absl::OkStatus();
     if (ElementCount(shape_) > kMostEmptyLists) {
       return Invalid(spec, " would be ", ElementCount(shape_), " empty lists; write it as npy");
@@ -65,23 +72,24 @@ class JsonSink final : public TextSink {
     Advance(text);
   }
 
-  void EndOutput(std::string& text) override { text += '}'; }
+  void EndOutput(std::string& text) override { text += lines_ ? "" : "}"; }
 
   // Closes the lists that end here, and opens the next ones.
   void Advance(std::string& text) {
     std::size_t closed = 0;
     for (std::size_t axis = shape_.size(); axis-- > 0; ++closed) {
       if (++position_[axis] < shape_[axis]) {
-        text += ',';
+        text += lines_ && axis == 0 ? '\n' : ',';
         text.append(closed, '[');
         return;
       }
       position_[axis] = 0;
-      text += ']';
+      text += lines_ && axis == 0 ? '\n' : ']';
     }
   }
 
   std::vector<std::string> prefixes_;
+  bool lines_ = false;
   DType dtype_ = DType::kFloat64;
   Shape shape_;
   Indices position_;
@@ -104,6 +112,12 @@ absl::Status WriteJson(const Contents& contents, Output& output) {
     REAXIS_RETURN_IF_ERROR(sink.Finish());
   }
   return output.Append(!keyed ? "\n" : first ? "{}\n" : "}\n");
+}
+
+absl::Status WriteJsonLines(const Contents& contents, Output& output) {
+  JsonSink sink(output);
+  REAXIS_RETURN_IF_ERROR(contents.jobs[0].run(sink));
+  return sink.Finish();
 }
 
 }  // namespace reaxis

@@ -206,7 +206,8 @@ absl::StatusOr<Input> AttachData(Header header, std::shared_ptr<Store> file) {
 
 bool IsNpy(std::string_view head) { return head.starts_with(kMagic); }
 
-absl::StatusOr<TensorFile> ReadNpy(FileOrPipe& input, const ReadOptions& options) {
+absl::StatusOr<TensorFile> ReadNpy(FileOrPipe& input, const ReadOptions& options,
+                                   HeaderBudget& /*budget*/) {
   REAXIS_ASSIGN_OR_RETURN(Header header, ParseHeader(input.head(), options.dtype));
   REAXIS_ASSIGN_OR_RETURN(
       auto file, input.Stream(SaturatingAdd(header.data_offset, DataBytes(header.tensor.spec))));

@@ -6,7 +6,8 @@
 namespace reaxis {
 
 bool IsNpy(std::string_view head);
-absl::StatusOr<TensorFile> ReadNpy(FileOrPipe& input, const ReadOptions& options);
+absl::StatusOr<TensorFile> ReadNpy(FileOrPipe& input, const ReadOptions& options,
+                                   HeaderBudget& budget);
 absl::Status WriteNpy(const Contents& contents, Output& output);
 
 // The tensor of the npy file in `file`, of which only the header is read. `dtype` names the type

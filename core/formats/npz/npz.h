@@ -8,7 +8,8 @@ namespace reaxis {
 bool IsZip(std::string_view head);
 
 // A stored member is read at any offset and a deflated one front to back. Finish checks the CRC.
-absl::StatusOr<TensorFile> ReadNpz(FileOrPipe& input, const ReadOptions& options);
+absl::StatusOr<TensorFile> ReadNpz(FileOrPipe& input, const ReadOptions& options,
+                                   HeaderBudget& budget);
 
 // Results are stored, each by way of a spool, since libzip pulls its data in order.
 absl::Status WriteNpz(const Contents& contents, Output& output);

@@ -1,7 +1,6 @@
 #include <zlib.h>
 
 #include <algorithm>
-#include <set>
 
 #include "core/base/status.h"
 #include "core/formats/npy/npy.h"
@@ -37,8 +36,8 @@ struct Archive {
 // and Finish reads whatever they missed.
 class StoredBytes final : public Store {
  public:
-  explicit StoredBytes(const StoredMember& member)
-      : bytes_(member.bytes), name_(member.file_name), expected_crc_(member.crc) {}
+  StoredBytes(const StoredMember& member, std::string_view name)
+      : bytes_(member.bytes), name_(Printable(name)), expected_crc_(member.crc) {}
 
   Access access() const override { return Access::kRandom; }
   Index size() const override { return bytes_->size(); }
@@ -80,7 +79,7 @@ class InflatedBytes final : public Store {
   InflatedBytes(std::shared_ptr<Archive> archive, Index index, const StoredMember& member)
       : archive_(std::move(archive)),
         index_(index),
-        name_(member.file_name),
+        name_(Printable(zip_get_name(archive_->zip.get(), index, 0))),
         size_(member.inflated_size) {}
 
   Access access() const override { return Access::kSequential; }
@@ -137,21 +136,46 @@ absl::Status TooManyEntries(std::uint64_t count) {
   return Invalid("the zip archive has ", count, " entries, above the limit of ", kMaxZipEntries);
 }
 
-// libzip loads the whole directory before it tells its length. Only zip64's end record can
-// declare more entries than the limit, so that is looked at first.
-absl::Status CheckDeclaredEntries(Store& file) {
+struct Directory {
+  std::uint64_t entries = 0;
+  std::uint64_t bytes = 0;
+};
+
+// libzip loads the whole directory before it tells its length, so the end records are read first.
+absl::StatusOr<Directory> DeclaredDirectory(Store& file) {
   constexpr Index kTailBytes = Index{66} << 10;  // Both end records and the longest comment.
-  constexpr std::size_t kCountOffset = 32;
-  constexpr std::size_t kRecordBytes = 56;
   std::string tail(std::min(kTailBytes, file.size()), '\0');
   REAXIS_RETURN_IF_ERROR(file.Read(file.size() - std::ssize(tail), AsWritableBytes(tail)));
-  const std::size_t locator = tail.rfind("PK\x06\x07");
-  if (locator == tail.npos || locator < kRecordBytes) return absl::OkStatus();
-  const std::string_view record = std::string_view(tail).substr(locator - kRecordBytes);
-  if (!record.starts_with("PK\x06\x06")) return absl::OkStatus();
-  std::uint64_t count = 0;
-  record.copy(reinterpret_cast<char*>(&count), sizeof(count), kCountOffset);
-  return count > kMaxZipEntries ? TooManyEntries(count) : absl::OkStatus();
+  const auto number = [&](std::size_t at, std::size_t width) {
+    std::uint64_t value = 0;
+    tail.copy(reinterpret_cast<char*>(&value), width, std::min(at, tail.size()));
+    return value;
+  };
+  constexpr std::size_t kLocatorBytes = 20;
+  constexpr std::size_t kZip64Bytes = 56 + kLocatorBytes;
+  // A comment or a member may hold the same signature, and libzip tries every one.
+  Directory largest;
+  for (std::size_t end = 0; (end = tail.find("PK\x05\x06", end)) != tail.npos; ++end) {
+    Directory found = {.entries = number(end + 10, 2), .bytes = number(end + 12, 4)};
+    if (end >= kZip64Bytes && tail.compare(end - kZip64Bytes, 4, "PK\x06\x06") == 0) {
+      found = {number(end - kZip64Bytes + 32, 8), number(end - kZip64Bytes + 40, 8)};
+    }
+    if (found.bytes > static_cast<std::uint64_t>(file.size())) continue;
+    largest = {std::max(largest.entries, found.entries), std::max(largest.bytes, found.bytes)};
+  }
+  return largest;
+}
+
+absl::Status CountDirectory(Store& file, HeaderBudget& budget) {
+  // libzip's entry, and our two stores or the reason why the member cannot be read.
+  constexpr Index kEntryBytes = 640;
+  REAXIS_ASSIGN_OR_RETURN(const Directory directory, DeclaredDirectory(file));
+  if (directory.entries > kMaxZipEntries) return TooManyEntries(directory.entries);
+  const auto entries = static_cast<Index>(directory.entries);
+  const auto bytes = static_cast<Index>(directory.bytes);
+  budget.Add(entries * kEntryBytes + bytes);
+  budget.AddTensors(entries, bytes);
+  return budget.Check();
 }
 
 // Where a member's bytes start. libzip does not say, but it shows in where libzip reads.
@@ -200,17 +224,18 @@ bool IsZip(std::string_view head) {
   return head.starts_with("PK\x03\x04") || head.starts_with("PK\x05\x06");
 }
 
-absl::StatusOr<TensorFile> ReadNpz(FileOrPipe& input, const ReadOptions& options) {
+absl::StatusOr<TensorFile> ReadNpz(FileOrPipe& input, const ReadOptions& options,
+                                   HeaderBudget& budget) {
   REAXIS_ASSIGN_OR_RETURN(const auto bytes, input.Whole());
-  REAXIS_RETURN_IF_ERROR(CheckDeclaredEntries(*bytes));
+  REAXIS_RETURN_IF_ERROR(CountDirectory(*bytes, budget));
   const auto archive = std::make_shared<Archive>(bytes);
   REAXIS_ASSIGN_OR_RETURN(archive->zip, archive->adapter.OpenArchive(ZIP_RDONLY));
   const Index count = zip_get_num_entries(archive->zip.get(), 0);
   if (count > kMaxZipEntries) return TooManyEntries(count);
 
   TensorFile file;
-  std::set<std::string> names;
-  std::vector<std::pair<Index, std::size_t>> starts;  // Each with its member.
+  file.members.reserve(count);
+  std::vector<std::pair<Index, std::size_t>> starts;  // Where each member starts.
   for (Index index = 0; index < count; ++index) {
     zip_stat_t facts;
     if (zip_stat_index(archive->zip.get(), index, 0, &facts) != 0) {
@@ -219,9 +244,8 @@ absl::StatusOr<TensorFile> ReadNpz(FileOrPipe& input, const ReadOptions& options
     const std::string file_name = facts.name;
     if (file_name.ends_with('/') && facts.size == 0) continue;  // A folder.
     REAXIS_RETURN_IF_ERROR(RefuseForeign(file_name));
-    std::string name =
-        file_name.substr(0, file_name.size() - (file_name.ends_with(".npy") ? 4 : 0));
-    if (!names.insert(name).second) return Invalid("duplicate name ", Quoted(name));
+    const bool ends_in_npy = file_name.ends_with(".npy");
+    std::string name = file_name.substr(0, file_name.size() - (ends_in_npy ? 4 : 0));
     if (facts.size > static_cast<zip_uint64_t>(kMaxIndex)) {
       return archive->Failure(file_name, "its size overflows");
     }
@@ -232,20 +256,25 @@ absl::StatusOr<TensorFile> ReadNpz(FileOrPipe& input, const ReadOptions& options
     }
     REAXIS_ASSIGN_OR_RETURN(const Index start, FindData(*archive, facts));
     StoredMember stored = {.bytes = MakeWindow(bytes, start, static_cast<Index>(facts.comp_size)),
-                           .file_name = file_name,
+                           .ends_in_npy = ends_in_npy,
                            .compression = facts.comp_method,
                            .encryption = facts.encryption_method,
                            .crc = facts.crc,
                            .inflated_size = static_cast<Index>(facts.size)};
     // Also for passing it on, where libzip would give damaged bytes a new CRC that fits them.
     if (stored.compression == ZIP_CM_STORE && stored.encryption == ZIP_EM_NONE) {
-      stored.bytes = std::make_shared<StoredBytes>(stored);
+      stored.bytes = std::make_shared<StoredBytes>(stored, file_name);
     }
     if (facts.comp_size > 0) starts.emplace_back(start, file.members.size());
     auto tensor = OpenMember(archive, index, stored, options.dtype);
+    if (!tensor.ok() && !ends_in_npy) {
+      tensor =
+          WithContext("it is a file in a zip archive, and must be unpacked first", tensor.status());
+    }
     file.members.push_back({std::move(name), std::move(tensor), std::move(stored)});
   }
 
+  REAXIS_RETURN_IF_ERROR(CheckNamesDiffer(file.members));
   std::ranges::sort(starts);
   for (std::size_t i = 1; i < starts.size(); ++i) {
     const Member& before = file.members[starts[i - 1].second];

@@ -67,10 +67,6 @@ class ArchiveWriter {
     for (const Job& job : contents.jobs) {
       REAXIS_RETURN_IF_ERROR(job.run ? AddResults(job, contents.space) : AddStored(job));
     }
-    const Index count = std::ssize(adapters_) - 1;
-    if (count == 0 || count > kMaxZipEntries) {
-      return Invalid("an npz file takes 1 to ", kMaxZipEntries, " tensors, not ", count);
-    }
     const bool closed = zip_close(archive_.get()) == 0;
     if (closed) std::ignore = archive_.release();
     for (const ZipAdapter& adapter : adapters_) REAXIS_RETURN_IF_ERROR(adapter.status());
@@ -91,11 +87,12 @@ class ArchiveWriter {
 
   absl::Status AddStored(const Job& job) {
     const StoredMember& member = job.member->stored;
+    const std::string name = job.member->name + (member.ends_in_npy ? ".npy" : "");
     if (member.encryption != ZIP_EM_NONE) {
-      return Invalid(Quoted(member.file_name), " is encrypted, and cannot be passed on");
+      return Invalid(Quoted(name), " is encrypted, and cannot be passed on");
     }
     adapters_.emplace_back([&member] { return member.bytes; }, FactsOfStored(member), job.progress);
-    return AddLastAdapter(member.file_name, member.compression);
+    return AddLastAdapter(name, member.compression);
   }
 
   absl::Status AddLastAdapter(const std::string& name, std::uint16_t compression) {
@@ -122,6 +119,11 @@ class ArchiveWriter {
 }  // namespace
 
 absl::Status WriteNpz(const Contents& contents, Output& output) {
+  Index count = 0;
+  for (const Job& job : contents.jobs) count += job.run ? std::ssize(job.outputs) : 1;
+  if (count == 0 || count > kMaxZipEntries) {
+    return Invalid("an npz file takes 1 to ", kMaxZipEntries, " tensors, not ", count);
+  }
   if (output.seekable()) return ArchiveWriter(output).Write(contents);
   // libzip goes back to fill in each member's header.
   Spool whole(contents.space);

@@ -9,7 +9,8 @@
 
 namespace reaxis {
 
-absl::StatusOr<TensorFile> ReadRaw(FileOrPipe& input, const ReadOptions& options) {
+absl::StatusOr<TensorFile> ReadRaw(FileOrPipe& input, const ReadOptions& options,
+                                   HeaderBudget& /*budget*/) {
   if (!options.dtype) return Invalid("raw data needs --dtype, as in --dtype int16 --shape -1,64");
   const TensorSpec asked = {*options.dtype, options.shape.value_or(Shape{-1})};
   const Index offset = options.offset.value_or(0);
@@ -44,7 +45,7 @@ absl::StatusOr<TensorFile> ReadRaw(FileOrPipe& input, const ReadOptions& options
   }
   return LoneTensor({.spec = std::move(spec),
                      .store = MakeWindow(std::move(store), offset, bytes),
-                     .big_endian = options.big_endian.value_or(false)});
+                     .big_endian = options.big_endian.value_or(options.big_endian_dtype)});
 }
 
 absl::Status WriteRaw(const Contents& contents, Output& output) {

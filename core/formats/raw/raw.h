@@ -5,7 +5,8 @@
 
 namespace reaxis {
 
-absl::StatusOr<TensorFile> ReadRaw(FileOrPipe& input, const ReadOptions& options);
+absl::StatusOr<TensorFile> ReadRaw(FileOrPipe& input, const ReadOptions& options,
+                                   HeaderBudget& budget);
 
 // Row-major and little-endian.
 absl::Status WriteRaw(const Contents& contents, Output& output);

@@ -1,4 +1,4 @@
-// Sharded checkpoints: safetensors files in one folder, and an index that says which holds what.
+// Checkpoints: safetensors files in one folder, with an index that says which holds what.
 #pragma once
 
 #include "core/formats/format.h"
@@ -9,13 +9,14 @@ class OutputFolder;
 
 bool IsCheckpointIndex(std::string_view head);
 
-// The path of the one index in a folder. Any other path is returned as it is.
-absl::StatusOr<std::string> IndexIfFolder(const std::string& path);
+// The path of the folder's one index or, if it has none, of its one safetensors file.
+absl::StatusOr<std::string> IndexOrLoneShard(const std::string& folder);
 
 // `input` is the index. The members are those of all the shards.
-absl::StatusOr<TensorFile> ReadCheckpoint(FileOrPipe& input);
+absl::StatusOr<TensorFile> ReadCheckpoint(FileOrPipe& input, HeaderBudget& budget);
 
-// Each result goes to the shard that its member came from. The origin must be a checkpoint.
-absl::Status WriteCheckpoint(const Contents& contents, OutputFolder& folder);
+// Writes each result to the shard that its member came from, and copies the small files that lie
+// beside the shards. The origin must be a checkpoint. Returns a note on what was not copied.
+absl::StatusOr<std::string> WriteCheckpoint(const Contents& contents, OutputFolder& folder);
 
 }  // namespace reaxis

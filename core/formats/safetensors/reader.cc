@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "absl/strings/numbers.h"
@@ -11,25 +12,81 @@
 namespace reaxis {
 namespace {
 
-// One tensor of a header.
-struct Entry {
-  std::string name;
-  std::optional<std::string> dtype;
-  std::optional<Shape> shape;
-  std::optional<Shape> offsets;
+constexpr std::string_view kInHeader = "in its safetensors header";
+
+std::optional<DType> DTypeOfCode(std::string_view code) {
+  static const auto* const dtypes = [] {
+    auto* by_code = new std::map<std::string, DType, std::less<>>;
+    for (const DType dtype : AllDTypes()) by_code->emplace(SafetensorsCode(dtype), dtype);
+    by_code->erase("");
+    return by_code;
+  }();
+  const auto found = dtypes->find(code);
+  return found == dtypes->end() ? std::nullopt : std::optional(found->second);
+}
+
+absl::Status Require(bool condition, std::string_view what) {
+  return condition ? absl::OkStatus() : Invalid("expected ", what);
+}
+
+absl::Status Duplicate(std::string_view name) { return Invalid("duplicate name ", Quoted(name)); }
+
+// Adds to the budget what HeaderParser would keep, and counts the tensors.
+absl::StatusOr<std::size_t> CountHeader(Store& header, HeaderBudget& budget) {
+  constexpr Index kMetadataEntryBytes = 256;
+  constexpr Index kErrorBytes = 256;
+  constexpr Index kInlineExtents = 8;
+  std::size_t tensors = 0;
+  std::size_t keys = 0;
+  Index extents = 0;
+  bool in_metadata = false;
+  TextStream text(header);
+  REAXIS_RETURN_IF_ERROR(ParseJson(text, [&](const JsonEvent& event) {
+    if (event.kind == JsonEvent::kEnd) return absl::OkStatus();
+    const Index bytes = std::ssize(event.key) + std::ssize(event.text);
+    budget.Borrow(2 * bytes);
+    if (event.depth == 1) {
+      in_metadata = event.key == kSafetensorsMetadataKey;
+      tensors += in_metadata ? 0 : 1;
+      budget.AddTensors(1, bytes);
+      budget.Borrow(kJsonCopiesOfName * bytes);
+    } else if (event.depth == 2 && in_metadata) {
+      budget.Add(kMetadataEntryBytes + bytes);
+      if (++keys > kMaxMetadataKeys) {
+        return Invalid("it passes the limit of ", kMaxMetadataKeys, " keys of metadata");
+      }
+    } else if (event.depth == 2) {
+      extents = 0;
+      if (event.key == "dtype" && !DTypeOfCode(event.text)) budget.Add(kErrorBytes + bytes);
+    } else if (++extents > kInlineExtents) {
+      // A longer shape is on the heap, in the member, its tensor and its results.
+      budget.AddTensors(0, (extents == kInlineExtents + 1 ? extents : 1) * 4 * sizeof(Index));
+    }
+    return absl::OkStatus();
+  }));
+  return tensors;
+}
+
+// The bytes of one tensor within the data.
+struct Span {
+  Index start;
+  Index end;
+  std::size_t member;
 };
 
+// Adds a header's tensors to a file, as its last shard.
 class HeaderParser {
  public:
+  HeaderParser(std::shared_ptr<Store> data, TensorFile& file)
+      : data_(std::move(data)), file_(file) {}
+
   absl::Status Handle(const JsonEvent& event) {
-    if (event.kind == JsonEvent::kEnd) return absl::OkStatus();
-    if (event.depth == 0) return Require(event.kind == JsonEvent::kObject, "an object");
-    if (names_.size() > kMaxSafetensorsNames || keys_.size() > kMaxSafetensorsNames) {
-      return Invalid("it passes the limit of ", kMaxSafetensorsNames, " names in one object");
+    if (event.kind == JsonEvent::kEnd) {
+      return event.depth == 1 && !in_metadata_ ? EndTensor() : absl::OkStatus();
     }
+    if (event.depth == 0) return Require(event.kind == JsonEvent::kObject, "an object");
     if (event.depth == 1) return Start(event);
     if (event.depth == 2) {
-      if (!keys_.emplace(event.key).second) return Duplicate(event.key);
       list_ = nullptr;
       return in_metadata_ ? AddMetadata(event) : StartField(event);
     }
@@ -37,7 +94,7 @@ class HeaderParser {
     Index value = 0;
     if (event.kind != JsonEvent::kNumber || !absl::SimpleAtoi(ToAbsl(event.text), &value) ||
         value < 0) {
-      return Invalid(Quoted(entries.back().name), " has ", Quoted(event.text),
+      return Invalid(Quoted(file_.members.back().name), " has ", Quoted(event.text),
                      " in its shape or data_offsets, not an integer from 0 to 2^63 - 1");
     }
     list_->push_back(value);
@@ -45,118 +102,130 @@ class HeaderParser {
     return Require(list_->size() <= kLongestList, "a shape of a lower rank");
   }
 
-  std::vector<Entry> entries;
-  std::optional<Metadata> metadata;
+  // Fails unless every tensor was sound, and together they cover the data exactly, so that no
+  // bytes are hidden or read twice.
+  absl::Status Finish() {
+    REAXIS_RETURN_IF_ERROR(CheckMetadataKeys());
+    REAXIS_RETURN_IF_ERROR(first_fault_);
+    std::ranges::sort(spans_, {},
+                      [](const Span& span) { return std::pair(span.start, span.member); });
+    const auto name = [&](std::size_t i) { return Quoted(file_.members[spans_[i].member].name); };
+    Index end = 0;
+    for (std::size_t i = 0; i < spans_.size(); end = spans_[i++].end) {
+      if (spans_[i].start < end) {
+        return Invalid("the offsets of tensors ", name(i - 1), " and ", name(i), " overlap");
+      }
+      if (spans_[i].start > end) {
+        return Invalid("the offsets leave a gap of ", spans_[i].start - end,
+                       " bytes before tensor ", name(i));
+      }
+    }
+    if (end == data_->size()) return absl::OkStatus();
+    return Invalid("it has ", data_->size() - end, " surplus bytes after its last tensor");
+  }
 
  private:
-  static absl::Status Require(bool condition, std::string_view what) {
-    return condition ? absl::OkStatus() : Invalid("expected ", what);
-  }
-  static absl::Status Duplicate(std::string_view name) {
-    return Invalid("duplicate name ", Quoted(name));
-  }
+  std::optional<Metadata>& metadata() { return file_.shards.back().metadata; }
 
   absl::Status Start(const JsonEvent& event) {
-    if (!names_.emplace(event.key).second) return Duplicate(event.key);
-    keys_.clear();
     in_metadata_ = event.key == kSafetensorsMetadataKey;
-    if (in_metadata_ && event.kind == JsonEvent::kWord && event.text == "null") {
-      return absl::OkStatus();
-    }
     if (in_metadata_) {
-      metadata.emplace();
+      if (std::exchange(saw_metadata_, true)) return Duplicate(event.key);
+      if (event.kind == JsonEvent::kWord && event.text == "null") return absl::OkStatus();
+      metadata().emplace();
     } else {
-      entries.push_back({std::string(event.key)});
+      file_.members.push_back({std::string(event.key)});
+      dtype_.reset();
+      shape_.reset();
+      offsets_.reset();
     }
     return Require(event.kind == JsonEvent::kObject, "an object");
   }
 
   absl::Status AddMetadata(const JsonEvent& event) {
-    metadata->emplace_back(event.key, event.text);
+    metadata()->emplace_back(event.key, event.text);
     return Require(event.kind == JsonEvent::kString, "only strings in __metadata__");
   }
 
+  absl::Status CheckMetadataKeys() {
+    if (!metadata()) return absl::OkStatus();
+    std::set<std::string_view> keys;
+    for (const auto& [key, value] : *metadata()) {
+      if (!keys.insert(key).second) return Duplicate(key);
+    }
+    return absl::OkStatus();
+  }
+
   absl::Status StartField(const JsonEvent& event) {
-    Entry& entry = entries.back();
     if (event.key == "dtype") {
-      entry.dtype = event.text;
+      if (dtype_) return Duplicate(event.key);
+      dtype_ = event.text;
       return Require(event.kind == JsonEvent::kString, "a string for dtype");
     }
     if (event.key != "shape" && event.key != "data_offsets") return absl::OkStatus();
-    list_ = &(event.key == "shape" ? entry.shape : entry.offsets).emplace();
+    std::optional<Shape>& list = event.key == "shape" ? shape_ : offsets_;
+    if (list) return Duplicate(event.key);
+    list_ = &list.emplace();
     return Require(event.kind == JsonEvent::kArray, "a list for shape and data_offsets");
   }
 
-  std::set<std::string> names_;
-  std::set<std::string> keys_;
-  bool in_metadata_ = false;
-  Shape* list_ = nullptr;
-};
+  // A fault waits for Finish, because its place in the header's text would not help.
+  absl::Status EndTensor() {
+    if (first_fault_.ok()) first_fault_ = Describe(file_.members.back());
+    return absl::OkStatus();
+  }
 
-// The tensors must cover the data exactly, so that no bytes are hidden or read twice.
-absl::Status CheckOffsets(const std::vector<Entry>& entries, Index data_bytes) {
-  std::vector<const Entry*> order;
-  for (const Entry& entry : entries) {
-    const std::string name = Cat("tensor ", Quoted(entry.name));
-    if (!entry.dtype || !entry.shape || !entry.offsets) {
-      return Invalid(name, " lacks its ",
-                     !entry.dtype ? "dtype" : (!entry.shape ? "shape" : "data_offsets"));
+  absl::Status Describe(Member& member) {
+    const auto name = [&] { return Cat("tensor ", Quoted(member.name)); };
+    if (!dtype_ || !shape_ || !offsets_) {
+      return Invalid(name(), " lacks its ", !dtype_ ? "dtype" : !shape_ ? "shape" : "data_offsets");
     }
-    const Shape& offsets = *entry.offsets;
-    if (offsets.size() != 2 || offsets[0] > offsets[1]) {
-      return Invalid(name, " has the data_offsets ", Printable(FormatList(offsets)),
+    if (offsets_->size() != 2 || offsets_->front() > offsets_->back()) {
+      return Invalid(name(), " has the data_offsets ", Printable(FormatList(*offsets_)),
                      ", not a start and an end");
     }
-    if (offsets[1] > data_bytes) {
-      return Invalid("it is cut short (truncated): ", name, " ends at offset ", offsets[1],
-                     " of the data, which has ", data_bytes, " bytes");
+    const Span span = {offsets_->front(), offsets_->back(), file_.members.size() - 1};
+    if (span.end > data_->size()) {
+      return Invalid("it is cut short (truncated): ", name(), " ends at offset ", span.end,
+                     " of the data, which has ", data_->size(), " bytes");
     }
-    if (offsets[0] < offsets[1]) order.push_back(&entry);
-  }
-  std::ranges::sort(order, {}, [](const Entry* entry) { return entry->offsets->front(); });
-  Index end = 0;
-  for (std::size_t i = 0; i < order.size(); ++i) {
-    const Index start = order[i]->offsets->front();
-    if (start < end) {
-      return Invalid("the offsets of tensors ", Quoted(order[i - 1]->name), " and ",
-                     Quoted(order[i]->name), " overlap");
-    }
-    if (start > end) {
-      return Invalid("the offsets leave a gap of ", start - end, " bytes before tensor ",
-                     Quoted(order[i]->name));
-    }
-    end = order[i]->offsets->back();
-  }
-  if (end == data_bytes) return absl::OkStatus();
-  return Invalid("it has ", data_bytes - end, " surplus bytes after its last tensor");
-}
+    if (span.start < span.end) spans_.push_back(span);
+    member.stored = {.bytes = MakeWindow(data_, span.start, span.end - span.start),
+                     .dtype = *dtype_,
+                     .shape = *shape_,
+                     .shard = file_.shards.size() - 1};
 
-absl::StatusOr<Member> MakeMember(Entry entry, const std::shared_ptr<Store>& data) {
-  const Index start = entry.offsets->front();
-  Member member = {.name = std::move(entry.name),
-                   .stored = {.bytes = MakeWindow(data, start, entry.offsets->back() - start),
-                              .dtype = *std::move(entry.dtype),
-                              .shape = *std::move(entry.shape)}};
-  const StoredMember& stored = member.stored;
-  const auto dtype = std::ranges::find(AllDTypes(), stored.dtype, SafetensorsCode);
-  if (dtype == AllDTypes().end() || stored.dtype.empty()) {
-    member.tensor = Invalid("its dtype, ", Printable(stored.dtype), ", is not one that we know");
-    return member;
+    const std::optional<DType> dtype = DTypeOfCode(*dtype_);
+    if (!dtype) {
+      member.tensor = Invalid("its dtype, ", Printable(*dtype_), ", is not one that we know");
+      return absl::OkStatus();
+    }
+    const TensorSpec spec = {*dtype, *shape_};
+    const absl::StatusOr<Index> bytes = ByteSize(spec);
+    if (!bytes.ok()) {
+      member.tensor = bytes.status();
+      return Rank(spec.shape) > kMaxRank ? absl::OkStatus() : WithContext(name(), bytes.status());
+    }
+    if (*bytes != span.end - span.start) {
+      return Invalid(name(), " is ", spec, ", which takes ", *bytes,
+                     " bytes, but its offsets span ", span.end - span.start);
+    }
+    member.tensor = Input{.spec = spec, .store = member.stored.bytes};
+    return absl::OkStatus();
   }
-  const TensorSpec spec = {*dtype, stored.shape};
-  const absl::StatusOr<Index> bytes = ByteSize(spec);
-  if (!bytes.ok()) {
-    member.tensor = bytes.status();
-    if (Rank(spec.shape) > kMaxRank) return member;
-    return WithContext(Cat("tensor ", Quoted(member.name)), bytes.status());
-  }
-  if (*bytes != stored.bytes->size()) {
-    return Invalid("tensor ", Quoted(member.name), " is ", spec, ", which takes ", *bytes,
-                   " bytes, but its offsets span ", stored.bytes->size());
-  }
-  member.tensor = Input{.spec = spec, .store = stored.bytes};
-  return member;
-}
+
+  std::shared_ptr<Store> data_;
+  TensorFile& file_;
+  std::vector<Span> spans_;
+  absl::Status first_fault_;
+  bool in_metadata_ = false;
+  bool saw_metadata_ = false;
+  // The fields of the tensor that is being read, and the one of its lists that is open.
+  std::optional<std::string> dtype_;
+  std::optional<Shape> shape_;
+  std::optional<Shape> offsets_;
+  Shape* list_ = nullptr;
+};
 
 }  // namespace
 
@@ -180,7 +249,7 @@ bool IsSafetensors(std::string_view head) {
          head[kSafetensorsLengthBytes - 1] == '\0';
 }
 
-absl::StatusOr<TensorFile> ReadSafetensors(FileOrPipe& input) {
+absl::StatusOr<CountedShard> CountShard(FileOrPipe& input, HeaderBudget& budget) {
   std::uint64_t claimed = 0;
   if (input.head().copy(reinterpret_cast<char*>(&claimed), kSafetensorsLengthBytes) <
       kSafetensorsLengthBytes) {
@@ -196,33 +265,43 @@ absl::StatusOr<TensorFile> ReadSafetensors(FileOrPipe& input) {
                    " bytes, and it has ", whole->size());
   }
 
-  const auto header =
-      MakeWindow(whole, kSafetensorsLengthBytes, data_start - kSafetensorsLengthBytes);
-  TextStream text(*header);
-  HeaderParser parser;
-  REAXIS_RETURN_IF_ERROR(WithContext(
-      "in its safetensors header",
-      ParseJson(text, kMaxSafetensorsString, [&](auto& event) { return parser.Handle(event); })));
-  const auto data = MakeWindow(whole, data_start, whole->size() - data_start);
-  REAXIS_RETURN_IF_ERROR(CheckOffsets(parser.entries, data->size()));
+  CountedShard shard = {
+      .header = MakeWindow(whole, kSafetensorsLengthBytes, data_start - kSafetensorsLengthBytes),
+      .data = MakeWindow(whole, data_start, whole->size() - data_start)};
+  const absl::StatusOr<std::size_t> tensors = CountHeader(*shard.header, budget);
+  if (!tensors.ok()) return WithContext(kInHeader, tensors.status());
+  shard.tensors = *tensors;
+  return shard;
+}
 
+absl::Status AddShard(const CountedShard& shard, TensorFile& file) {
+  const std::size_t earlier = file.members.size();
+  file.shards.emplace_back();
+  HeaderParser parser(shard.data, file);
+  TextStream text(*shard.header);
+  REAXIS_RETURN_IF_ERROR(WithContext(
+      kInHeader, ParseJson(text, [&](const JsonEvent& event) { return parser.Handle(event); })));
+  REAXIS_RETURN_IF_ERROR(CheckNamesDiffer(std::span(file.members).subspan(earlier)));
+  return parser.Finish();
+}
+
+absl::StatusOr<TensorFile> ReadSafetensors(FileOrPipe& input, HeaderBudget& budget) {
+  REAXIS_ASSIGN_OR_RETURN(const CountedShard shard, CountShard(input, budget));
+  REAXIS_RETURN_IF_ERROR(budget.Check());
   TensorFile file;
-  file.shards.push_back({.metadata = std::move(parser.metadata)});
-  file.members.reserve(parser.entries.size());
-  for (Entry& entry : parser.entries) {
-    REAXIS_ASSIGN_OR_RETURN(file.members.emplace_back(), MakeMember(std::move(entry), data));
-  }
+  file.members.reserve(shard.tensors);
+  REAXIS_RETURN_IF_ERROR(AddShard(shard, file));
   return file;
 }
 
-std::optional<Metadata> MetadataOf(const TensorFile& file) {
-  std::optional<Metadata> merged;
+std::optional<MetadataView> MetadataOf(std::span<const Shard> shards) {
+  std::optional<MetadataView> merged;
   std::set<std::string_view> keys;
-  for (const Shard& shard : file.shards) {
+  for (const Shard& shard : shards) {
     if (!shard.metadata) continue;
     if (!merged) merged.emplace();
-    for (const auto& pair : *shard.metadata) {
-      if (keys.insert(pair.first).second) merged->push_back(pair);
+    for (const auto& [key, value] : *shard.metadata) {
+      if (keys.insert(key).second) merged->emplace_back(key, value);
     }
   }
   return merged;

@@ -14,10 +14,13 @@ constexpr std::size_t kFlushBytes = std::size_t{256} << 10;
 
 }  // namespace
 
-ElementCollector::ElementCollector(std::optional<DType> dtype, SpoolSpace& space)
+ElementCollector::ElementCollector(std::optional<DType> dtype, std::shared_ptr<Spool> spool,
+                                   Index start)
     : dtype_(dtype.value_or(DType::kFloat64)),
       by_default_(!dtype),
-      spool_(std::make_shared<Spool>(space)) {}
+      spool_(std::move(spool)),
+      start_(start),
+      end_(start) {}
 
 Parsed ElementCollector::Parse(std::string_view text, std::byte* element) {
   const Parsed parsed = ParseElement(text, dtype_, element);
@@ -46,7 +49,10 @@ absl::Status ElementCollector::Append(const std::byte* element) {
   return pending_.size() < kFlushBytes ? absl::OkStatus() : Flush();
 }
 
-absl::Status ElementCollector::Flush() { return spool_->Append(std::exchange(pending_, {})); }
+absl::Status ElementCollector::Flush() {
+  const std::vector<std::byte> bytes = std::exchange(pending_, {});
+  return spool_->WriteAt(std::exchange(end_, end_ + std::ssize(bytes)), bytes);
+}
 
 std::string ElementCollector::Note() const {
   if (rounded_ == 0) return "";

@@ -13,24 +13,25 @@
 
 namespace reaxis {
 
+// Parses elements of one dtype, and gathers them in a spool.
 class ElementCollector {
  public:
-  // Without a dtype the elements are float64.
-  ElementCollector(std::optional<DType> dtype, SpoolSpace& space);
+  // Puts the elements into `spool` from byte `start` on. Without a dtype they are float64.
+  ElementCollector(std::optional<DType> dtype, std::shared_ptr<Spool> spool, Index start = 0);
 
   DType dtype() const { return dtype_; }
 
   // As ParseElement. It also keeps count of integers that the default dtype had to round.
   Parsed Parse(std::string_view text, std::byte* element);
 
-  // Why `text`, a number, is no element of the dtype.
+  // The error for a number that the dtype cannot hold.
   absl::Status Misfit(std::string_view text) const;
 
   absl::Status Append(const std::byte* element);
 
   // The store has the elements appended before the last Flush.
   absl::Status Flush();
-  std::shared_ptr<Store> store() const { return spool_; }
+  std::shared_ptr<Store> store() const { return MakeWindow(spool_, start_, end_ - start_); }
 
   // What the user should know about rounding, or empty.
   std::string Note() const;
@@ -41,6 +42,8 @@ class ElementCollector {
   Index rounded_ = 0;
   std::vector<std::byte> pending_;
   std::shared_ptr<Spool> spool_;
+  Index start_;
+  Index end_;
 };
 
 // Turns results into text, element by element, however the writes cut them.

@@ -280,6 +280,26 @@ def arrays(tmp_path):
     (tmp_path / "m.bin").write_bytes(bytes(2))
 
 
+@pytest.mark.parametrize(
+    "command",
+    ["convert x.npy --rename a", "reduce x.npy --op mad", "unstack x.npy", "convert x.npy --top 3"],
+)
+def test_what_means_something_else_is_not_suggested(cli, command):
+    assert "did you mean" not in cli(*command.split(), expect=2).stderr
+
+
+def test_any_command_names_its_result(cli, tmp_path):
+    cli("apply", "x.npy", "permute()", "--name", "planes", "-o", "y.npz")
+    cli("reduce", "y.npz", "--op", "min,max", "--name", "ends", "-o", "z.npz")
+    assert list(np.load(tmp_path / "y.npz")) == ["planes"]
+    assert list(np.load(tmp_path / "z.npz")) == ["ends.min", "ends.max"]
+    assert "--tensor" in cli("convert", "z.npz", "--name", "a", expect=2).stderr
+
+
+def test_a_run_that_is_refused_leaves_no_header_in_a_pipe(cli):
+    assert cli("permute", "x.npy", "--server", "unix:absent", "-o", "-", expect=1).output == b""
+
+
 def test_reduce_takes_a_mask(cli, arrays):
     assert cli("reduce", "x.npy", "--op", "sum", "--mask", "m.npy").stdout == "12.0\n"
 
@@ -309,6 +329,15 @@ def test_what_is_seldom_meant_gets_a_note(cli, arrays, command, note):
         ("convert x.npy --columns 1:", "slice("),
         ("reduce x.npy --op max --op argmax", "with commas"),
         ("apply x.bin reduce(sum,mask=@m) --dtype f4 --shape 2,3 --with m=m.bin", "npy first"),
+        ("transpose x.npy", "PyTorch's is apply IN 'swapaxes(0,1)'"),
+        ("reshape x.npy", "apply IN 'reshape(...)'"),
+        ("reduce x.npy --op nanmean", "--skip-nan"),
+        ("mean x.npy", "--op mean"),
+        ("stats x.npy", "--op min,max,mean,std"),
+        ("reduce x.npy --op sum --dim 0", "did you mean '--axes'"),
+        ("convert x.npy --skiprows 1", "did you mean '--skip-rows'"),
+        ("convert x.npy --skip-nan", "it is an option of reduce"),
+        ("convert x.npy --rows 3", "see reaxis convert --help"),
         ("apply x.npy reduce(sum,mask=@m)", "--with NAME=FILE"),
         ("apply x.npy reduce(max,argmax)", "[max,argmax]"),
         ("apply x.npy rearrange(a->a)", "in quotes"),

@@ -1,0 +1,117 @@
+#include "client/cli/suggestions.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "core/base/text.h"
+#include "core/ops/order.h"
+#include "core/ops/step_table.h"
+
+namespace reaxis::cli {
+namespace {
+
+// Names that other tools use, with spaces between them, and what ours is.
+struct Equivalent {
+  std::string_view theirs;
+  std::string_view ours;
+};
+
+constexpr Equivalent kCommandAdvice[] = {
+    {"transpose", "NumPy's transpose is reaxis permute, and PyTorch's is apply IN 'swapaxes(0,1)'"},
+    {"cat concatenate", "that is reaxis concat"},
+    {"astype", "write reaxis apply IN 'cast(float32)'"},
+    {"einops", "that is reaxis rearrange"},
+    {"ls list inspect describe shape stat", "reaxis info lists a file's tensors"},
+    {"print show dump", "reaxis convert IN prints a file's tensors"},
+    {"stats statistics", "write reaxis reduce IN --op min,max,mean,std"},
+    {"serve server", "the server is the program reaxis-server"},
+    {"version", "write reaxis --version"},
+};
+
+// An option is offered only to a command that takes it.
+constexpr Equivalent kOptionEquivalents[] = {
+    {"dim dims axis", "--axes"},
+    {"dim axes", "--axis"},
+    {"order perm", "--axes"},
+    {"keepdim keep-dims", "--keepdims"},
+    {"skipna skipnan ignore-nan", "--skip-nan"},
+    {"correction", "--ddof"},
+    {"out outfile", "--output"},
+    {"input-format", "--from"},
+    {"output-format", "--to"},
+    {"include key tensors", "--tensor"},
+    {"sep separator", "--delimiter"},
+    {"usecols cols column", "--columns"},
+    {"skiprows skip-lines skip-header", "--skip-rows"},
+    {"comments", "--comment"},
+    {"quotechar", "--quote"},
+    {"endian endianness byteorder", "--byte-order"},
+    {"silent", "--quiet"},
+    {"jobs num-threads", "--threads"},
+    {"memory max-memory", "--memory-limit"},
+};
+
+bool Lists(const Equivalent& equivalent, std::string_view name) {
+  const std::vector<absl::string_view> names = absl::StrSplit(ToAbsl(equivalent.theirs), ' ');
+  return std::ranges::count(names, ToAbsl(name)) > 0;
+}
+
+std::vector<std::string> OptionNames(Command command) {
+  std::vector<std::string> names;
+  for (const OptionGroup* group : OptionsOf(command)) {
+    for (const OptionSyntax& option : group->options) {
+      for (std::string& name : option.Names()) names.push_back(std::move(name));
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+std::string AdviceOnCommand(std::string_view name) {
+  const std::string lower = absl::AsciiStrToLower(ToAbsl(name));
+  for (const Equivalent& each : kCommandAdvice) {
+    if (Lists(each, lower)) return Cat("; ", each.ours);
+  }
+  std::vector<std::string_view> names;
+  for (const CommandSyntax& each : AllCommands()) names.push_back(each.name);
+  if (std::ranges::count(names, lower) > 0) return Cat("; did you mean '", lower, "'?");
+  if (std::ranges::count(ReductionNames(), lower) > 0)
+    return Cat("; write reaxis reduce IN --op ", lower);
+  if (FindStepDefinition(lower) != nullptr) {
+    return Cat("; that is a step, so write reaxis apply IN '", lower, "(...)'");
+  }
+  const std::string hint = Suggestion(name, names);
+  return hint.empty() ? "; see reaxis --help" : hint;
+}
+
+std::string AdviceOnOption(const CommandSyntax& command, std::string_view name) {
+  const std::vector<std::string> taken = OptionNames(command.command);
+  std::string bare = absl::StrReplaceAll(absl::AsciiStrToLower(ToAbsl(name)), {{"_", "-"}});
+  bare.erase(0, bare.find_first_not_of('-'));
+  const auto offer = [&](std::string_view option) {
+    return std::ranges::count(taken, option) > 0 ? Cat("; did you mean '", option, "'?") : "";
+  };
+  if (std::string hint = offer("--" + bare); !hint.empty()) return hint;
+  for (const Equivalent& each : kOptionEquivalents) {
+    if (Lists(each, bare) && !offer(each.ours).empty()) return offer(each.ours);
+  }
+  std::vector<std::string_view> takers;
+  for (const CommandSyntax& other : AllCommands()) {
+    if (std::ranges::count(OptionNames(other.command), name) > 0) takers.push_back(other.name);
+  }
+  if (!takers.empty()) return Cat("; it is an option of ", Joined(takers, ", "));
+
+  // The dashes would make any two short names look alike.
+  std::vector<std::string_view> long_names;
+  for (const std::string_view option : taken) {
+    if (option.starts_with("--")) long_names.push_back(option.substr(2));
+  }
+  const std::string hint = absl::StrReplaceAll(Suggestion(bare, long_names), {{" '", " '--"}});
+  return hint.empty() ? Cat("; see reaxis ", command.name, " --help") : hint;
+}
+
+}  // namespace reaxis::cli

@@ -1,0 +1,16 @@
+// Advice for a command or an option that does not exist. It names something of ours only where
+// that does what the user meant.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "client/cli/syntax.h"
+
+namespace reaxis::cli {
+
+// Each starts with "; ", and points to the help when it has nothing better.
+std::string AdviceOnCommand(std::string_view name);
+std::string AdviceOnOption(const CommandSyntax& command, std::string_view name);
+
+}  // namespace reaxis::cli
