@@ -13,7 +13,7 @@ bool TakesPath(const OptionSyntax& option) {
   return option.value == "FILE" || option.value == "DIR" || option.value.ends_with("=FILE...");
 }
 
-// Where it offers nothing, bash offers files.
+// Where the script offers nothing, bash completes the names of files.
 std::string BashScript() {
   std::vector<std::string_view> commands;
   std::set<std::string> value_cases;
@@ -40,7 +40,7 @@ std::string BashScript() {
              "complete -o default -F _reaxis reaxis\n");
 }
 
-// For a description, within single quotes.
+// Escapes a description that will stand within single quotes.
 std::string ZshEscaped(std::string_view text) {
   return absl::StrReplaceAll(ToAbsl(text),
                              {{"'", "'\\''"}, {"[", "\\["}, {"]", "\\]"}, {":", "\\:"}});

@@ -35,7 +35,7 @@ double Shortest(double value, DType dtype) {
   return value;
 }
 
-// From here on NumPy writes an exponent.
+// NumPy writes an exponent for numbers of this size and above.
 double Cutoff(DType dtype, double of_float64) {
   return dtype == DType::kFloat16 ? 1e3 : dtype == DType::kFloat32 ? 1e6 : of_float64;
 }

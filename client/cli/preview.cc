@@ -19,7 +19,7 @@ constexpr std::size_t kLineWidth = 75;
 // NumPy has no such bound, and prints all of a tensor with many short axes.
 constexpr Index kMostShown = 10'000;
 
-// The indices shown along one axis: so many from the start, and so many up to the end.
+// How many indices are shown at the start of one axis, and how many at its end.
 struct Edges {
   Index extent;
   Index head;

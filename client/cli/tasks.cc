@@ -39,7 +39,7 @@ Chain ChainOfCommand(const Request& request, const Chain& written) {
 bool CanJoin(const Request& request, const TensorSpec& first, TensorSpec other) {
   const Index rank = Rank(first.shape);
   if (request.command == Command::kConcat && Rank(other.shape) == rank) {
-    if (request.axis < -rank || request.axis >= rank) return true;  // The worse mistake.
+    if (request.axis < -rank || request.axis >= rank) return true;  // Resolve reports the axis.
     const Index axis = (request.axis + rank) % rank;
     other.shape[axis] = first.shape[axis];
   }

@@ -13,7 +13,8 @@
 namespace reaxis {
 namespace {
 
-// Files under /proc claim to be empty, and a shell may have read some of standard input.
+// A file under /proc claims to be empty, and a shell may have read the start of standard input.
+// Both are read as pipes.
 bool IsWholeRegularFile(const File& file) {
   struct stat facts = {};
   return ::fstat(file.descriptor(), &facts) == 0 && S_ISREG(facts.st_mode) && facts.st_size > 0 &&
@@ -52,7 +53,7 @@ absl::StatusOr<std::shared_ptr<Store>> FileOrPipe::Whole() {
   if (store_) return store_;
   auto spool = std::make_shared<Spool>(*space_);
   REAXIS_RETURN_IF_ERROR(spool->Append(AsBytes(head_)));
-  // A short read was the end, and a terminal would wait for another.
+  // A short read means that the input has ended. Reading a terminal again would wait for more.
   for (std::string block = head_; std::ssize(block) == kHeadBytes;) {
     REAXIS_ASSIGN_OR_RETURN(const Index count, ReadPipe(*pipe_, AsWritableBytes(block)));
     block.resize(count);

@@ -60,7 +60,7 @@ absl::Status WritePipe(const File& pipe, std::span<const std::byte> bytes) {
 }
 
 absl::StatusOr<std::string> ReadSmallFile(const std::string& path) {
-  // A system's whole bundle of roots takes about a quarter of this.
+  // A system's whole bundle of root certificates takes about a quarter of this.
   constexpr Index kLargest = Index{1} << 20;
   std::vector<char> room(kLargest + 1);
   const absl::StatusOr<File> file = File::Open(path, O_RDONLY);

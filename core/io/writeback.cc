@@ -12,11 +12,11 @@
 namespace reaxis {
 namespace {
 
-// Long enough for any disk to write at full speed.
+// A stretch of this length is long enough for any disk to write at full speed.
 constexpr Index kRipeBytes = Index{4} << 20;
 // No signal interrupts a wait for the disk, so no call asks it for more than this.
 constexpr Index kStepBytes = Index{16} << 20;
-// Bounds the memory, at a few MiB. What is forgotten is left for Sync.
+// This bounds the memory at a few MiB. Stretches that are forgotten are left for Sync.
 constexpr std::size_t kMostStretches = 1 << 16;
 
 }  // namespace
@@ -40,7 +40,7 @@ void Writeback::Wrote(Index offset, Index size) {
   if (sending_.valid() && sending_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
     return;
   }
-  // Where no thread can be had this is deferred for good, and Sync does all.
+  // If no thread can be started, this never runs, and Sync sends everything.
   sending_ = std::async(
       std::launch::async | std::launch::deferred, [this, ranges = std::exchange(ripe_, {})] {
         for (const auto& [start, length] : ranges) {

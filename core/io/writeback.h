@@ -25,8 +25,8 @@ class Writeback {
 
  private:
   const File& file_;
-  std::map<Index, Index> stretches_;           // Start to end, of those that are still short.
-  std::vector<std::pair<Index, Index>> ripe_;  // Offset and size, for the next `sending_`.
+  std::map<Index, Index> stretches_;           // Maps the start of each short stretch to its end.
+  std::vector<std::pair<Index, Index>> ripe_;  // The offsets and sizes that are to be sent next.
   std::atomic<bool> stopping_ = false;
   std::future<void> sending_;
 };

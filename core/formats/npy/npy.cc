@@ -134,7 +134,7 @@ class DictParser {
   }
 
   absl::StatusOr<std::string_view> String() {
-    Take("u");  // Python 2.
+    Take("u");  // Python 2 writes this before a Unicode string.
     const std::size_t end = rest_.find_first_of("'\"") == 0 ? rest_.find(rest_[0], 1) : rest_.npos;
     if (end == rest_.npos) return Expected("a string");
     const std::string_view text = rest_.substr(1, end - 1);
@@ -152,7 +152,7 @@ class DictParser {
       if (error != std::errc()) return Expected("an extent of the shape below 2^63");
       shape.push_back(extent);
       rest_.remove_prefix(end - rest_.data());
-      Take("L");  // Python 2.
+      Take("L");  // Python 2 writes this after a long integer.
       if (!Take(",") && !rest_.starts_with(close)) return Expected("',' in the shape");
     }
     return shape;

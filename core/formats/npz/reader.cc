@@ -207,7 +207,7 @@ absl::StatusOr<Input> OpenMember(const std::shared_ptr<Archive>& archive, Index 
   return tensor;
 }
 
-// Other kinds of zip archive that people may try.
+// Refuses the other kinds of zip archive that people may try, by a member that they all have.
 absl::Status RefuseForeign(std::string_view file_name) {
   if (file_name == "xl/workbook.xml" || file_name == "META-INF/manifest.xml") {
     return Invalid("it is a spreadsheet or another office file; save it as CSV");
@@ -261,7 +261,8 @@ absl::StatusOr<TensorFile> ReadNpz(FileOrPipe& input, const ReadOptions& options
                            .encryption = facts.encryption_method,
                            .crc = facts.crc,
                            .inflated_size = static_cast<Index>(facts.size)};
-    // Also for passing it on, where libzip would give damaged bytes a new CRC that fits them.
+    // The CRC is checked even when the member is only passed on, because libzip would give
+    // damaged bytes a new CRC that fits them.
     if (stored.compression == ZIP_CM_STORE && stored.encryption == ZIP_EM_NONE) {
       stored.bytes = std::make_shared<StoredBytes>(stored, file_name);
     }

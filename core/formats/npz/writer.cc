@@ -43,12 +43,12 @@ class Results {
 
   const Job& job_;
   SpoolSpace& space_;
-  std::vector<Index> bounds_ = {0};  // Of the files.
-  std::vector<Index> starts_;        // Of their data.
+  std::vector<Index> bounds_ = {0};  // Where each npy file starts in the spool.
+  std::vector<Index> starts_;        // Where the data of each starts.
   std::shared_ptr<Spool> spool_;
 };
 
-// With these libzip copies a member's bytes as they are, and neither inflates nor deflates.
+// Given these facts, libzip copies a member's bytes as they are, and neither inflates nor deflates.
 zip_stat_t FactsOfStored(const StoredMember& member) {
   zip_stat_t facts = ZipFactsOfSize(member.inflated_size);
   facts.valid |= ZIP_STAT_COMP_SIZE | ZIP_STAT_COMP_METHOD | ZIP_STAT_CRC;
@@ -105,7 +105,7 @@ class ArchiveWriter {
     if (compression == ZIP_CM_STORE) {
       zip_set_file_compression(archive_.get(), index, compression, 0);
     }
-    // The first day that zip can name, as NumPy writes it: equal tensors make equal files.
+    // As in NumPy, the date is the first that zip can name, so equal tensors make equal files.
     constexpr std::uint16_t kFirstDay = 1 << 5 | 1;
     zip_file_set_dostime(archive_.get(), index, 0, kFirstDay, 0);
     return absl::OkStatus();
