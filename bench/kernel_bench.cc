@@ -141,12 +141,13 @@ absl::Status Check(const Chain& chain, std::vector<Tensor> inputs, std::vector<T
 }
 
 // Runs the contestants in turn, `runs` times over, and returns the median time of each.
-std::vector<double> Race(const std::vector<std::function<void()>>& contestants, int runs) {
+std::vector<double> Race(std::span<const std::function<void()>> contestants, int runs,
+                         bool warms_up = true) {
   using Clock = std::chrono::steady_clock;
   // A quick one is repeated for this long, so that the clock's own cost does not count.
   constexpr auto kShortestTrial = std::chrono::milliseconds(2);
   std::vector<std::vector<double>> times(contestants.size());
-  for (const auto& contestant : contestants) contestant();
+  if (warms_up) std::ranges::for_each(contestants, [](const auto& contestant) { contestant(); });
   for (int run = 0; run < runs; ++run) {
     for (std::size_t number = 0; number < contestants.size(); ++number) {
       const Clock::time_point start = Clock::now();
@@ -208,7 +209,13 @@ class Bench {
     std::vector<std::function<void()>> contestants = {
         [&] { status.Update(engine_.Run(each.chain, inputs, sink, {})); }};
     const Index input_bytes = DataBytes(each.spec) * std::ssize(inputs);
-    REAXIS_RETURN_IF_ERROR(AddLimits(chain, input_bytes, output_bytes, contestants));
+    REAXIS_RETURN_IF_ERROR(AddLimits(chain, tensors, input_bytes, output_bytes, contestants));
+    if (options_.quick) {
+      // Only the limit that wins one trial goes on.
+      const std::vector<double> trial = Race(std::span(contestants).subspan(1), 1, false);
+      std::swap(contestants[1], contestants[1 + (std::ranges::min_element(trial) - trial.begin())]);
+      contestants.resize(2);
+    }
     const std::vector<double> times = Race(contestants, options_.runs);
     contestants.clear();
     REAXIS_RETURN_IF_ERROR(status);
@@ -229,25 +236,32 @@ class Bench {
  private:
   // A chain that reduces is held to reading its inputs; any other to copying half of its input and
   // output together.
-  absl::Status AddLimits(const Chain& chain, Index input_bytes, Index output_bytes,
-                         std::vector<std::function<void()>>& contestants) {
+  absl::Status AddLimits(const Chain& chain, std::span<const Tensor> inputs, Index input_bytes,
+                         Index output_bytes, std::vector<std::function<void()>>& contestants) {
     const bool reads = std::ranges::any_of(AllSteps(chain), [](const Step* step) {
       return step->name() == "reduce" || step->name() == "compare";
     });
     const Index size = reads ? input_bytes : (input_bytes + output_bytes) / 2;
-    REAXIS_ASSIGN_OR_RETURN(const Buffer from, buffers_.Get("from", size));
-    Buffer to = from;
+    // A lone input is itself what is read, so that the job and the limit find as much of it in the
+    // cache.
+    const std::byte* from = inputs[0].data.bytes.data();
+    std::byte* to = nullptr;
+    if (!reads || inputs.size() > 1) {
+      REAXIS_ASSIGN_OR_RETURN(const Buffer source, buffers_.Get("from", size));
+      from = source.data();
+    }
     if (!reads) {
-      REAXIS_ASSIGN_OR_RETURN(to, buffers_.Get("to", size));
+      REAXIS_ASSIGN_OR_RETURN(const Buffer target, buffers_.Get("to", size));
+      to = target.data();
     }
     const Index share = RoundUp(CeilDiv(size, options_.threads), 4096);
     for (const MemoryLoop loop : reads ? read_loops_ : copy_loops_) {
       contestants.emplace_back([=, this] {
-        if (share >= size) return loop(from.data(), to.data(), size);
+        if (share >= size) return loop(from, to, size);
         std::atomic<Index> next = 0;
         workers_.Run(options_.threads, [&] {
           const Index start = std::min(next.fetch_add(share), size);
-          loop(from.data() + start, to.data() + start, std::min(share, size - start));
+          loop(from + start, reads ? to : to + start, std::min(share, size - start));
         });
       });
     }

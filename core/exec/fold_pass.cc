@@ -37,10 +37,10 @@ Index Work(Index elements) { return SaturatingMultiply(elements, 4); }
 
 void FoldInTurn(const FoldBox& box, Index begin, Index end, TileFolder& folder,
                 TaskRunner& runner) {
-  const Index block = box.fold.order.block;
+  const Index block = box.block;
   for (Index done = 0; begin < end && (done++ == 0 || !runner.Interrupted());) {
     const Index stop = begin + std::min(block - begin % block, end - begin);
-    if (const auto state = folder.FoldBlock(begin, stop)) folder.AddBlock(*state);
+    if (const auto state = folder.FoldBlock(begin, stop)) folder.AddBlock(*state, begin);
     begin = stop;
   }
 }
@@ -62,26 +62,24 @@ absl::Status ShareTiles(const FoldBox& box, const BoxGrid& tiles, TaskRunner& ru
 
 // For long groups: threads fold a wave of blocks in any order, and then this one merges them.
 absl::Status ShareBlocks(const FoldBox& box, const Box& tile, TaskRunner& runner) {
-  const Index block = box.fold.order.block;
-  const Index groups = ElementCount(tile.extents);
-  const Index stride = groups + kStatePadding;
-  const Index slot_size = box.fields * stride;
-  const Index wave =
-      std::min(box.WholeBlocks(),
-               std::max<Index>(kWaveBytes / sizeof(double) / slot_size, 2 * runner.threads()));
-  Scratch memory;
-  auto* slots = memory.Room<double>(wave * slot_size);
-  const auto slot = [&](Index number) { return State{slots + number * slot_size, stride}; };
-
+  const Index block = box.block;
   TileFolder merger(box);
   merger.Visit(tile);
+  const Index stride = (merger.groups() + kStatePadding) * State::kWidestField;
+  const Index slot_size = box.fields * stride;
+  const Index wave =
+      std::min(box.WholeBlocks(), std::max<Index>(kWaveBytes / slot_size, 2 * runner.threads()));
+  Scratch memory;
+  std::byte* slots = memory.Room(wave * slot_size);
+  const auto slot = [&](Index number) { return State{slots + number * slot_size, stride}; };
+
   merger.BeginTotal();
   Index begin = RoundUp(box.first, block);
   FoldInTurn(box, box.first, begin, merger, runner);
   while (box.end - begin >= block) {
     const Index blocks = std::min(wave, (box.end - begin) / block);
-    REAXIS_RETURN_IF_ERROR(
-        runner.Share(blocks, Work(blocks * block * groups), [&](TaskQueue& queue) {
+    REAXIS_RETURN_IF_ERROR(runner.Share(
+        blocks, Work(blocks * block * ElementCount(tile.extents)), [&](TaskQueue& queue) {
           TileFolder folder(box);
           folder.Visit(tile);
           while (const auto claim = queue.Claim()) {
@@ -91,7 +89,8 @@ absl::Status ShareBlocks(const FoldBox& box, const Box& tile, TaskRunner& runner
             }
           }
         }));
-    for (Index number = 0; number < blocks; ++number) merger.AddBlock(slot(number));
+    for (Index number = 0; number < blocks; ++number)
+      merger.AddBlock(slot(number), begin + number * block);
     begin += blocks * block;
   }
   FoldInTurn(box, begin, box.end, merger, runner);
@@ -100,9 +99,7 @@ absl::Status ShareBlocks(const FoldBox& box, const Box& tile, TaskRunner& runner
 }
 
 absl::Status FoldOneBox(const FoldBox& box, TaskRunner& runner) {
-  Shape kept = box.extents;
-  std::fill(kept.begin() + box.folded, kept.begin() + box.columns, 1);
-  const BoxGrid tiles(Box::Whole(kept), box.tile);
+  const BoxGrid tiles = box.Tiles();
   // Sharing tiles needs no waiting, but one tile's blocks should not keep a thread for long.
   const Index blocks = box.WholeBlocks();
   if (blocks < 2 ||
@@ -140,9 +137,7 @@ class FoldPassRunner {
   absl::Status RunPart(const Box& part) {
     RunStores& stores = context_.stores;
     const Box kept{Pick(part.origin, fold_.kept_axes), Pick(part.extents, fold_.kept_axes)};
-    FoldGroups groups{.box = part,
-                      .count = ElementCount(kept.extents),
-                      .carried = reinterpret_cast<double*>(carried_.data())};
+    FoldGroups groups{.box = part, .count = ElementCount(kept.extents), .carried = carried_.data()};
     absl::InlinedVector<Buffer, 2> buffers(pass_.targets.size());
     Index output_bytes = 0;
     for (std::size_t result = 0; result < buffers.size(); ++result) {
@@ -204,9 +199,7 @@ class FoldStage : public StageRunner {
                 .count = ElementCount(Pick(tile.extents, pass.fold->kept_axes))},
         box_(pass, reducers_, groups_, groups_.box, tile.sources, /*threads=*/1),
         folder_(box_) {
-    Shape kept = box_.extents;
-    std::fill(kept.begin() + box_.folded, kept.begin() + box_.columns, 1);
-    const BoxGrid parts(Box::Whole(kept), box_.tile);
+    const BoxGrid parts = box_.Tiles();
     for (Index part = 0; part < parts.size(); ++part) parts_.push_back(parts[part]);
   }
 
@@ -216,13 +209,13 @@ class FoldStage : public StageRunner {
     }
     groups_.outputs.clear();
     for (const Destination& each : tile.destinations) groups_.outputs.push_back(each.data);
-    const Index block = box_.fold.order.block;
+    const Index block = box_.block;
     for (const Box& part : parts_) {
       folder_.Visit(part);
       if (folder_.TryFoldWhole()) continue;
       folder_.BeginTotal();
       for (Index begin = 0; begin < box_.end; begin += block) {
-        folder_.AddBlock(*folder_.FoldBlock(begin, std::min(begin + block, box_.end)));
+        folder_.AddBlock(*folder_.FoldBlock(begin, std::min(begin + block, box_.end)), begin);
       }
       folder_.EndTotal();
     }
@@ -246,7 +239,7 @@ Index FoldStateBytes(const FoldPlan& fold) {
   // No size of group needs more than the largest does.
   Index fields = 0;
   for (const Reducer& reducer : FindReducers(fold, kMaxIndex)) fields += reducer.fields;
-  return fields * Index{sizeof(double)};
+  return fields * State::kWidestField;
 }
 
 absl::Status RunFoldPass(const Pass& pass, const PassContext& context) {

@@ -1,11 +1,14 @@
 find_package(hwy CONFIG REQUIRED)
 
+set(fold_sources fold/comparisons.cc fold/exponentials.cc fold/extremes.cc fold/integers.cc
+  fold/reducer.cc fold/sums.cc fold/update.cc)
+
 reaxis_library(kernels
   SOURCES targets.cc
     copy/copy.cc copy/copy_plan.cc copy/move.cc copy/patch.cc
     element/affine.cc element/arithmetic.cc element/conversions.cc element/converter.cc
     element/functions.cc
-    fold/reducer.cc
+    ${fold_sources}
     order/interpolator.cc order/loops.cc order/order.cc order/quantile_search.cc order/sort_keys.cc
     scan.cc
   DEPS reaxis_tensor
@@ -14,6 +17,11 @@ reaxis_library(kernels
 # Without traps or errno, loops that select between floats or round them can be vectorised.
 target_compile_options(reaxis_kernels PRIVATE
   $<$<NOT:$<CONFIG:Debug>>:-O3> -fno-trapping-math -fno-math-errno)
+# The folds say themselves what to unroll and vectorise, and -O3 would only make more copies of it.
+set_source_files_properties(${fold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+# An exponential is a long chain of multiplications, and GCC interleaves several only when asked.
+set_property(SOURCE fold/exponentials.cc APPEND PROPERTY COMPILE_OPTIONS
+  "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
 if(REAXIS_SANITIZE MATCHES undefined)
   # These take the address of every vector, which keeps it out of registers and makes the kernels
   # take many minutes to compile. AddressSanitizer still checks each load and store.

@@ -3,11 +3,11 @@
 //
 // A group's elements are numbered row-major over the folded axes and cut into blocks. Within a
 // block, element i goes to lane i % lanes, and each lane takes its elements in turn. The upper half
-// of the lanes is then merged into the lower until one is left, and the blocks are merged from the
-// first to the last.
+// of the lanes, rounded down, is then merged into the lowest ones until one is left. The blocks are
+// merged from the first to the last.
 #pragma once
 
-#include "reaxis/tensor.h"
+#include "core/tensor/shape.h"
 
 namespace reaxis {
 
@@ -20,13 +20,14 @@ struct FoldOrder {
 
   // kPairs sums float64 in runs of this many elements, so no box or tile may start inside one.
   static constexpr Index kPairRun = 16;
+  static constexpr Index kLargestBlock = 32 << 10;
 
-  // Of the kept elements, `columns` lie after the last folded axis and `batches` before it.
-  static FoldOrder For(Index batches, Index group_size, Index columns, bool all_pairs);
+  // `folded_axes` ascend. It makes no difference whether neighbouring axes have been merged.
+  static FoldOrder For(const Shape& extents, const Indices& folded_axes, bool all_pairs);
 
   Kind kind = Kind::kColumns;
   Index lanes = 1;
-  Index block = 1;  // In elements.
+  Index block = 1;  // In elements; a multiple of `lanes`.
 };
 
 }  // namespace reaxis

@@ -70,16 +70,6 @@ void SortAxes(Plan& plan, const Shape& shape, const Indices& axes, Pass& pass) {
   }
 }
 
-FoldOrder OrderOf(const Pass& pass, bool all_pairs) {
-  const Shape& extents = pass.extents();
-  const Indices& folded = pass.fold->folded_axes;
-  const Index group_size = ElementCount(Pick(extents, folded));
-  const Index columns =
-      ElementCount(std::span(extents).subspan(folded.empty() ? 0 : folded.back() + 1));
-  return FoldOrder::For(ElementCount(extents) / group_size / columns, group_size, columns,
-                        all_pairs && !pass.fold->masked);
-}
-
 // The kernel for all pairs has no time to keep squares of float64 in range. Dividing each vector by
 // a power of two beforehand does, and changes no cosine.
 void ScaleVectors(Plan& plan, const Indices& folded_axes, View& view) {
@@ -151,7 +141,8 @@ Pass MakeFoldPass(Plan& plan, const Fold& fold, FoldOperands operands) {
   details.skip_nan = fold.skip_nan && IsFloat(details.dtype);
 
   SortAxes(plan, operands.tensor.shape, fold.axes, pass);
-  details.order = OrderOf(pass, fold.all_pairs);
+  details.order =
+      FoldOrder::For(pass.extents(), details.folded_axes, fold.all_pairs && !details.masked);
   if (details.order.kind == FoldOrder::Kind::kPairs) {
     PrepareForPairs(plan, operands.tensor.shape, fold.axes, pass);
   }

@@ -10,7 +10,7 @@
 #include "core/kernels/fold/totals-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace reaxis::HWY_NAMESPACE {
+namespace reaxis::folding::HWY_NAMESPACE {
 
 // Terms.
 struct Difference {
@@ -22,15 +22,36 @@ struct Distance {
 struct FloatsDiffer {
   static HWY_INLINE V Of(const Sample& sample) { return OneUnless(hn::Eq(sample.x, sample.y)); }
 };
+// The kernel for all pairs has only lanes of float64, so these hold the bits of integers in them.
 struct IntegersDiffer {
   static HWY_INLINE V Of(const Sample& sample) {
     return OneUnless(hn::RebindMask(Floats(), hn::Eq(AsIntegers(sample.x), AsIntegers(sample.y))));
   }
 };
 
+// A sum of products of 64-bit integers, held in the same way.
+struct WrappingTotal {
+  static HWY_INLINE WrappingTotal Start() { return {Splat(0)}; }
+  HWY_INLINE void AddProduct(V a, V b) {
+    Merge({AsFloats(WrappingMultiply(AsIntegers(a), AsIntegers(b)))});
+  }
+  HWY_INLINE void Merge(const WrappingTotal& later) {
+    sum = AsFloats(WrappingAdd(AsIntegers(sum), AsIntegers(later.sum)));
+  }
+
+  V sum;
+};
+
+struct Int32AsBits : FromInt32 {
+  static HWY_INLINE V Load(Floats, const std::byte* at) {
+    return AsFloats(FromInt32::Load(Integers(), at));
+  }
+};
+
 // The sum of the products of two members of the sample.
 template <typename Total, V Sample::* kFirst = &Sample::x, V Sample::* kSecond = &Sample::y>
 struct Products {
+  using Tag = Floats;
   // The same in float64 alone, for short runs whose sums are then added here.
   using Run = Products<PlainTotal, kFirst, kSecond>;
 
@@ -45,6 +66,7 @@ struct Products {
 
 template <typename Total>
 struct Cosine {
+  using Tag = Floats;
   using Dot = Products<Total>;
   using XSquares = Products<Total, &Sample::x, &Sample::x>;
   using YSquares = Products<Total, &Sample::y, &Sample::y>;
@@ -76,6 +98,8 @@ struct Cosine {
 
 // For float64 of any size: each side is counted in its own unit, and the units cancel.
 struct ScaledCosine {
+  using Tag = Floats;
+
   static HWY_INLINE ScaledCosine Start() {
     return {CompensatedTotal::Start(), ScaledSquares::Start(), ScaledSquares::Start()};
   }
@@ -106,6 +130,8 @@ struct ScaledCosine {
 
 template <typename Total>
 struct Overlap {
+  using Tag = Floats;
+
   static HWY_INLINE Overlap Start() { return {Total::Start(), Total::Start()}; }
   // A NaN on either side lands in one of the two sums.
   HWY_INLINE void Update(const Sample& sample) {
@@ -125,23 +151,23 @@ struct Overlap {
 
 // Rounding could take a cosine just past 1, where a caller's arccos would fail.
 struct TheCosine : GivesFloat {
-  static HWY_INLINE V Finish(const auto& cosine, V, const FinishOptions&) {
+  static HWY_INLINE V Finish(const auto& cosine, V, const FoldOptions&) {
     const V value = cosine.Value();
     return hn::IfThenElse(hn::Gt(hn::Abs(value), Splat(1)), hn::CopySign(Splat(1), value), value);
   }
 };
 struct TheCosineDistance : GivesFloat {
-  static HWY_INLINE V Finish(const auto& cosine, V count, const FinishOptions& options) {
+  static HWY_INLINE V Finish(const auto& cosine, V count, const FoldOptions& options) {
     return hn::Sub(Splat(1), TheCosine::Finish(cosine, count, options));
   }
 };
 struct TheJaccardDistance : GivesFloat {
-  static HWY_INLINE V Finish(const auto& overlap, V, const FinishOptions&) {
+  static HWY_INLINE V Finish(const auto& overlap, V, const FoldOptions&) {
     return hn::Sub(Splat(1), overlap.Value());
   }
 };
 
-}  // namespace reaxis::HWY_NAMESPACE
+}  // namespace reaxis::folding::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

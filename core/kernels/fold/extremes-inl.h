@@ -1,4 +1,4 @@
-// The accumulators and finishers of min, max and the arg ops.
+// The accumulators and finishers of min, max, linf and the arg ops. All look for a greatest key.
 #if defined(REAXIS_KERNELS_FOLD_EXTREMES_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef REAXIS_KERNELS_FOLD_EXTREMES_INL_H_
 #undef REAXIS_KERNELS_FOLD_EXTREMES_INL_H_
@@ -13,95 +13,153 @@
 #include "core/kernels/fold/reducer.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace reaxis::HWY_NAMESPACE {
+namespace reaxis::folding::HWY_NAMESPACE {
 
-// An order says which of two values wins. NaN beats every number, and nothing beats NaN.
-template <bool kGreatest>
-struct FloatOrder {
-  static constexpr DType kDType = DType::kFloat64;
-
-  static HWY_INLINE V Worst() { return Splat(kGreatest ? -kInfinity : kInfinity); }
-  static HWY_INLINE M Beats(V x, V best) {
-    return hn::AndNot(kGreatest ? hn::Le(x, best) : hn::Ge(x, best), IsNumber(best));
+// The element, with its bits changed so that the one that is wanted is the greatest.
+struct Key {
+  template <typename D>
+  static HWY_INLINE VectorOf<D> Of(const SampleOf<D>& sample) {
+    return hn::Xor(kHoldsFloats<D> ? hn::And(sample.x, sample.keep) : sample.x, sample.flip);
   }
 };
 
-template <bool kGreatest, bool kUnsigned>
-struct IntegerOrder {
-  static constexpr DType kDType = kUnsigned ? DType::kUint64 : DType::kInt64;
-
-  static HWY_INLINE V Worst() {
-    using Limits = std::numeric_limits<std::int64_t>;
-    return AsFloats(Key(AsFloats(SplatInteger(kGreatest ? Limits::min() : Limits::max()))));
-  }
-  static HWY_INLINE M Beats(V x, V best) {
-    return hn::RebindMask(Floats(),
-                          kGreatest ? hn::Gt(Key(x), Key(best)) : hn::Lt(Key(x), Key(best)));
-  }
-  // Flipping the top bit puts unsigned values in signed order.
-  static HWY_INLINE IntegerV Key(V v) {
-    return AsIntegers(kUnsigned ? hn::Xor(v, Splat(-0.0)) : v);
+// Unlike the magnitude itself, this has room in the lane for the lowest integer too.
+struct MagnitudeLessOne {
+  template <typename D>
+  static HWY_INLINE VectorOf<D> Of(const SampleOf<D>& sample) {
+    return hn::Sub(hn::Abs(sample.x), SplatNumber<D>(1));
   }
 };
 
-template <typename Order, typename Term>
-struct Extreme {
-  static HWY_INLINE Extreme Start() { return {Order::Worst()}; }
-  HWY_INLINE void Update(const Sample& sample) { Merge({Term::Of(sample)}); }
-  HWY_INLINE void Merge(const Extreme& later) {
-    best = hn::IfThenElse(Order::Beats(later.best, best), later.best, best);
-  }
+template <typename D>
+HWY_INLINE VectorOf<D> LowestKey() {
+  using Limits = std::numeric_limits<hn::TFromD<D>>;
+  if constexpr (kHoldsFloats<D>) return hn::Set(D(), -Limits::infinity());
+  return hn::Set(D(), Limits::lowest());
+}
 
-  V best;
+// NaN beats every number, and nothing beats NaN.
+template <typename Vector>
+HWY_INLINE auto Beats(Vector key, Vector best) {
+  if constexpr (kHoldsFloats<hn::DFromV<Vector>>) {
+    return hn::AndNot(hn::Le(key, best), IsNumber(best));
+  } else {
+    return hn::Gt(key, best);
+  }
+}
+
+template <typename D, typename Term = Key>
+struct Greatest {
+  using Tag = D;
+
+  static HWY_INLINE Greatest Start() { return {LowestKey<D>()}; }
+  HWY_INLINE void Update(const SampleOf<D>& sample) { Merge({Term::Of(sample)}); }
+  HWY_INLINE void Merge(const Greatest& later) { best = LargerOrNan(later.best, best); }
+  static HWY_INLINE Greatest<Widened<D>> Widen(NarrowFields<D>& fields) { return {fields.Next()}; }
+
+  VectorOf<D> best;
 };
 
 template <DType kType>
 struct TheExtreme {
   static constexpr DType kOutput = kType;
-  static HWY_INLINE V Finish(const auto& extreme, V count, const FinishOptions& options) {
-    const V empty = AsFloats(SplatInteger(static_cast<std::int64_t>(options.empty)));
-    return hn::IfThenElse(IsZero(count), empty, extreme.best);
+  static HWY_INLINE V Finish(const auto& greatest, V count, const FoldOptions& options) {
+    return hn::IfThenElse(IsZero(count), SplatBits<Floats>(options.empty),
+                          hn::Xor(AsFloats(greatest.best), SplatBits<Floats>(options.flip)));
+  }
+};
+
+template <int kPlus>
+struct TheIntegerMagnitude : GivesFloat {
+  static HWY_INLINE V Finish(const auto& greatest, V, const FoldOptions&) {
+    return ToFloats(hn::Add(greatest.best, SplatInteger(kPlus)));
   }
 };
 
 // A normal power of two, at most the greatest magnitude unless that is subnormal.
-struct TheScale : GivesFloat {
-  static HWY_INLINE V Finish(const auto& extreme, V, const FinishOptions&) {
-    return hn::Max(Binade(extreme.best), Splat(std::numeric_limits<double>::min()));
+struct ThePowerOfTwo : GivesFloat {
+  static HWY_INLINE V Finish(const auto& greatest, V, const FoldOptions&) {
+    return hn::Max(Binade(greatest.best), Splat(std::numeric_limits<double>::min()));
   }
 };
 
-// Of equal values the one with the lowest index wins.
-template <typename Order>
-struct ExtremePlace {
-  static HWY_INLINE ExtremePlace Start() { return {Order::Worst(), Splat(kInfinity)}; }
+// Of equal keys the one with the lowest index wins.
+template <typename D>
+struct GreatestPlace {
+  using Tag = D;
+  using Vector = VectorOf<D>;
 
-  HWY_INLINE void Update(const Sample& sample) {
-    // Indices rise, so the second test passes only for a lane's first element.
-    Take(hn::Or(Order::Beats(sample.x, best), hn::Lt(sample.index, index)),
-         {sample.x, sample.index});
+  // The index is beyond any real one, also after it has been shifted or widened. Narrow integers
+  // are never masked, so there it is gone before a block ends.
+  static HWY_INLINE GreatestPlace Start() {
+    const bool is_short = kIsNarrow<D> && !kHoldsFloats<D>;
+    return {LowestKey<D>(), SplatNumber<D>(Index{1} << (is_short ? 30 : 62))};
   }
-  HWY_INLINE void ShiftIndex(V shift) { index = hn::Add(index, shift); }
-  HWY_INLINE void Merge(const ExtremePlace& later) {
-    const M wins_tie = hn::AndNot(Order::Beats(best, later.best), hn::Lt(later.index, index));
-    Take(hn::Or(Order::Beats(later.best, best), wins_tie), later);
+  // A lane's first element takes the place even if its key is the lowest there is.
+  HWY_INLINE void Prepare(const SampleOf<D>& first, Vector) { index = hn::Min(index, first.index); }
+  HWY_INLINE void Update(const SampleOf<D>& sample) {
+    const Vector key = Key::Of(sample);
+    Vector larger = Larger(key, best);
+    if constexpr (kHoldsFloats<D>) {
+      // With only one kind of NaN, the key beats the best exactly if it changes its bits.
+      const auto nan = hn::Set(D(), std::numeric_limits<hn::TFromD<D>>::quiet_NaN());
+      larger = hn::IfThenElse(IsNumber(key), larger, nan);
+      const hn::RebindToSigned<D> bits;
+      const auto stays = hn::Eq(hn::BitCast(bits, larger), hn::BitCast(bits, best));
+      index = hn::IfThenElse(hn::RebindMask(D(), stays), index, sample.index);
+    } else {
+      index = hn::IfThenElse(hn::Gt(key, best), sample.index, index);
+    }
+    best = larger;
   }
-  HWY_INLINE void Take(M where, const ExtremePlace& other) {
-    best = hn::IfThenElse(where, other.best, best);
-    index = hn::IfThenElse(where, other.index, index);
+  HWY_INLINE void ShiftIndex(Vector shift) { index = hn::Add(index, shift); }
+  HWY_INLINE void Merge(const GreatestPlace& later) {
+    const auto wins_tie = hn::AndNot(Beats(best, later.best), hn::Lt(later.index, index));
+    index = hn::IfThenElse(hn::Or(Beats(later.best, best), wins_tie), later.index, index);
+    best = LargerOrNan(later.best, best);
+  }
+  static HWY_INLINE GreatestPlace<Widened<D>> Widen(NarrowFields<D>& fields) {
+    return {fields.Next(), fields.Next()};
   }
 
-  V best;
-  V index;  // Infinite until there is an element.
+  Vector best;
+  Vector index;
+};
+
+// The same for integers of up to 16 bits, in one field. Its upper half is the key and its lower
+// half falls as the index rises, so a single maximum finds both.
+struct PackedPlace {
+  using Tag = NarrowIntegers;
+  using Vector = VectorOf<Tag>;
+  static constexpr Index kLastIndex = 0xFFFF;
+  static_assert(kLargestBlock <= kLastIndex);
+
+  // An empty lane has the lowest key at the place where its first element would be.
+  static HWY_INLINE PackedPlace Start() {
+    return {hn::Add(LowestKey<Tag>(), SplatNumber<Tag>(kLastIndex))};
+  }
+  HWY_INLINE void Update(const SampleOf<Tag>& sample) {
+    const Vector rest = hn::Xor(hn::Or(sample.flip, SplatNumber<Tag>(kLastIndex)), sample.index);
+    Merge({hn::Xor(hn::ShiftLeft<16>(sample.x), rest)});
+  }
+  HWY_INLINE void ShiftIndex(Vector shift) { both = hn::Sub(both, shift); }
+  HWY_INLINE void Merge(const PackedPlace& later) { both = hn::Max(both, later.both); }
+  static HWY_INLINE GreatestPlace<Integers> Widen(NarrowFields<Tag>& fields) {
+    const IntegerV wide = fields.Next();
+    return {hn::Or(wide, SplatInteger(kLastIndex)), hn::AndNot(wide, SplatInteger(kLastIndex))};
+  }
+
+  Vector both;
 };
 
 struct ThePlace : GivesInteger {
-  static HWY_INLINE V Finish(const auto& extreme, V count, const FinishOptions&) {
-    return WholeToInteger(hn::IfThenElse(IsZero(count), Splat(-1), extreme.index));
+  static HWY_INLINE V Finish(const auto& place, V count, const FoldOptions&) {
+    return hn::IfThenElse(IsZero(count), AsFloats(SplatInteger(-1)),
+                          AsFloats(WholeToInteger(place.index)));
   }
 };
 
-}  // namespace reaxis::HWY_NAMESPACE
+}  // namespace reaxis::folding::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

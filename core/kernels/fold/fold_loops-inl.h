@@ -1,4 +1,4 @@
-// The loops that run any accumulator: start, update, merge and finish.
+// The loops that give elements to any accumulator.
 #if defined(REAXIS_KERNELS_FOLD_FOLD_LOOPS_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef REAXIS_KERNELS_FOLD_FOLD_LOOPS_INL_H_
 #undef REAXIS_KERNELS_FOLD_FOLD_LOOPS_INL_H_
@@ -8,304 +8,286 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstring>
-#include <limits>
+#include <cstdint>
 
-#include "core/kernels/fold/lanes-inl.h"
-#include "core/kernels/fold/reducer.h"
+#include "core/kernels/fold/state-inl.h"
+#include "core/kernels/fold/update.h"
+#include "core/tensor/buffer.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace reaxis::HWY_NAMESPACE {
+namespace reaxis::folding::HWY_NAMESPACE {
 
-template <typename Accumulator>
-inline constexpr Index kFields = sizeof(Accumulator) / sizeof(V);
+// L2 can wait for several times as many lines as L1 can.
+enum class Cache { kL2 = 2, kL1 = 3 };
 
-template <typename Accumulator>
-HWY_INLINE V& Field(Accumulator& accumulator, Index field) {
-  return reinterpret_cast<V*>(&accumulator)[field];
-}
-
-template <typename Accumulator>
-HWY_INLINE Accumulator LoadState(State state, Index lane) {
-  Accumulator accumulator;
-#pragma GCC unroll 16
-  for (Index field = 0; field < kFields<Accumulator>; ++field) {
-    Field(accumulator, field) = hn::LoadU(Floats(), state.fields + field * state.stride + lane);
-  }
-  return accumulator;
-}
-
-template <typename Accumulator>
-HWY_INLINE void StoreState(Accumulator accumulator, State state, Index lane) {
-#pragma GCC unroll 16
-  for (Index field = 0; field < kFields<Accumulator>; ++field) {
-    hn::StoreU(Field(accumulator, field), Floats(), state.fields + field * state.stride + lane);
+template <Index kBytes, Cache kCache = Cache::kL2>
+HWY_INLINE void Prefetch(std::uintptr_t address) {
+#pragma GCC unroll 4
+  for (Index line = 0; line < kBytes; line += kCacheLine) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not leave its array, but this may.
+    __builtin_prefetch(reinterpret_cast<const void*>(address + line), 0, static_cast<int>(kCache));
   }
 }
 
-template <typename Accumulator>
-HWY_INLINE Accumulator Select(M where, Accumulator yes, Accumulator no) {
-#pragma GCC unroll 16
-  for (Index field = 0; field < kFields<Accumulator>; ++field) {
-    Field(yes, field) = hn::IfThenElse(where, Field(yes, field), Field(no, field));
-  }
-  return yes;
-}
-
-// An accumulator that may be told to pass over elements, and so has to count.
-template <typename Accumulator>
-struct Masked {
-  static HWY_INLINE Masked Start() { return {Accumulator::Start(), Splat(0)}; }
-  HWY_INLINE void Update(const Sample& sample) {
-    inner.Update(sample);
-    count = hn::Add(count, Splat(1));
-  }
-  HWY_INLINE void ShiftIndex(V shift) {
-    if constexpr (requires { inner.ShiftIndex(shift); }) inner.ShiftIndex(shift);
-  }
-  HWY_INLINE void Merge(const Masked& later) {
-    inner.Merge(later.inner);
-    count = hn::Add(count, later.count);
-  }
-
-  Accumulator inner;
-  V count;
-};
-
-template <typename Accumulator>
-inline constexpr bool kIsMasked = false;
-template <typename Accumulator>
-inline constexpr bool kIsMasked<Masked<Accumulator>> = true;
-
-template <typename Accumulator>
-void Start(State state, Index lanes) {
-  for (Index lane = 0; lane < lanes; lane += kLanes) StoreState(Accumulator::Start(), state, lane);
-}
-
-template <typename Accumulator>
-void Merge(State state, State later, Index lanes, Index index_shift) {
-  for (Index lane = 0; lane < lanes; lane += kLanes) {
-    auto accumulator = LoadState<Accumulator>(state, lane);
-    auto other = LoadState<Accumulator>(later, lane);
-    if constexpr (requires { other.ShiftIndex(V()); }) other.ShiftIndex(Splat(index_shift));
-    accumulator.Merge(other);
-    StoreState(accumulator, state, lane);
-  }
-}
-
-template <typename Finisher, typename Accumulator>
-HWY_INLINE V Answer(const Accumulator& accumulator, Index count, const FinishOptions& options) {
-  V answer;
-  if constexpr (kIsMasked<Accumulator>) {
-    answer = Finisher::Finish(accumulator.inner, accumulator.count, options);
-  } else {
-    answer = Finisher::Finish(accumulator, Splat(count), options);
-  }
-  if constexpr (Finisher::kOutput != DType::kFloat64) return answer;
-  // Which of two NaNs an instruction passes on is up to the compiler.
-  return hn::IfThenElse(IsNumber(answer), answer, Splat(std::numeric_limits<double>::quiet_NaN()));
-}
-
-template <typename Accumulator, typename Finisher>
-void Finish(State state, Index lanes, Index count, const FinishOptions& given, std::byte* output) {
-  const FinishOptions options = given;
-  for (Index lane = 0; lane < lanes; lane += kLanes) {
-    hn::StoreU(Answer<Finisher>(LoadState<Accumulator>(state, lane), count, options), Floats(),
-               reinterpret_cast<double*>(output) + lane);
-  }
-}
-
-// Rows that are read side by side. More would outnumber the ways of L1 when the stride is a power
-// of two, and fewer would spend the time on loading and storing state.
-inline constexpr Index kBandRows = 8;
-
-// Batches that are read side by side. A batch of narrow rows is a single stream, and memory serves
-// several streams a fifth faster than one, if they lie on different pages.
-HWY_INLINE Index BatchesTogether(const Panel& panel) {
-  constexpr Index kPage = 4096;
-  const bool is_one_stream = panel.x.row_stride * kBandRows < kPage;
-  return is_one_stream && panel.rows * panel.x.row_stride >= kPage / 2 ? 4 : 1;
-}
-
-// Reads one operand of a panel.
-template <typename Loader>
-class OperandReader {
+// Follows a Lookahead in so many steps, of at most kBytes.
+template <Index kBytes>
+class Prefetcher {
  public:
-  OperandReader(const Panel::Operand& operand, const Panel& panel)
-      : operand_(operand),
-        size_((panel.batches - 1) * operand.batch_stride + (panel.rows - 1) * operand.row_stride +
-              panel.width * Loader::kSize) {
-    // Far enough ahead to cover the latency of memory: whole bands, or else whole batches.
-    constexpr Index kAhead = 4096;
-    const Index row_bytes = panel.width * Loader::kSize;
-    const bool has_bands = panel.rows > kBandRows || panel.batches == 1;
-    const Index step = has_bands ? kBandRows * operand.row_stride : operand.batch_stride;
-    ahead_ = step * (1 + kAhead / (row_bytes * (has_bands ? kBandRows : panel.rows)));
-    // Batches that soon end look to the ones that will take their places.
-    const Index together = std::min(BatchesTogether(panel), panel.batches);
-    if (together > 1 && panel.rows * operand.row_stride <= 4 * kAhead) {
-      ahead_ = together * operand.batch_stride;
-    }
-    // A single band has nothing after it but its own rows' continuations.
-    if (panel.rows <= kBandRows && panel.batches == 1 && row_bytes >= kAhead / 4) {
-      ahead_ = row_bytes;
-    }
-    if (operand.upcoming != nullptr) ahead_ = Address(operand.upcoming) - Address(operand.data);
+  HWY_INLINE Prefetcher(const Lookahead& lookahead, Index steps)
+      : lookahead_(lookahead),
+        cursor_(lookahead.cursor),
+        pace_((lookahead.bytes + steps - 1) / steps) {}
+
+  HWY_INLINE void Step() {
+    const Index detour =
+        lookahead_.detours[cursor_ / Lookahead::kDetourBytes % Lookahead::kDetours];
+    Prefetch<kBytes>(lookahead_.base + cursor_ + detour);
+    cursor_ += pace_;
   }
 
-  HWY_INLINE Index Offset(Index batch, Index row, Index lane) const {
-    return batch * operand_.batch_stride + row * operand_.row_stride + lane * Loader::kSize;
-  }
-
-  // With kAtEdge, lanes past the end of the panel are read as zero.
-  template <bool kAtEdge>
-  HWY_INLINE V Load(Index batch, Index row, Index lane) const {
-    const Index offset = Offset(batch, row, lane);
-    constexpr Index kBytes = kLanes * Loader::kSize;
-    if (!kAtEdge || offset + kBytes <= size_) return Loader::Load(operand_.data + offset);
-    std::byte padded[kBytes] = {};
-    std::memcpy(padded, operand_.data + offset, size_ - offset);
-    return Loader::Load(padded);
-  }
-
-  HWY_INLINE void PrefetchFor(Index batch, Index row, Index lane) const {
-    Prefetch(operand_.data, Offset(batch, row, lane) + ahead_);
+  HWY_INLINE void JumpIfDue() {
+    if (HWY_LIKELY(cursor_ < lookahead_.jump_at)) return;
+    lookahead_.base += lookahead_.jump;
+    lookahead_.jump_at = UINTPTR_MAX;
   }
 
  private:
-  Panel::Operand operand_;
-  Index size_;
-  Index ahead_;
+  Lookahead lookahead_;
+  std::uintptr_t cursor_;
+  Index pace_;
 };
 
-template <typename Accumulator, typename Loader, bool kCompares>
-class PanelLoop {
+// Takes the vectors of lanes in order, through one batch after another, and keeps a few at a time
+// in registers while it goes down their rows. So the same loop serves wide rows, where those
+// vectors are neighbours, and narrow ones, where each belongs to another batch.
+//
+// It reads its arguments where they are each time. Copies would not fit in the registers either.
+template <typename A, typename Loader, bool kCompares>
+class UpdateLoop {
  public:
-  static void Run(State state, const Panel& panel) { PanelLoop(panel).Update(state); }
+  using D = typename A::Tag;
+  static constexpr Index kWidth = kLanesOf<D>;
+  // Enough to hide the latency of an addition, as long as their fields fit in registers.
+  static constexpr Index kTogether = kLanes > 2 && kFields<A> <= (kHas32Registers ? 6 : 4) ? 4 : 2;
 
- private:
-  explicit PanelLoop(const Panel& panel)
-      : panel_(panel), x_(panel.x, panel), y_(panel.y, panel), mask_(panel.mask, panel) {}
-
-  // Vectors that go down the rows together: up to a line's worth, which shares one prefetch, while
-  // their state fits in registers.
-  static constexpr Index kTogether =
-      std::clamp<Index>(kCacheLine / Loader::kSize / kLanes, 1, kFields<Accumulator> <= 2 ? 4 : 2);
-
-  HWY_INLINE void Update(State state) const {
-    const Index together = BatchesTogether(panel_);
-    for (Index first = 0; first < panel_.batches; first += together) {
-      const Index end = std::min(first + together, panel_.batches);
-      for (Index row = 0; row < panel_.rows; row += kBandRows) {
-        for (Index batch = first; batch < end; ++batch) UpdateBand(state, batch, row);
-      }
-    }
-  }
-
-  HWY_INLINE void UpdateBand(State state, Index batch, Index row) const {
-    const State lanes = state.From(batch * panel_.batch_lanes);
-    const Index end = std::min(row + kBandRows, panel_.rows);
-    Index lane = 0;
-    for (; lane + kTogether * kLanes <= panel_.width; lane += kTogether * kLanes) {
-      UpdateVectors<kTogether, false>(lanes, batch, row, end, lane);
-    }
-    for (; lane < panel_.width; lane += kLanes) {
-      UpdateVectors<1, true>(lanes, batch, row, end, lane);
-    }
-  }
-
-  template <Index kVectors, bool kAtEdge>
-  HWY_INLINE void UpdateVectors(State lanes, Index batch, Index row, Index end, Index lane) const {
-    Accumulator accumulators[kVectors];
+  static void Run(const State& state, const UpdateCall& call) {
+    const FoldRows& rows = call.rows;
+    Index left = rows.batches * ((rows.width + kWidth - 1) / kWidth);
+    const Index steps = (left + kTogether - 1) / kTogether * (rows.rows + (rows.tail > 0 ? 1 : 0));
+    UpdateLoop loop(call, steps);
+    Place batch{rows.x.data, rows.y.data, rows.mask.data, 0, 0};
+    for (Place next = batch; left > 0;) {
+      // The last vector is repeated to fill the last round. It gets the same state each time.
+      Place places[kTogether];
 #pragma GCC unroll 4
-    for (Index v = 0; v < kVectors; ++v) {
-      accumulators[v] = LoadState<Accumulator>(lanes, lane + v * kLanes);
-    }
-    V index = Splat(panel_.first_index + row * panel_.index_step);
-    do {
-      x_.PrefetchFor(batch, row, lane);
-      if constexpr (kCompares) y_.PrefetchFor(batch, row, lane);
-      if (!IsMaskedOut(batch, row)) {
-#pragma GCC unroll 4
-        for (Index v = 0; v < kVectors; ++v) {
-          UpdateOne<kAtEdge>(accumulators[v], batch, row, lane + v * kLanes, index);
+      for (Place& place : places) {
+        place = next;
+        if (HWY_UNLIKELY(--left <= 0)) continue;
+        if (next.column + kWidth < rows.width) {
+          next.ToNextVector(rows);
+        } else {
+          batch.ToNextBatch(rows);
+          next = batch;
         }
       }
-      index = hn::Add(index, Splat(panel_.index_step));
-    } while (++row < end);
-    if constexpr (kAtEdge) {
-      accumulators[0] = Select(hn::FirstN(Floats(), panel_.width - lane), accumulators[0],
-                               LoadState<Accumulator>(lanes, lane));
+      loop.UpdateVectors(state, places);
     }
+  }
+
+ private:
+  using Vector = VectorOf<D>;
+
+  // Where the first row of one vector is.
+  struct Place {
+    HWY_INLINE void ToNextVector(const FoldRows& rows) {
+      x += kWidth * Loader::kSize;
+      if (kCompares) y += kWidth * Loader::kSize;
+      if (kIsMasked<A> && mask != nullptr && !rows.mask_is_by_row) mask += kWidth;
+      lane += kWidth;
+      column += kWidth;
+    }
+    HWY_INLINE void ToNextBatch(const FoldRows& rows) {
+      x += rows.x.batch_stride;
+      if (kCompares) y += rows.y.batch_stride;
+      if (kIsMasked<A>) mask += rows.mask.batch_stride;
+      lane += rows.batch_lanes;
+    }
+
+    const std::byte* x;
+    const std::byte* y;
+    const std::byte* mask;
+    Index lane;    // In the state.
+    Index column;  // In its batch.
+  };
+
+  HWY_INLINE UpdateLoop(const UpdateCall& call, Index steps)
+      : rows_(call.rows),
+        x_(call.x, steps),
+        y_(call.y, steps),
+        has_edge_(!rows_.starts && rows_.width % kWidth != 0),
+        count_(SplatNumber<D>(rows_.rows)),
+        first_index_(SplatNumber<D>(rows_.first_index)),
+        index_step_(SplatNumber<D>(rows_.index_step)),
+        keep_(SplatBits<D>(call.options->keep)),
+        flip_(SplatBits<D>(call.options->flip)) {}
+
+  HWY_INLINE void UpdateVectors(const State& given, const Place (&places)[kTogether]) {
+    const State state = given;
+    A accumulators[kTogether];
+    if (rows_.starts) {
 #pragma GCC unroll 4
-    for (Index v = 0; v < kVectors; ++v) StoreState(accumulators[v], lanes, lane + v * kLanes);
-  }
-
-  HWY_INLINE bool IsMaskedOut(Index batch, Index row) const {
-    return kIsMasked<Accumulator> && panel_.mask_is_by_row &&
-           panel_.mask.data[mask_.Offset(batch, row, 0)] == std::byte{0};
-  }
-
-  template <bool kAtEdge>
-  HWY_INLINE void UpdateOne(Accumulator& accumulator, Index batch, Index row, Index lane,
-                            V index) const {
-    const V x = x_.template Load<kAtEdge>(batch, row, lane);
-    Sample sample{x, x, index};
-    if constexpr (kCompares) sample.y = y_.template Load<kAtEdge>(batch, row, lane);
-    if constexpr (kIsMasked<Accumulator>) {
-      M keep = panel_.skip_nan ? IsNumber(x) : IsZero(Splat(0));
-      if (panel_.mask.data != nullptr && !panel_.mask_is_by_row) {
-        keep = hn::AndNot(IsZero(mask_.template Load<kAtEdge>(batch, row, lane)), keep);
-      }
-      Accumulator updated = accumulator;
-      updated.Update(sample);
-      accumulator = Select(keep, updated, accumulator);
+      for (Index v = 0; v < kTogether; ++v) accumulators[v] = A::Start();
     } else {
-      accumulator.Update(sample);
+#pragma GCC unroll 4
+      for (Index v = 0; v < kTogether; ++v) accumulators[v] = LoadState<A>(state, places[v].lane);
+    }
+    Vector index = first_index_;
+#pragma GCC unroll 4
+    for (Index v = 0; v < kTogether; ++v) {
+      PrepareIfNeeded(accumulators[v], SampleAt(places[v], 0, index), count_);
+    }
+    x_.JumpIfDue();
+    if constexpr (kCompares) y_.JumpIfDue();
+
+    Index row = 0;
+    if (!kIsMasked<A> || rows_.mask.data == nullptr) {
+      do {
+        PrefetchOneRow();
+#pragma GCC unroll 4
+        for (Index v = 0; v < kTogether; ++v) {
+          const SampleOf<D> sample = SampleAt(places[v], row, index);
+          if constexpr (kIsMasked<A>) {
+            accumulators[v].Update(sample, IsNumber(sample.x));
+          } else {
+            accumulators[v].Update(sample);
+          }
+        }
+        index = hn::Add(index, index_step_);
+      } while (++row < rows_.rows);
+    }
+    // What is left is the tail, or every row if there is a mask.
+    while (row < rows_.rows + (rows_.tail > 0 ? 1 : 0)) {
+      PrefetchOneRow();
+      const Index width = kIsMasked<A> && row < rows_.rows ? rows_.width : rows_.tail;
+#pragma GCC unroll 4
+      for (Index v = 0; v < kTogether; ++v)
+        UpdateSome(accumulators[v], places[v], row, width, index);
+      if (!kIsMasked<A>) break;
+      index = hn::Add(index, index_step_);
+      ++row;
+    }
+
+#pragma GCC unroll 4
+    for (Index v = 0; v < kTogether; ++v) {
+      const Place& place = places[v];
+      if (HWY_UNLIKELY(has_edge_) && rows_.width - place.column < kWidth) {
+        accumulators[v] = Select(hn::FirstN(D(), rows_.width - place.column), accumulators[v],
+                                 LoadState<A>(state, place.lane));
+      }
+      StoreState(accumulators[v], state, place.lane);
     }
   }
 
-  const Panel panel_;
-  const OperandReader<Loader> x_;
-  const OperandReader<Loader> y_;
-  const OperandReader<FromBool> mask_;
+  HWY_INLINE void PrefetchOneRow() {
+    x_.Step();
+    if constexpr (kCompares) y_.Step();
+  }
+
+  HWY_INLINE SampleOf<D> SampleAt(const Place& place, Index row, Vector index) const {
+    const Vector x = Loader::Load(D(), place.x + row * rows_.x.row_stride);
+    const Vector y = kCompares ? Loader::Load(D(), place.y + row * rows_.y.row_stride) : x;
+    return {x, y, index, keep_, flip_};
+  }
+
+  // Updates the lanes that lie within `width` and are not masked out.
+  HWY_INLINE void UpdateSome(A& accumulator, const Place& place, Index row, Index width,
+                             Vector index) const {
+    if (place.column >= width) return;
+    auto where = hn::FirstN(D(), std::min(width - place.column, kWidth));
+    const SampleOf<D> sample = SampleAt(place, row, index);
+    if constexpr (kIsMasked<A>) {
+      if (place.mask != nullptr) {
+        const std::byte* mask = place.mask + row * rows_.mask.row_stride;
+        if (!rows_.mask_is_by_row) {
+          const auto bytes = FromUint8::Load(hn::RebindToSigned<D>(), mask);
+          where = hn::AndNot(hn::RebindMask(D(), IsZero(bytes)), where);
+        } else if (*mask == std::byte{0}) {
+          return;
+        }
+      }
+      if (kHoldsFloats<D> && rows_.skip_nan) where = hn::And(IsNumber(sample.x), where);
+      accumulator.Update(sample, where);
+    } else {
+      UpdateWhere(where, accumulator, sample);
+    }
+  }
+
+  const FoldRows& rows_;
+  Prefetcher<kTogether * kWidth * Loader::kSize> x_;
+  Prefetcher<kTogether * kWidth * Loader::kSize> y_;
+  const bool has_edge_;  // Whether a row's last vector covers lanes that must stay as they are.
+  const Vector count_;
+  const Vector first_index_;
+  const Vector index_step_;
+  const Vector keep_;
+  const Vector flip_;
 };
 
 // Short groups spend more on loading and storing their state than on their elements, so here it
-// never leaves the registers. The panel's width is a multiple of kStatePadding.
-template <typename Accumulator, typename Finisher, typename Loader>
-void FoldWhole(const Panel& given, const FinishOptions& given_options, bool as_float32,
+// never leaves the registers. The width is a multiple of kStatePadding.
+template <typename A, typename Finisher, typename Loader>
+void FoldWhole(const FoldRows& given, const FoldOptions& given_options, bool as_float32,
                std::byte* output) {
-  constexpr Index kTogether = 2;
-  const Panel panel = given;
-  const FinishOptions options = given_options;
-  const OperandReader<Loader> reader(panel.x, panel);
-  for (Index lane = 0; lane < panel.width; lane += kTogether * kLanes) {
-    Accumulator accumulators[kTogether] = {Accumulator::Start(), Accumulator::Start()};
-    V index = Splat(0);
-    for (Index row = 0; row < panel.rows; ++row, index = hn::Add(index, Splat(1))) {
-      reader.PrefetchFor(0, row, lane);
-#pragma GCC unroll 2
-      for (Index v = 0; v < kTogether; ++v) {
-        const V x = reader.template Load<false>(0, row, lane + v * kLanes);
-        accumulators[v].Update(Sample{x, x, index});
-      }
-    }
+  using D = typename A::Tag;
+  constexpr Index kTogether = 2 * kLanes / kLanesOf<D>;
+  constexpr Index kBytes = 2 * kLanes * Loader::kSize;
+  const FoldRows rows = given;
+  const FoldOptions options = given_options;
+  const FoldRows::Operand& x = rows.x;
+  const auto upcoming = reinterpret_cast<std::uintptr_t>(x.upcoming ? x.upcoming : x.data);
+  // A buffer was gathered from one stretch of memory, and the next stretch is fetched in order.
+  const Index lane_stride = Loader::kSize * (x.is_in_cache ? rows.rows : 1);
+  const Index row_stride = x.is_in_cache ? kBytes : x.row_stride;
+  for (Index lane = 0; lane < rows.width; lane += 2 * kLanes) {
+    const auto sample = [&](Index v, Index row, VectorOf<D> index) HWY_ATTR {
+      const Index offset = row * x.row_stride + (lane + v * kLanesOf<D>)*Loader::kSize;
+      const auto value = Loader::Load(D(), x.data + offset);
+      return SampleOf<D>{value, value, index, SplatBits<D>(options.keep),
+                         SplatBits<D>(options.flip)};
+    };
+    A accumulators[kTogether];
+    auto index = hn::Zero(D());
 #pragma GCC unroll 2
     for (Index v = 0; v < kTogether; ++v) {
-      const V answer = Answer<Finisher>(accumulators[v], panel.rows, options);
-      const hn::Rebind<float, Floats> narrow;
-      if (as_float32) {
-        hn::StoreU(hn::DemoteTo(narrow, answer), narrow,
-                   reinterpret_cast<float*>(output) + lane + v * kLanes);
+      accumulators[v] = A::Start();
+      PrepareIfNeeded(accumulators[v], sample(v, 0, index), SplatNumber<D>(rows.rows));
+    }
+    for (Index row = 0; row < rows.rows; ++row, index = hn::Add(index, SplatNumber<D>(1))) {
+      Prefetch<kBytes>(upcoming + lane * lane_stride + row * row_stride);
+#pragma GCC unroll 2
+      for (Index v = 0; v < kTogether; ++v) accumulators[v].Update(sample(v, row, index));
+    }
+#pragma GCC unroll 2
+    for (Index half = 0; half < 2; ++half) {
+      V answer;
+      if constexpr (kIsNarrow<D>) {
+        const State fields{reinterpret_cast<std::byte*>(accumulators), sizeof(V)};
+        answer = Answer<Finisher>(LoadWide<A>(fields, half * kLanes), rows.rows, options);
       } else {
-        hn::StoreU(answer, Floats(), reinterpret_cast<double*>(output) + lane + v * kLanes);
+        answer = Answer<Finisher>(accumulators[half], rows.rows, options);
+      }
+      const Index first = lane + half * kLanes;
+      if (as_float32) {
+        StoreBits(hn::DemoteTo(hn::Rebind<float, Floats>(), answer),
+                  output + first * sizeof(float));
+      } else {
+        StoreBits(answer, output + first * sizeof(double));
       }
     }
   }
 }
 
-}  // namespace reaxis::HWY_NAMESPACE
+}  // namespace reaxis::folding::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

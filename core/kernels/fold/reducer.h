@@ -1,6 +1,12 @@
-// A reduction as four kernels: start, update, merge and finish. They work on many lanes at once,
-// each with a running state of a few 64-bit fields. What a lane gets from them depends only on the
-// elements that it is given and their order, never on its place or its neighbours.
+// A reduction as a set of kernels. They work on many lanes at once, each with a running state of a
+// few fields. What a lane gets from them depends only on the elements that it is given and on their
+// order, never on its place or its neighbours.
+//
+//   start, Update   fill the lanes of one block with its elements
+//   merge_lanes     brings a block's lanes down to one for each group
+//   widen           gives that lane 64-bit fields, if they had 32 bits
+//   merge_blocks    adds the block to the total of the blocks before it
+//   finish          turns a total into the answer
 #pragma once
 
 #include <cstddef>
@@ -11,26 +17,36 @@
 
 namespace reaxis {
 
-// Field f of lane i is fields[f * stride + i]. After the lanes of each field, and after the output
-// of finish, come kStatePadding more that the kernels may overwrite.
+// Field f of lane i is at data + f * stride + i * width. After the lanes of each field, and after
+// the output of finish, there is room for kStatePadding more, which the kernels may overwrite.
 struct State {
-  State From(Index lane) const { return {fields + lane, stride}; }
+  static constexpr Index kWidestField = 8;
 
-  double* fields;
+  State From(Index lane) const { return {data + lane * width, stride, width}; }
+  State FromField(Index field) const { return {data + field * stride, stride, width}; }
+
+  std::byte* data;
   Index stride;
+  Index width = kWidestField;
 };
 
 inline constexpr Index kStatePadding = 32;
 
-// Element (batch, row, i) goes to lane batch * batch_lanes + i, for each i below `width`.
-struct Panel {
+// A block has at most this many elements, so that sums of 16-bit integers fit in 32-bit fields.
+inline constexpr Index kLargestBlock = 32 << 10;
+
+// The elements of one update. Element (batch, row, i) goes to lane batch * batch_lanes + i.
+struct FoldRows {
   // A row is contiguous. Strides are in bytes, and not negative.
   struct Operand {
     const std::byte* data = nullptr;
     Index batch_stride = 0;
     Index row_stride = 0;
-    // What to prefetch while a buffer is read. Otherwise it is the data further on.
+    // The kernels load whole vectors, and so may read past a row, but never from here on.
+    const std::byte* limit = nullptr;
+    // Where the next update will read, if that is known. It is prefetched during this one.
     const std::byte* upcoming = nullptr;
+    bool is_in_cache = false;  // Then the whole update has time to prefetch `upcoming`.
   };
 
   Operand x;
@@ -38,17 +54,21 @@ struct Panel {
   Operand mask;                 // Of bool, if there is one.
   bool mask_is_by_row = false;  // It has one byte for each row, which decides for all of it.
   bool skip_nan = false;
+  // Whether the lanes start here, without a call of `start`. The lanes that follow them in the
+  // state are then spoilt, so updates must start lanes in ascending order.
+  bool starts = false;
   Index batches = 1;
-  Index rows = 1;
+  Index rows = 1;  // At least one.
   Index width = 1;
+  Index tail = 0;  // The width of one more row in each batch, which is less than `width`.
   Index batch_lanes = 0;
-  // What the arg ops call the elements of the first row, and how much more for each row after it.
+  // For the arg ops: the place in its block of the first row, and the step to each later row.
   Index first_index = 0;
   Index index_step = 1;
 };
 
 // Row r of x meets column c of y in lane r * columns + c. Both are dense, with 64-bit elements.
-struct PairPanel {
+struct PairMatrices {
   static constexpr Index kMostDepth = 128;
   // Compensating every float64 product would take seven times as long as a plain one. Runs of this
   // length are summed plainly instead, which errs no more than the leaves of pairwise summation do.
@@ -59,41 +79,57 @@ struct PairPanel {
   Index rows;
   Index depth;
   Index columns;
-  // Only after a panel that says so may the state be used for anything but another of this shape.
+  // Until an update says that it is the last, the state is fit only for more updates of this shape.
   bool is_last;
 };
 
-// What finishing needs to know beside the state.
-struct FinishOptions {
+// What the kernels need to know of a reduction beside its elements.
+struct FoldOptions {
   double ddof = 0;
   // What min or max gives for no elements, as the bits of an output.
   std::uint64_t empty = 0;
+  // The kernels for extremes look for the greatest of (bits & keep) ^ flip, so that one kernel
+  // serves min, max and linf. Lanes of 32 bits use the upper half of each.
+  std::uint64_t keep = ~std::uint64_t{0};
+  std::uint64_t flip = 0;
   // The precision of the dtype in which mean returns, for bias.
   int fraction_bits = 52;
   int lowest_exponent = 0;
 };
 
-struct Reducer {
-  DType input;   // What update takes. Other dtypes are cast to it first.
-  DType output;  // What finish gives: float64, int64 or uint64.
-  Index fields;
-  FinishOptions options;
+namespace folding {
+struct UpdateCall;
+}
 
-  void (*start)(State state, Index lanes);
-  void (*update)(State state, const Panel& panel);
-  // Takes the place of `update` for all pairs. The bits are the same however the depth is cut at
-  // multiples of PairPanel::kRun.
-  void (*update_pairs)(State state, const PairPanel& panel);
-  // `index_shift` is added to the indices that `later` holds. The lanes of `later` may follow
-  // those of `state` directly, and are then spoilt.
-  void (*merge)(State state, State later, Index lanes, Index index_shift);
+struct Reducer {
+  // `index_shift` is added to the indices that `later` holds. The two may be parts of one state.
+  using Merge = void (*)(const State& state, const State& later, Index lanes, Index index_shift);
+
+  void Update(const State& state, const FoldRows& rows) const;
+
+  DType input;               // What Update takes. Other dtypes are cast to it first.
+  DType output;              // What finish gives: float64, int64 or uint64.
+  Index fields;              // The most that a lane has, before or after widening.
+  Index lane_fields;         // Those that it has before.
+  Index lane_width;          // The bytes in each of those.
+  Index lanes_together = 1;  // That the update kernel takes down the rows at once.
+  FoldOptions options;
+
+  void (*start)(const State& state, Index lanes);
+  void (*update)(const State& state, const folding::UpdateCall& call);
+  // Takes the place of Update for all pairs. The bits are the same however the depth is cut at
+  // multiples of PairMatrices::kRun.
+  void (*update_pairs)(const State& state, const PairMatrices& matrices);
+  Merge merge_lanes;
+  void (*widen)(const State& state, Index lanes);  // In place. Null if the fields are wide.
+  Merge merge_blocks;
   // `count` is the size of a group; a masked reducer has counted for itself.
-  void (*finish)(State state, Index lanes, Index count, const FinishOptions& options,
+  void (*finish)(const State& state, Index lanes, Index count, const FoldOptions& options,
                  std::byte* output);
-  // Start, update and finish in one, for a panel of one batch that holds the whole of its groups
-  // and whose width is a multiple of kStatePadding. With `as_float32` it also casts a float64
-  // output. Null where there is no such kernel.
-  void (*fold_whole)(const Panel& panel, const FinishOptions& options, bool as_float32,
+  // All of the above in one, for one batch that holds the whole of its groups and whose width is a
+  // multiple of kStatePadding. With `as_float32` it also casts a float64 output. Null where there
+  // is no such kernel.
+  void (*fold_whole)(const FoldRows& rows, const FoldOptions& options, bool as_float32,
                      std::byte* output);
 };
 

@@ -10,62 +10,53 @@
 
 #include "core/kernels/fold/reducer.h"
 #include "core/kernels/fold/totals-inl.h"
-#include "hwy/contrib/math/math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace reaxis::HWY_NAMESPACE {
-
-// Terms.
-struct Element {
-  static HWY_INLINE V Of(const Sample& sample) { return sample.x; }
-};
-struct Magnitude {
-  static HWY_INLINE V Of(const Sample& sample) { return hn::Abs(sample.x); }
-};
-struct Nonzero {
-  static HWY_INLINE V Of(const Sample& sample) { return OneUnless(IsZero(sample.x)); }
-};
+namespace reaxis::folding::HWY_NAMESPACE {
 
 // Finishers of a SumOf.
-template <DType kType>
-struct TheTotal {
-  static constexpr DType kOutput = kType;
-  static HWY_INLINE V Finish(const auto& sum, V, const FinishOptions&) { return sum.total.Value(); }
+struct TheTotal : GivesFloat {
+  static HWY_INLINE V Finish(const auto& sum, V, const FoldOptions&) { return sum.total.Value(); }
+};
+struct TheInteger : GivesInteger {
+  static HWY_INLINE V Finish(const auto& sum, V, const FoldOptions&) {
+    return AsFloats(sum.total.sum);
+  }
 };
 struct TheMean : GivesFloat {
-  static HWY_INLINE V Finish(const auto& sum, V count, const FinishOptions&) {
+  static HWY_INLINE V Finish(const auto& sum, V count, const FoldOptions&) {
     return hn::Div(sum.total.Value(), count);
   }
 };
 struct TheRoot : GivesFloat {
-  static HWY_INLINE V Finish(const auto& sum, V, const FinishOptions&) { return sum.total.Root(); }
+  static HWY_INLINE V Finish(const auto& sum, V, const FoldOptions&) { return sum.total.Root(); }
 };
 struct TheRootOrOne : GivesFloat {
-  static HWY_INLINE V Finish(const auto& sum, V, const FinishOptions&) {
+  static HWY_INLINE V Finish(const auto& sum, V, const FoldOptions&) {
     const V root = sum.total.Root();
     return hn::IfThenElse(IsZero(root), Splat(1), root);
   }
 };
 struct TheCount : GivesInteger {
-  static HWY_INLINE V Finish(const auto& sum, V, const FinishOptions&) {
-    return WholeToInteger(sum.total.Value());
+  static HWY_INLINE V Finish(const auto& sum, V, const FoldOptions&) {
+    return AsFloats(WholeToInteger(sum.total.sum));
   }
 };
 struct AnyCounted : GivesInteger {
-  static HWY_INLINE V Finish(const auto& sum, V, const FinishOptions&) {
-    return WholeToInteger(OneUnless(IsZero(sum.total.Value())));
+  static HWY_INLINE V Finish(const auto& sum, V, const FoldOptions&) {
+    return AsFloats(WholeToInteger(OneUnless(IsZero(sum.total.Value()))));
   }
 };
 struct AllCounted : GivesInteger {
-  static HWY_INLINE V Finish(const auto& sum, V count, const FinishOptions&) {
-    return WholeToInteger(OneWhere(hn::Eq(sum.total.Value(), count)));
+  static HWY_INLINE V Finish(const auto& sum, V count, const FoldOptions&) {
+    return AsFloats(WholeToInteger(OneWhere(hn::Eq(sum.total.Value(), count))));
   }
 };
 
 // The sum less `count` times the mean, as mean returns it.
 struct TheBias : GivesFloat {
   static HWY_INLINE V Finish(const SumOf<CompensatedTotal, Element>& sum, V count,
-                             const FinishOptions& options) {
+                             const FoldOptions& options) {
     const CompensatedTotal& total = sum.total;
     V mean = hn::Div(total.Value(), count);
     if (options.fraction_bits < 52) {
@@ -84,16 +75,29 @@ struct TheBias : GivesFloat {
 
 // Variance of float32 and narrower: sums of the distances from a shift, and of their squares. The
 // shift starts as the first element, so values that differ only in their last bits lose nothing,
-// and each merge moves it to the mean, so an outlier in first place spoils no more than a block.
+// and merging blocks moves it to the mean, so an outlier in first place spoils no more than a
+// block.
 struct ShiftedMoments {
+  using Tag = Floats;
+
   static HWY_INLINE ShiftedMoments Start() { return {Splat(0), Splat(0), Splat(0), Splat(0)}; }
 
+  HWY_INLINE void Prepare(const Sample& first, V elements) {
+    shift = hn::IfThenElse(IsZero(count), first.x, shift);
+    count = hn::Add(count, elements);
+  }
+
   HWY_INLINE void Update(const Sample& sample) {
-    shift = hn::IfThenElse(IsZero(count), sample.x, shift);
     const V distance = hn::Sub(sample.x, shift);
-    count = hn::Add(count, Splat(1));
     sum = hn::Add(sum, distance);
     squares = hn::MulAdd(distance, distance, squares);
+  }
+
+  HWY_INLINE void MergeLane(ShiftedMoments later) {
+    shift = hn::IfThenElse(IsZero(count), later.shift, shift);
+    later.MoveTo(shift);
+    *this = {shift, hn::Add(count, later.count), hn::Add(sum, later.sum),
+             hn::Add(squares, later.squares)};
   }
 
   HWY_INLINE void Merge(ShiftedMoments later) {
@@ -126,9 +130,11 @@ struct ShiftedMoments {
   V squares;
 };
 
-// Variance of float64 and integers: Welford's method, and Chan's to merge. The mean keeps what its
-// updates round away, or values that differ only in their last bits would lose their spread.
+// Variance of float64 and wide integers: Welford's method, and Chan's to merge. The mean keeps what
+// its updates round away, or values that differ only in their last bits would lose their spread.
 struct WelfordMoments {
+  using Tag = Floats;
+
   static HWY_INLINE WelfordMoments Start() {
     return {Splat(0), CompensatedTotal::Start(), CompensatedTotal::Start(), Splat(0)};
   }
@@ -136,10 +142,17 @@ struct WelfordMoments {
   HWY_INLINE void Update(const Sample& sample) {
     const V surprise = hn::Sub(hn::Sub(sample.x, mean.sum), mean.lost);
     count = hn::Add(count, Splat(1));
-    const V step = hn::Mul(surprise, hn::Div(Splat(1), count));
-    mean.Add(step);
-    squares.AddProduct(surprise, hn::Sub(surprise, step));
-    poison = hn::Add(poison, hn::Sub(sample.x, sample.x));
+    const V share = hn::Div(Splat(1), count);
+    AddProductQuickly(mean, surprise, share);
+    AddProductQuickly(squares, surprise, hn::NegMulAdd(surprise, share, surprise));
+    poison = hn::MulAdd(sample.x, Splat(0), poison);
+  }
+
+  // Kahan's sum takes half the work of Knuth's. All that it can lose is a rounding of the product.
+  static HWY_INLINE void AddProductQuickly(CompensatedTotal& total, V a, V b) {
+    const V term = hn::MulAdd(a, b, total.lost);
+    const V next = hn::Add(total.sum, term);
+    total = {next, hn::Sub(term, hn::Sub(next, total.sum))};
   }
 
   HWY_INLINE void Merge(const WelfordMoments& later) {
@@ -171,18 +184,20 @@ struct WelfordMoments {
 };
 
 struct TheVariance : GivesFloat {
-  static HWY_INLINE V Finish(const auto& moments, V count, const FinishOptions& options) {
+  static HWY_INLINE V Finish(const auto& moments, V count, const FoldOptions& options) {
     return moments.Variance(count, hn::Max(hn::Sub(count, Splat(options.ddof)), Splat(0)));
   }
 };
 struct TheDeviation : GivesFloat {
-  static HWY_INLINE V Finish(const auto& moments, V count, const FinishOptions& options) {
+  static HWY_INLINE V Finish(const auto& moments, V count, const FoldOptions& options) {
     return hn::Sqrt(TheVariance::Finish(moments, count, options));
   }
 };
 
 // The exponent is kept apart, so that no partial product overflows or vanishes.
 struct FloatProduct {
+  using Tag = Floats;
+
   static HWY_INLINE FloatProduct Start() { return {Splat(1), Splat(0)}; }
 
   HWY_INLINE void Update(const Sample& sample) {
@@ -210,7 +225,7 @@ struct FloatProduct {
 };
 
 struct TheFloatProduct : GivesFloat {
-  static HWY_INLINE V Finish(const FloatProduct& product, V, const FinishOptions&) {
+  static HWY_INLINE V Finish(const FloatProduct& product, V, const FoldOptions&) {
     // In two steps, since one float64 cannot hold every power that matters.
     const IntegerV power =
         hn::Min(hn::Max(AsIntegers(product.exponent), SplatInteger(-2000)), SplatInteger(2000));
@@ -222,45 +237,7 @@ struct TheFloatProduct : GivesFloat {
   }
 };
 
-struct WrappingProduct {
-  static HWY_INLINE WrappingProduct Start() { return {{AsFloats(SplatInteger(1))}}; }
-  HWY_INLINE void Update(const Sample& sample) { Merge({{sample.x}}); }
-  HWY_INLINE void Merge(const WrappingProduct& later) {
-    total.sum = WrappingTotal::Multiply(total.sum, later.total.sum);
-  }
-
-  WrappingTotal total;
-};
-
-// The sum of exponentials is exp(greatest) * (1 + rest).
-struct Exponentials {
-  static HWY_INLINE Exponentials Start() { return {Splat(-kInfinity), CompensatedTotal::Start()}; }
-  HWY_INLINE void Update(const Sample& sample) { Merge({sample.x, CompensatedTotal::Start()}); }
-
-  HWY_INLINE void Merge(const Exponentials& later) {
-    const M rises = hn::Or(hn::Gt(later.greatest, greatest), hn::Not(IsNumber(later.greatest)));
-    // Infinite and NaN elements decide the answer through `greatest` alone.
-    const V drop = hn::Neg(hn::Abs(hn::Sub(later.greatest, greatest)));
-    const M counts = hn::Gt(drop, Splat(-700));
-    const V ratio = hn::IfThenElseZero(counts, hn::Exp(Floats(), hn::IfThenElseZero(counts, drop)));
-    const V lesser = hn::IfThenElse(rises, rest.Value(), later.rest.Value());
-    rest = {hn::IfThenElse(rises, later.rest.sum, rest.sum),
-            hn::IfThenElse(rises, later.rest.lost, rest.lost)};
-    rest.Add(hn::MulAdd(lesser, ratio, ratio));
-    greatest = hn::IfThenElse(rises, later.greatest, greatest);
-  }
-
-  V greatest;
-  CompensatedTotal rest;
-};
-
-struct TheLogarithm : GivesFloat {
-  static HWY_INLINE V Finish(const Exponentials& sum, V, const FinishOptions&) {
-    return hn::Add(sum.greatest, hn::Log1p(Floats(), sum.rest.Value()));
-  }
-};
-
-}  // namespace reaxis::HWY_NAMESPACE
+}  // namespace reaxis::folding::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

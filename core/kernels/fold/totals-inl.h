@@ -9,23 +9,45 @@
 #include "core/kernels/fold/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace reaxis::HWY_NAMESPACE {
+namespace reaxis::folding::HWY_NAMESPACE {
+
+// Signed overflow is undefined on some targets, so these go through unsigned lanes.
+template <typename Vector>
+HWY_INLINE Vector WrappingAdd(Vector a, Vector b) {
+  const hn::RebindToUnsigned<hn::DFromV<Vector>> d;
+  return hn::BitCast(hn::DFromV<Vector>(), hn::Add(hn::BitCast(d, a), hn::BitCast(d, b)));
+}
+HWY_INLINE IntegerV WrappingMultiply(IntegerV a, IntegerV b) {
+  const hn::RebindToUnsigned<Integers> d;
+  return hn::BitCast(Integers(), hn::Mul(hn::BitCast(d, a), hn::BitCast(d, b)));
+}
+
+// A sum with nothing beside it. Integers wrap.
+template <typename D>
+struct Plain {
+  using Tag = D;
+
+  static HWY_INLINE Plain Start() { return {hn::Zero(D())}; }
+  HWY_INLINE void Add(VectorOf<D> term) {
+    sum = kHoldsFloats<D> ? hn::Add(sum, term) : WrappingAdd(sum, term);
+  }
+  HWY_INLINE void AddProduct(V a, V b) { sum = hn::MulAdd(a, b, sum); }
+  HWY_INLINE void Merge(const Plain& later) { Add(later.sum); }
+  static HWY_INLINE Plain<Widened<D>> Widen(NarrowFields<D>& fields) { return {fields.Next()}; }
+  HWY_INLINE V Value() const { return ToFloats(sum); }
+  HWY_INLINE V Root() const { return hn::Sqrt(Value()); }
+
+  VectorOf<D> sum;
+};
 
 // For float32 and narrower, where float64 has 29 bits to spare.
-struct PlainTotal {
-  static HWY_INLINE PlainTotal Start() { return {Splat(0)}; }
-  HWY_INLINE void Add(V term) { sum = hn::Add(sum, term); }
-  HWY_INLINE void AddProduct(V a, V b) { sum = hn::MulAdd(a, b, sum); }
-  HWY_INLINE void Scale(V factor) { sum = hn::Mul(sum, factor); }
-  HWY_INLINE void Merge(const PlainTotal& later) { Add(later.sum); }
-  HWY_INLINE V Value() const { return sum; }
-
-  V sum;
-};
+using PlainTotal = Plain<Floats>;
 
 // For float64: keeps what each addition rounds away (Knuth's two-sum), so that the error does not
 // grow with the number of terms.
 struct CompensatedTotal {
+  using Tag = Floats;
+
   static HWY_INLINE CompensatedTotal Start() { return {Splat(0), Splat(0)}; }
   HWY_INLINE void Add(V term) {
     const V next = hn::Add(sum, term);
@@ -51,33 +73,17 @@ struct CompensatedTotal {
   V lost;
 };
 
-// Of 64-bit integers, signed or not.
-struct WrappingTotal {
-  using Unsigned = hn::RebindToUnsigned<Floats>;
+// A sum of squares of float32 or int32, which float64 holds whatever their size.
+template <typename Total>
+struct UnscaledSquares {
+  using Tag = Floats;
 
-  static HWY_INLINE WrappingTotal Start() { return {Splat(0)}; }
-  static HWY_INLINE V Multiply(V a, V b) {
-    return hn::BitCast(Floats(), hn::Mul(hn::BitCast(Unsigned(), a), hn::BitCast(Unsigned(), b)));
-  }
-  HWY_INLINE void Add(V term) {
-    sum =
-        hn::BitCast(Floats(), hn::Add(hn::BitCast(Unsigned(), sum), hn::BitCast(Unsigned(), term)));
-  }
-  HWY_INLINE void AddProduct(V a, V b) { Add(Multiply(a, b)); }
-  HWY_INLINE void Merge(const WrappingTotal& later) { Add(later.sum); }
-  HWY_INLINE V Value() const { return sum; }
-
-  V sum;
-};
-
-// A sum of squares of float32 or narrower, which float64 holds whatever their size.
-struct PlainSquares {
-  static HWY_INLINE PlainSquares Start() { return {PlainTotal::Start()}; }
+  static HWY_INLINE UnscaledSquares Start() { return {Total::Start()}; }
   HWY_INLINE void Add(V x) { total.AddProduct(x, x); }
-  HWY_INLINE void Merge(const PlainSquares& later) { total.Merge(later.total); }
+  HWY_INLINE void Merge(const UnscaledSquares& later) { total.Merge(later.total); }
   HWY_INLINE V Root() const { return hn::Sqrt(total.Value()); }
 
-  PlainTotal total;
+  Total total;
 };
 
 // The power of two in which a lane counts float64 values, so that their squares neither overflow
@@ -103,6 +109,8 @@ struct Unit {
 };
 
 struct ScaledSquares {
+  using Tag = Floats;
+
   static HWY_INLINE ScaledSquares Start() { return {Unit::Start(), CompensatedTotal::Start()}; }
 
   // Returns what Unit::Fit does.
@@ -126,17 +134,42 @@ struct ScaledSquares {
   CompensatedTotal total;
 };
 
+// A term is what an accumulator makes of a sample.
+struct Element {
+  template <typename D>
+  static HWY_INLINE VectorOf<D> Of(const SampleOf<D>& sample) {
+    return sample.x;
+  }
+};
+struct Magnitude {
+  template <typename D>
+  static HWY_INLINE VectorOf<D> Of(const SampleOf<D>& sample) {
+    return hn::Abs(sample.x);
+  }
+};
+struct Nonzero {
+  template <typename D>
+  static HWY_INLINE VectorOf<D> Of(const SampleOf<D>& sample) {
+    return hn::IfThenZeroElse(IsZero(sample.x), SplatNumber<D>(1));
+  }
+};
+
 // The accumulator that adds Term::Of(sample) to a total, or its square to a sum of squares.
 template <typename Total, typename Term>
 struct SumOf {
+  using Tag = typename Total::Tag;
+
   static HWY_INLINE SumOf Start() { return {Total::Start()}; }
-  HWY_INLINE void Update(const Sample& sample) { total.Add(Term::Of(sample)); }
+  HWY_INLINE void Update(const SampleOf<Tag>& sample) { total.Add(Term::Of(sample)); }
   HWY_INLINE void Merge(const SumOf& later) { total.Merge(later.total); }
+  static HWY_INLINE auto Widen(NarrowFields<Tag>& fields) {
+    return SumOf<decltype(Total::Widen(fields)), Element>{Total::Widen(fields)};
+  }
 
   Total total;
 };
 
-}  // namespace reaxis::HWY_NAMESPACE
+}  // namespace reaxis::folding::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif
