@@ -3,3 +3,7 @@ reaxis_library(plan
           rows.cc rows_boxes.cc schedule.cc uses.cc view.cc
           lower_order.cc order_passes.cc scan_boxes.cc
   DEPS reaxis_ops)
+
+# GCC 12 merges the identical code of two InlinedVectors, and then finds one of them out of bounds.
+set_source_files_properties(elementwise.cc lower_fold.cc PROPERTIES
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-array-bounds>)
