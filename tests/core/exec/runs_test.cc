@@ -190,6 +190,42 @@ TEST(Run, CallersTogetherUseNoMoreThreadsThanThereAre) {
   }
 }
 
+TEST(Run, ALongJobStepsAsideForBriefWork) {
+  // Enough for the job to count as long, and to have time in hand for waiting.
+  constexpr int kEarlyTasks = 300;
+  constexpr Index kBytes = Index{1} << 50;
+  for (const int threads : {1, 2}) {
+    Workers workers(threads);
+    const RunOptions options;
+    std::atomic<int> tasks = 0;
+    std::atomic<bool> is_served = false;
+    const RunOptions until_served{
+        .interrupt = [&] { return is_served ? absl::CancelledError("") : absl::OkStatus(); }};
+    std::atomic<int> tasks_ahead_of_it = 0;
+    const std::jthread long_job([&] {
+      const auto work = [&](TaskQueue& queue) {
+        while (queue.Claim()) {
+          if (++tasks > kEarlyTasks && workers.has_brief_work()) ++tasks_ahead_of_it;
+          std::this_thread::sleep_for(std::chrono::milliseconds(1));
+        }
+      };
+      EXPECT_TRUE(
+          absl::IsCancelled(TaskRunner(workers, until_served).Share(1 << 20, kBytes, work)));
+    });
+    while (tasks < kEarlyTasks) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    for (int call = 0; call < 3; ++call) {
+      const auto work = [](TaskQueue& queue) {
+        while (queue.Claim()) continue;
+      };
+      EXPECT_TRUE(TaskRunner(workers, options).Share(2, kBytes, work).ok());
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    }
+    is_served = true;
+    // A thread may have claimed a task just as each call came. A whole turn has dozens.
+    EXPECT_LE(tasks_ahead_of_it, 3 * threads);
+  }
+}
+
 TEST(Run, ScatteredReadsAreAnnounced) {
   class AttentiveStore final : public Store {
    public:
