@@ -11,7 +11,7 @@ namespace reaxis::server {
 namespace {
 
 // Loopback brings a few MiB in this time. A read that ends sooner is never looked at.
-constexpr std::chrono::milliseconds kRound{2};
+constexpr std::chrono::milliseconds kTimeBetweenLooks{2};
 // The guard rests this many times as long as it works, however many connections there are.
 constexpr int kRestRatio = 8;
 
@@ -79,7 +79,7 @@ OversizeGuard::~OversizeGuard() {
 
 void OversizeGuard::Patrol() {
   std::unique_lock lock(mutex_);
-  Duration rest = kRound;
+  Duration rest = kTimeBetweenLooks;
   while (!wake_.wait_for(lock, rest, [this] { return stopping_; })) {
     if (!std::exchange(read_lately_, false) && reads_ == 0) {
       asleep_ = true;
@@ -99,7 +99,7 @@ void OversizeGuard::Patrol() {
     if (total_excess > tolerated_) {
       for (Peer* peer : suspects) EndLikeliestSender(*peer);
     }
-    rest = std::max<Duration>(kRound, kRestRatio * (ThreadProcessorTime() - before));
+    rest = std::max<Duration>(kTimeBetweenLooks, kRestRatio * (ThreadProcessorTime() - before));
   }
 }
 
@@ -124,7 +124,7 @@ void OversizeGuard::FindSockets(std::unique_lock<std::mutex>& lock) {
 }
 
 bool OversizeGuard::HasSlowRead(const Peer& peer) const {
-  const Clock::time_point slow_since = Clock::now() - kRound;
+  const Clock::time_point slow_since = Clock::now() - kTimeBetweenLooks;
   return std::ranges::any_of(peer.calls, [slow_since](const Call* call) {
     return call->read_start_ && *call->read_start_ < slow_since;
   });

@@ -2,6 +2,8 @@
 
 A pass is remembered under a hash of clang-tidy's version and settings, the compile command and
 every file that the source includes. Paths count from the project's root, so clones share passes.
+
+Most of the time goes into the headers, so the sources of one CMake target are checked as one file.
 """
 
 import argparse
@@ -11,19 +13,21 @@ import hashlib
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
 # The compile commands are GCC's, with warnings that Clang does not know.
-TIDY = ["clang-tidy-19", "--quiet", f"-p={BUILD}", "--extra-arg=-Wno-unknown-warning-option"]
+TIDY = ["clang-tidy-19", "--quiet", "--extra-arg=-Wno-unknown-warning-option"]
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, order=True)
 class Unit:
     source: Path
     command: str
@@ -65,8 +69,7 @@ def select(files: set[Path]) -> list[Unit]:
             if not users:
                 sys.exit(f"{file.relative_to(ROOT)} is part of no CMake target")
             chosen.append(min(users, key=lambda unit: len(unit.inputs)))
-    # The slowest start first, so that the cores finish together.
-    return sorted(chosen, key=lambda unit: -len(unit.inputs))
+    return chosen
 
 
 @functools.cache
@@ -83,11 +86,30 @@ def key(unit: Unit, version: str) -> str:
     return hashlib.sha256("\n".join([version, command, *inputs]).encode()).hexdigest()
 
 
-def passes(unit: Unit, stamp: Path) -> bool:
-    tidy = subprocess.run([*TIDY, unit.source], check=False, capture_output=True, text=True)
-    if tidy.returncode == 0:
-        stamp.touch()
-    else:
+def flags(unit: Unit) -> tuple[str, ...]:
+    """The compile command between the compiler and `-o OBJECT -c SOURCE`."""
+    return tuple(shlex.split(unit.command)[1:-4])
+
+
+def batches(units: Iterable[Unit]) -> list[list[Unit]]:
+    together: dict[object, list[Unit]] = {}
+    for unit in units:
+        target = re.findall(r"\S+\.dir/", unit.command)[0]
+        # Such a source includes itself once for each SIMD target.
+        is_alone = "foreach_target.h" in unit.source.read_text()
+        together.setdefault(unit if is_alone else (target, flags(unit)), []).append(unit)
+    # The slowest start first, so that the cores finish together.
+    return sorted(together.values(), key=lambda batch: -sum(len(unit.inputs) for unit in batch))
+
+
+def passes(batch: list[Unit]) -> bool:
+    with tempfile.NamedTemporaryFile("w", suffix=".cc", dir=BUILD) as joined:
+        joined.writelines(f'#include "{unit.source}"  // NOLINT\n' for unit in sorted(batch))
+        joined.flush()
+        source = joined.name if len(batch) > 1 else batch[0].source
+        command = [*TIDY, str(source), "--", *flags(batch[0])]
+        tidy = subprocess.run(command, check=False, capture_output=True, text=True, cwd=BUILD)
+    if tidy.returncode != 0:
         print(tidy.stdout or tidy.stderr, end="", flush=True)
     return tidy.returncode == 0
 
@@ -104,8 +126,15 @@ def main() -> int:
     stamps = {unit: options.cache / key(unit, version) for unit in units}
     due = {unit: stamp for unit, stamp in stamps.items() if not stamp.exists()}
     print(f"{len(due)} to check, {len(units) - len(due)} unchanged since they passed", flush=True)
+
+    def check(batch: list[Unit]) -> bool:
+        if passed := passes(batch):
+            for unit in batch:
+                due[unit].touch()
+        return passed
+
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(passes, due.keys(), due.values()))
+        results = list(pool.map(check, batches(due)))
     return 0 if all(results) else 1
 
 

@@ -22,7 +22,7 @@ constexpr Index kScanTileElements = 2048;
 constexpr Index kMostTileColumns = 512;
 
 // A tile is a few whole matrices, or some rows of some columns of one.
-Shape ChooseTile(const Shape& extents, DimensionIndex axis) {
+Shape ChooseScanTile(const Shape& extents, DimensionIndex axis) {
   const Shape row(extents.begin() + axis + 1, extents.end());
   const Shape columns = FirstRun(row, kMostTileColumns);
   if (columns == row) return FirstRun(extents, kScanTileElements);
@@ -98,7 +98,7 @@ class StripScanner {
 
 absl::Status ScanStrips(const Pass& pass, const ScanBox& box, TaskRunner& runner) {
   const DimensionIndex axis = pass.scan->axis;
-  Shape strip = ChooseTile(box.extents, axis);
+  Shape strip = ChooseScanTile(box.extents, axis);
   const Index rows = std::exchange(strip[axis], box.extents[axis]);
   const BoxGrid strips(Box::Whole(box.extents), strip);
   const Index bytes = WorkInBytes(pass, ElementCount(box.extents));

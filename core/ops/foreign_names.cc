@@ -108,7 +108,7 @@ constexpr Translation kExpressions[] = {
     {"logicalor", "(x != 0) | (@other != 0)"},
 };
 
-constexpr Translation kReductions[] = {
+constexpr Translation kForeignReductions[] = {
     {"amax maximum", "max"},
     {"amin minimum", "min"},
     {"aminmax minmax", "[min,max]"},
@@ -122,7 +122,7 @@ constexpr Translation kReductions[] = {
     {"sumsquare", "", "that is map(sum(x * x))"},
 };
 
-constexpr Translation kComparisons[] = {
+constexpr Translation kForeignComparisons[] = {
     {"cosine", "", "SciPy's cosine is cosine_distance, and PyTorch's is cosine_similarity"},
     {"cityblock l1", "manhattan"},
     {"l2 pairwisedistance", "euclidean"},
@@ -210,7 +210,7 @@ std::optional<std::string> TranslateReduction(std::string_view kind, std::string
   }
   if (plain.starts_with("reduce")) plain.remove_prefix(std::string_view("reduce").size());
   if (const auto op = Match(plain, names)) return Instead(Cat(before, *op, after));
-  return LookUp(kReductions, plain, before, after);
+  return LookUp(kForeignReductions, plain, before, after);
 }
 
 }  // namespace
@@ -233,8 +233,8 @@ std::optional<std::string> Translate(std::string_view kind, std::string_view nam
     }
   }
   if (!hint) {
-    hint =
-        kind == "comparison" ? LookUp(kComparisons, plain) : TranslateReduction(kind, plain, valid);
+    hint = kind == "comparison" ? LookUp(kForeignComparisons, plain)
+                                : TranslateReduction(kind, plain, valid);
   }
   return !hint && Lists(kLookalikes, plain) ? "" : hint;
 }

@@ -47,7 +47,7 @@ std::optional<Number> ParseDigits(std::string_view written) {
   return absl::SimpleAtod(text, &real) ? std::optional(Number::Real(real)) : std::nullopt;
 }
 
-std::optional<bool> Compare(std::string_view symbol, auto left, auto right) {
+std::optional<bool> CompareNumbers(std::string_view symbol, auto left, auto right) {
   if (symbol == "<") return left < right;
   if (symbol == "<=") return left <= right;
   if (symbol == ">") return left > right;
@@ -75,7 +75,7 @@ std::pair<Number, Number> FloorDivide(const Number& a, const Number& b) {
           Number::Real(rest == 0 ? std::copysign(0.0, b.real) : rest)};
 }
 
-Number Power(const Number& base, const Number& exponent) {
+Number PowerOfNumbers(const Number& base, const Number& exponent) {
   const double rough = std::pow(base.real, exponent.real);
   if (IsReal(base) || IsReal(exponent) || exponent.integer < 0 || std::abs(rough) >= 0x1p120) {
     return Number::Real(rough);
@@ -143,8 +143,9 @@ absl::StatusOr<Number> Operate(std::string_view symbol, const Number& operand) {
 
 absl::StatusOr<Number> Operate(std::string_view symbol, const Number& left, const Number& right) {
   const bool real = IsReal(left) || IsReal(right);
-  if (const std::optional<bool> truth = real ? Compare(symbol, left.real, right.real)
-                                             : Compare(symbol, left.integer, right.integer)) {
+  if (const std::optional<bool> truth = real
+                                            ? CompareNumbers(symbol, left.real, right.real)
+                                            : CompareNumbers(symbol, left.integer, right.integer)) {
     return Number::Bool(*truth);
   }
   if (symbol == "&" || symbol == "|" || symbol == "^") {
@@ -155,7 +156,7 @@ absl::StatusOr<Number> Operate(std::string_view symbol, const Number& left, cons
     bits.kind = std::max(left.kind, right.kind);
     return bits;
   }
-  if (symbol == "**") return Power(left, right);
+  if (symbol == "**") return PowerOfNumbers(left, right);
   if (symbol == "*") {
     Wide product = 0;
     const double rough = left.real * right.real;

@@ -15,7 +15,7 @@ constexpr Index kPreferredTile = 96 << 10;
 constexpr Index kLargestTile = 4 << 20;
 // Memory is read and written at full speed in runs of the first length, and in runs below the
 // second more slowly than two passes in long runs would.
-constexpr Index kWantedMemoryRun = 2048;
+constexpr Index kFullSpeedRun = 2048;
 constexpr Index kShortestMemoryRun = 512;
 // Sorting takes long enough to hide the reading of shorter ones.
 constexpr Index kShortestSortedRun = 64;
@@ -121,7 +121,7 @@ bool ChooseRowsTile(const Plan& plan, std::span<const StoreId> scratch, RowsPlan
   const auto run = [&] { return ShortestRun(rows, ElementCount(rows.tile), is_not_scratch); };
   Shape larger = rows.tile = Shape(rows.groups.size(), 1);
   while ((ElementCount(rows.tile) * bytes < kPreferredTile ||
-          ElementCount(rows.tile) < wanted_groups || run() < kWantedMemoryRun) &&
+          ElementCount(rows.tile) < wanted_groups || run() < kFullSpeedRun) &&
          Double(rows.groups, larger) && ElementCount(larger) <= most) {
     rows.tile = larger;
   }

@@ -63,14 +63,14 @@ constexpr OpFacts kOps[] = {
     {kSigmoid, "sigmoid", 12},
 };
 
-const OpFacts& FactsOf(ElementOp op) { return *std::ranges::find(kOps, op, &OpFacts::op); }
+const OpFacts& FindOp(ElementOp op) { return *std::ranges::find(kOps, op, &OpFacts::op); }
 
 }  // namespace
 
-std::string_view OpName(ElementOp op) { return FactsOf(op).name; }
+std::string_view OpName(ElementOp op) { return FindOp(op).name; }
 
 int OpCost(ElementOp op, DType dtype) {
-  const OpFacts& facts = FactsOf(op);
+  const OpFacts& facts = FindOp(op);
   if (facts.integer_cost > 0 && !IsFloat(dtype)) return facts.integer_cost;
   // No processor that we build for rounds to a float of eight bits by itself.
   const int rounding = IsFloat(dtype) && ElementSize(dtype) == 1 ? 8 : 0;

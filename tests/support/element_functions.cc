@@ -47,7 +47,7 @@ struct DivMod {
 
 Wide Remainder(Wide a, Wide b) { return b == 0 ? 0 : (a % b + b) % b; }
 Wide Quotient(Wide a, Wide b) { return b == 0 ? 0 : (a - Remainder(a, b)) / b; }
-Wide Product(Wide a, Wide b) {
+Wide ProductOfTwo(Wide a, Wide b) {
   return static_cast<std::uint64_t>(a) * static_cast<std::uint64_t>(b);
 }
 
@@ -55,7 +55,7 @@ Wide IntegerPower(Wide base, Wide exponent) {
   if (exponent < 0) return base * base == 1 ? IntegerPower(base, -exponent) : 0;
   if (exponent == 0) return 1;
   const Wide half = IntegerPower(base, exponent / 2);
-  return Product(Product(half, half), exponent % 2 == 0 ? 1 : base);
+  return ProductOfTwo(ProductOfTwo(half, half), exponent % 2 == 0 ? 1 : base);
 }
 
 Real Greater(Real a, Real b) { return std::isnan(a) || a > b ? a : b; }
@@ -79,7 +79,7 @@ Real Of(Reals x, bool) {
 constexpr ElementFunction kFunctions[] = {
     {"+", 2, kArithmetic, Native<std::plus<>>, Exactly<std::plus<>>},
     {"-", 2, kSigned, Native<std::minus<>>, Exactly<std::minus<>>},
-    {"*", 2, kArithmetic, Native<std::multiplies<>>, Product},
+    {"*", 2, kArithmetic, Native<std::multiplies<>>, ProductOfTwo},
     {"/", 2, kTrueDivide, Native<std::divides<>>},
     {"//", 2, kDividing, Native<DivMod<true>>, Quotient},
     {"%", 2, kDividing, Native<DivMod<false>>, Remainder},

@@ -10,6 +10,7 @@
 #include "core/base/status.h"
 #include "core/kernels/targets.h"
 #include "core/ops/chain_text.h"
+#include "core/tensor/dtype.h"
 #include "tests/support/checked_run.h"
 #include "tests/support/reference.h"
 
@@ -114,6 +115,12 @@ Index Rounds(Index usual) {
                         : std::getenv("REAXIS_SANITIZED") != nullptr ? 0.25
                                                                      : 1;
   return std::max<Index>(std::llround(factor * static_cast<double>(usual)), 1);
+}
+
+std::vector<DType> RealDTypes() {
+  std::vector<DType> dtypes(AllDTypes().begin(), AllDTypes().end());
+  std::erase_if(dtypes, IsComplex);
+  return dtypes;
 }
 
 }  // namespace reaxis::testing

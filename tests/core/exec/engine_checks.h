@@ -44,4 +44,6 @@ Input GeneratedInput(const TensorSpec& spec, std::function<void(Index, std::span
 // unless set, or a quarter under a sanitizer.
 Index Rounds(Index usual);
 
+std::vector<DType> RealDTypes();
+
 }  // namespace reaxis::testing

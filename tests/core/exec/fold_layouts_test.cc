@@ -20,7 +20,7 @@ namespace {
 using enum DType;
 
 // Axes 1 and 3 are folded.
-const Shape kLayouts[] = {
+const Shape kFoldLayouts[] = {
     {1, 700, 2, 3, 1},    // Several runs make one row.
     {1, 12001, 2, 3, 1},  // The same, in two blocks.
     {3, 40, 21, 5, 1},    // Each element of a run has a lane.
@@ -38,7 +38,7 @@ constexpr DType kLoaded[] = {kUint8,   kInt8,     kUint16,  kInt16,  kInt32,
 
 TEST(FoldLayouts, AgreeWithTheReference) {
   Random random(1);
-  for (const Shape& shape : kLayouts) {
+  for (const Shape& shape : kFoldLayouts) {
     for (const ReduceOp op : AllReduceOps()) {
       for (Index round = 0; round < Rounds(2); ++round) {
         const std::vector<Tensor> inputs = {RandomValues(random, {random.Pick(kLoaded), shape}),
@@ -54,7 +54,7 @@ TEST(FoldLayouts, AgreeWithTheReference) {
 TEST(FoldLayouts, KeepTheirBitsWhereverBoxesEnd) {
   const std::string chain = "reduce([sum, var, argmax, min, logsumexp], axes=[1,3])";
   Random random(2);
-  for (const Shape& shape : kLayouts) {
+  for (const Shape& shape : kFoldLayouts) {
     for (const DType dtype : {kInt16, kFloat32, kFloat64}) {
       const std::vector<Tensor> inputs = {RandomValues(random, {dtype, shape})};
       const auto expected = CheckedRun(SharedEngine(1), chain, inputs);
@@ -87,7 +87,7 @@ TEST(FoldLayouts, TheLargestIntegersFillNoLaneOfAWholeBlock) {
 }
 
 TEST(FoldLayouts, TheOrderDoesNotDependOnHowAxesAreSplit) {
-  for (const Shape& shape : kLayouts) {
+  for (const Shape& shape : kFoldLayouts) {
     const FoldOrder merged = FoldOrder::For(
         {shape[0], 2 * shape[1], 2 * shape[2], 2 * shape[3], shape[4]}, {1, 3}, false);
     const FoldOrder split = FoldOrder::For(

@@ -32,14 +32,6 @@ constexpr const char* kChains[] = {
     "reduce(quantile, axes=[-1], q=[0, 0.01, 0.5, 0.998, 1])",
 };
 
-std::vector<DType> RealDTypes() {
-  std::vector<DType> dtypes;
-  for (const DType dtype : AllDTypes()) {
-    if (!IsComplex(dtype)) dtypes.push_back(dtype);
-  }
-  return dtypes;
-}
-
 // Any bits at all, or a few values again and again, among them both zeros and the extremes.
 Tensor Awkward(Random& random, const TensorSpec& spec) {
   if (random.OneIn(2)) return RandomBits(random, spec);

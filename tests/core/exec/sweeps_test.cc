@@ -22,12 +22,6 @@ constexpr DType kEachWidth[] = {kUint8, kFloat16, kFloat32, kFloat64, kComplex12
 constexpr DimensionIndex kHighestRank = 5;
 constexpr Index kMostElements = 100'000;
 
-std::vector<DType> RealDTypes() {
-  std::vector<DType> dtypes(AllDTypes().begin(), AllDTypes().end());
-  std::erase_if(dtypes, IsComplex);
-  return dtypes;
-}
-
 std::vector<Indices> AxisSets(DimensionIndex rank) {
   std::vector<Indices> sets(1 << rank);
   for (std::size_t bits = 0; bits < sets.size(); ++bits) {
