@@ -9,7 +9,7 @@
 namespace reaxis {
 namespace {
 
-absl::Status CheckSize(const Input& input) {
+absl::Status CheckStoreSize(const Input& input) {
   REAXIS_ASSIGN_OR_RETURN(const Index size, ByteSize(input.spec));
   if (!input.store || input.store->size() == size) return absl::OkStatus();
   return Invalid(input.spec, " needs ", size, " bytes of data, but has ", input.store->size());
@@ -19,7 +19,7 @@ absl::Status CheckSize(const Input& input) {
 
 absl::Status CheckSizes(std::span<const Input> inputs) {
   for (std::size_t number = 0; number < inputs.size(); ++number) {
-    if (const absl::Status status = CheckSize(inputs[number]); !status.ok()) {
+    if (const absl::Status status = CheckStoreSize(inputs[number]); !status.ok()) {
       return WithContext(InputLabel(number, inputs[number].name), status);
     }
   }

@@ -14,7 +14,7 @@ namespace reaxis {
 namespace {
 
 constexpr std::string_view kArrow = "->";
-constexpr std::string_view kEllipsis = "...";
+constexpr std::string_view kDots = "...";
 constexpr std::string_view kEllipsisCharacter = "…";
 constexpr Index kUnknown = -1;
 
@@ -24,7 +24,7 @@ constexpr std::size_t kMaxAxes = 64;
 struct Axis {
   bool anonymous() const { return IsDigit(name[0]); }
 
-  std::string_view name;  // A name, kEllipsis, or the digits of an anonymous axis.
+  std::string_view name;  // A name, kDots, or the digits of an anonymous axis.
   Index extent = kUnknown;
   int group = 0;    // The axis of the tensor that this one is, or is a part of.
   int ordinal = 0;  // Tells apart the axes that an ellipsis stands for.
@@ -43,7 +43,7 @@ struct Side {
   std::vector<std::string_view> Names() const {
     std::vector<std::string_view> names;
     for (const Axis& axis : axes) {
-      if (axis.name != kEllipsis && !axis.anonymous()) names.push_back(axis.name);
+      if (axis.name != kDots && !axis.anonymous()) names.push_back(axis.name);
     }
     return names;
   }
@@ -57,10 +57,10 @@ absl::Status TooManyAxes() { return Invalid("a side may have at most ", kMaxAxes
 
 // Takes the ellipsis, name or number that starts `text`.
 absl::StatusOr<Axis> ReadAxis(std::string_view& text) {
-  for (const std::string_view ellipsis : {kEllipsis, kEllipsisCharacter}) {
+  for (const std::string_view ellipsis : {kDots, kEllipsisCharacter}) {
     if (!text.starts_with(ellipsis)) continue;
     text.remove_prefix(ellipsis.size());
-    return Axis{kEllipsis};
+    return Axis{kDots};
   }
   Axis axis{text.substr(0, std::ranges::find_if_not(text, IsNameCharacter) - text.begin())};
   if (axis.name.empty()) {
@@ -99,7 +99,7 @@ absl::StatusOr<Side> ParseSide(std::string_view text) {
       if (side.Find(axis) != nullptr) {
         return Invalid("axis ", Quoted(axis.name), " is repeated; it may appear once on a side");
       }
-      if (axis.name == kEllipsis) side.ellipsis_in_parentheses = in_parentheses;
+      if (axis.name == kDots) side.ellipsis_in_parentheses = in_parentheses;
       axis.group = in_parentheses ? side.groups : side.groups++;
       if (axis.extent != 1) side.axes.push_back(axis);
     }
@@ -126,21 +126,21 @@ absl::Status CheckAllMatched(const Side& side, std::string_view side_name, Side&
 
 // Replaces the ellipsis by `count` axes.
 void ExpandEllipsis(Side& side, int count) {
-  Axis* ellipsis = side.Find({kEllipsis});
+  Axis* ellipsis = side.Find({kDots});
   if (ellipsis == nullptr) return;
   const int spacing = side.ellipsis_in_parentheses ? 0 : 1;
   const int group = ellipsis->group;
   const auto after = side.axes.erase(ellipsis);
   for (auto axis = after; axis != side.axes.end(); ++axis) axis->group += spacing * (count - 1);
   side.groups += spacing * (count - 1);
-  const auto first = side.axes.insert(after, count, Axis{kEllipsis});
-  for (int i = 0; i < count; ++i) first[i] = {kEllipsis, kUnknown, group + spacing * i, i};
+  const auto first = side.axes.insert(after, count, Axis{kDots});
+  for (int i = 0; i < count; ++i) first[i] = {kDots, kUnknown, group + spacing * i, i};
 }
 
 absl::Status FitRank(Side& left, Side& right, const Shape& shape) {
-  const bool elastic = left.Find({kEllipsis}) != nullptr;
+  const bool elastic = left.Find({kDots}) != nullptr;
   if (left.ellipsis_in_parentheses) return Invalid("'...' cannot be in parentheses on the left");
-  if (!elastic && right.Find({kEllipsis}) != nullptr) {
+  if (!elastic && right.Find({kDots}) != nullptr) {
     return Invalid("'...' appears only on the right; it stands for axes on the left");
   }
   const int fixed = left.groups - (elastic ? 1 : 0);
@@ -159,7 +159,7 @@ absl::Status ApplySizes(std::span<const AxisSize> sizes, Side& left, Side& right
   for (const auto& [name, size] : sizes) {
     Axis* axis = left.Find({name});
     if (axis == nullptr) axis = right.Find({name});
-    if (axis == nullptr || name == kEllipsis) {
+    if (axis == nullptr || name == kDots) {
       std::vector<std::string_view> names = left.Names();
       for (const std::string_view other : right.Names()) {
         if (left.Find({other}) == nullptr) names.push_back(other);
