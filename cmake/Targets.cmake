@@ -31,6 +31,14 @@ function(reaxis_configure target)
     # GCC 12 raises these inside the standard library and abseil for correct code.
     $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-restrict>
     $<$<BOOL:${REAXIS_WERROR}>:-Werror>)
+  # Where CMAKE_UNITY_BUILD is on, the sources of each folder are compiled as one file.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH parent)
+    string(MAKE_C_IDENTIFIER "in_${parent}" group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
   # The optimiser doubles the time to compile with sanitizers, and these do little for each byte.
   file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
   if(REAXIS_SANITIZE AND NOT REAXIS_SANITIZE MATCHES fuzzer

@@ -3,7 +3,7 @@
 A pass is remembered under a hash of clang-tidy's version and settings, the compile command and
 every file that the source includes. Paths count from the project's root, so clones share passes.
 
-Most of the time goes into the headers, so the sources of one CMake target are checked as one file.
+Most of the time goes into the headers, so a target's sources in one folder are checked as one file.
 """
 
 import argparse
@@ -97,7 +97,8 @@ def batches(units: Iterable[Unit]) -> list[list[Unit]]:
         target = re.findall(r"\S+\.dir/", unit.command)[0]
         # Such a source includes itself once for each SIMD target.
         is_alone = "foreach_target.h" in unit.source.read_text()
-        together.setdefault(unit if is_alone else (target, flags(unit)), []).append(unit)
+        shared = (target, unit.source.parent, flags(unit))
+        together.setdefault(unit if is_alone else shared, []).append(unit)
     # The slowest start first, so that the cores finish together.
     return sorted(together.values(), key=lambda batch: -sum(len(unit.inputs) for unit in batch))
 

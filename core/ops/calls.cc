@@ -71,8 +71,9 @@ absl::StatusOr<std::vector<const Term*>> BindFunction(const Function& function, 
       const std::string_view keyword =
           std::string_view(item.text).substr(item.text.starts_with("a_") ? 2 : 0);
       position = std::ranges::find(names, keyword) - names.begin();
-      if (position == names.size())
+      if (position == names.size()) {
         return InvalidAt(item, UnknownArgument(function.name, item.text, names));
+      }
     } else if (position >= names.size()) {
       return InvalidAt(item, "unexpected argument ", Brief(item), "; ", function.name, " takes ",
                        names.size(), names.size() == 1 ? " argument" : " arguments",

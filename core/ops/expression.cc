@@ -109,8 +109,9 @@ class ExpressionLowering {
     std::vector<Number> numbers;
     for (const Term& item : term.items) {
       REAXIS_ASSIGN_OR_RETURN(const Operand operand, Evaluate(item));
-      if (!operand.weak())
+      if (!operand.weak()) {
         return InvalidAt(item, "a list holds only numbers; stack() joins tensors");
+      }
       if (&item != term.items.data() && operand.shape() != shape) {
         return InvalidAt(item, "the items of a list have the shapes ", shape, " and ",
                          operand.shape(), "; they must be equal");

@@ -50,8 +50,9 @@ Outcome Power(const Call& call) {
         "an integer cannot be raised to a negative integer; write the power as a real "
         "number, such as -1.0");
   }
-  if (dtype == DType::kBool || !exponent.weak() || !exponent.shape().empty())
+  if (dtype == DType::kBool || !exponent.weak() || !exponent.shape().empty()) {
     return Arithmetic(call);
+  }
   // NumPy has these shortcuts too, and they are exact where pow is only close.
   const double power = exponent.numbers()[0].real;
   if (power == 1) return call.Compute(kConvert, dtype, {{base}});

@@ -137,14 +137,16 @@ class PreambleFinder {
   // Columns are often headed by years or wavelengths. A first row of words and numbers is such a
   // heading if two things show it, and is refused if only one does.
   absl::StatusOr<bool> HeadsWithNumbers(Row row) const {
-    if (row->words_end == 0 || row->cells != sample_.cells || row[1].numbers.count == 0)
+    if (row->words_end == 0 || row->cells != sample_.cells || row[1].numbers.count == 0) {
       return false;
+    }
     const std::span below(row + 1, end_);
     const std::vector<int> balance = ValuesOverWords(sample_, row + 1);
     Index word = 0;  // The first one above a column of nothing but values.
     while (word < row->words_end &&
-           (row->kinds[word] != CellKind::kWord || balance[word] < std::ssize(below)))
+           (row->kinds[word] != CellKind::kWord || balance[word] < std::ssize(below))) {
       ++word;
+    }
     const bool misplaced = word < row->words_end;
     const bool other_label =
         !row->numbered_word && std::ranges::all_of(below, &SampleRow::numbered_word);

@@ -58,8 +58,9 @@ class IndexParser {
                      " is not a plain file name in the index's folder");
     }
     const std::string& shard = *shards.emplace(event.text).first;
-    if (shards.size() > kMaxShards)
+    if (shards.size() > kMaxShards) {
       return Invalid("it passes the limit of ", kMaxShards, " shards");
+    }
     if (budget_.exceeded() || weights.emplace(event.key, &shard).second) return absl::OkStatus();
     return Invalid("duplicate name ", Quoted(event.key));
   }
@@ -78,8 +79,9 @@ class IndexParser {
     }
     fields.back().second +=
         event.kind == JsonEvent::kString ? QuoteJson(event.text) : std::string(event.text);
-    if (event.kind == JsonEvent::kObject || event.kind == JsonEvent::kArray)
+    if (event.kind == JsonEvent::kObject || event.kind == JsonEvent::kArray) {
       brackets_ += event.text;
+    }
   }
 
   Checkpoint& checkpoint_;
@@ -167,8 +169,9 @@ absl::StatusOr<std::string> IndexOrLoneShard(const std::string& folder) {
   }
   if (indexes.size() == 1) return indexes[0];
   const std::string start = Cat(InputName(folder), " is a folder with ");
-  if (!indexes.empty())
+  if (!indexes.empty()) {
     return Invalid(start, "more than one *.safetensors.index.json; name a file");
+  }
   if (shards.size() != 1) {
     return Invalid(start, Counted(std::ssize(shards), "safetensors file"),
                    " and no *.safetensors.index.json; name a file");

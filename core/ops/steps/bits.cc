@@ -15,8 +15,9 @@ constexpr DType kByte = DType::kUint8;
 Value Weights(const Step& step, Graph& graph, Index inner_rank) {
   const bool big = step.Get<std::string>("bitorder") == "big";
   std::vector<Number> weights(kBits);
-  for (Index bit = 0; bit < kBits; ++bit)
+  for (Index bit = 0; bit < kBits; ++bit) {
     weights[bit] = Number::Integer(big ? 128 >> bit : 1 << bit);
+  }
   Shape shape(inner_rank + 1, 1);
   shape[0] = kBits;
   return ConstantOf(graph, {kByte, shape}, weights);
@@ -52,8 +53,9 @@ absl::StatusOr<Results> LowerPack(const Step& step, Lowering& lowering) {
 
 absl::StatusOr<Results> LowerUnpack(const Step& step, Lowering& lowering) {
   const Value& x = lowering.x();
-  if (x.dtype() != kByte)
+  if (x.dtype() != kByte) {
     return Invalid("the tensor is ", x.dtype(), ", but unpackbits takes uint8");
+  }
   REAXIS_ASSIGN_OR_RETURN(const DimensionIndex axis, CheckAxis(step.Get<Index>("axis"), x.shape()));
   Shape grouped = x.shape();
   grouped.insert(grouped.begin() + axis + 1, 1);

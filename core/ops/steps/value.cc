@@ -44,8 +44,9 @@ struct Affine {
 // Whether x * factor has the same bits in float32 as in float64 and then rounded. For a narrower x
 // that takes an exact product, which a small whole factor gives.
 bool MultipliesInFloat32(DType x, double factor) {
-  if (x == DType::kFloat32)
+  if (x == DType::kFloat32) {
     return std::abs(factor) <= FLT_MAX && static_cast<float>(factor) == factor;
+  }
   return std::abs(factor) <= 4096 && std::trunc(factor) == factor;
 }
 
