@@ -20,7 +20,7 @@ constexpr Index kBlockRows = 2048;
 // Rows this wide fill their vectors well enough one at a time.
 constexpr Index kWideRow = 96;
 // Longer groups are never worth transposing.
-constexpr Index kLongestShortGroup = 95;
+constexpr Index kLongestShortGroup = 128;
 
 // Below these, packing both matrices costs more than it saves.
 constexpr Index kFewestPairRows = 4;
@@ -90,8 +90,10 @@ double TimeSideBySide(const Layout& layout, Index together) {
   return (time / neighbours + MergeTime(lanes, layout.columns)) / (runs * layout.run);
 }
 
-double TimeTransposed(const Layout& layout) {
-  return (layout.columns == 1 ? 0.16 : 1.2) + static_cast<double>(layout.columns) / kVector;
+// The tile is transposed first, which is quicker the more elements a vector holds.
+double TimeTransposed(const Layout& layout, Index element_size) {
+  const double single = element_size <= 2 ? 0.07 : 0.2;
+  return (layout.columns == 1 ? single : 1.2) + static_cast<double>(layout.columns) / kVector;
 }
 
 // A fold that reads a file keeps every lane of every group in progress, so there must not be many.
@@ -104,7 +106,8 @@ bool MayGoSideBySide(const Layout& layout) {
 
 }  // namespace
 
-FoldOrder FoldOrder::For(const Shape& extents, const Indices& folded_axes, bool all_pairs) {
+FoldOrder FoldOrder::For(const Shape& extents, const Indices& folded_axes, Index element_size,
+                         bool all_pairs) {
   const Layout layout(extents, folded_axes);
   if (all_pairs && layout.batches * layout.neighbours >= kFewestPairRows &&
       layout.columns >= kFewestPairColumns) {
@@ -119,7 +122,7 @@ FoldOrder FoldOrder::For(const Shape& extents, const Indices& folded_axes, bool 
     best = {kind, lanes, BlockFor(lanes)};
   };
   if (layout.columns < kVector && layout.run * layout.runs <= kLongestShortGroup) {
-    consider(Kind::kShort, 1, TimeTransposed(layout));
+    consider(Kind::kShort, 1, TimeTransposed(layout, element_size));
   }
   for (const Index lanes : {1, 2, 3, 4, 5, 8, 16, 32, 64}) {
     if (lanes > layout.run || lanes * layout.columns > 1024) break;

@@ -1,5 +1,5 @@
 // The order in which a reduction meets the elements of a group. It follows from the logical shape
-// alone, so strides, boxes and threads cannot change a bit of the result.
+// and the dtype alone, so strides, boxes and threads cannot change a bit of the result.
 //
 // A group's elements are numbered row-major over the folded axes and cut into blocks. Within a
 // block, element i goes to lane i % lanes, and each lane takes its elements in turn. The upper half
@@ -23,7 +23,8 @@ struct FoldOrder {
   static constexpr Index kLargestBlock = 32 << 10;
 
   // `folded_axes` ascend. It makes no difference whether neighbouring axes have been merged.
-  static FoldOrder For(const Shape& extents, const Indices& folded_axes, bool all_pairs);
+  static FoldOrder For(const Shape& extents, const Indices& folded_axes, Index element_size,
+                       bool all_pairs);
 
   Kind kind = Kind::kColumns;
   Index lanes = 1;

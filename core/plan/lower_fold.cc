@@ -141,8 +141,8 @@ Pass MakeFoldPass(Plan& plan, const Fold& fold, FoldOperands operands) {
   details.skip_nan = fold.skip_nan && IsFloat(details.dtype);
 
   SortAxes(plan, operands.tensor.shape, fold.axes, pass);
-  details.order =
-      FoldOrder::For(pass.extents(), details.folded_axes, fold.all_pairs && !details.masked);
+  details.order = FoldOrder::For(pass.extents(), details.folded_axes, ElementSize(details.dtype),
+                                 fold.all_pairs && !details.masked);
   if (details.order.kind == FoldOrder::Kind::kPairs) {
     PrepareForPairs(plan, operands.tensor.shape, fold.axes, pass);
   }

@@ -88,10 +88,12 @@ TEST(FoldLayouts, TheLargestIntegersFillNoLaneOfAWholeBlock) {
 
 TEST(FoldLayouts, TheOrderDoesNotDependOnHowAxesAreSplit) {
   for (const Shape& shape : kFoldLayouts) {
-    const FoldOrder merged = FoldOrder::For(
-        {shape[0], 2 * shape[1], 2 * shape[2], 2 * shape[3], shape[4]}, {1, 3}, false);
-    const FoldOrder split = FoldOrder::For(
-        {shape[0], 2, shape[1], shape[2], 2, 2, shape[3], shape[4]}, {1, 2, 5, 6}, false);
+    const FoldOrder merged =
+        FoldOrder::For({shape[0], 2 * shape[1], 2 * shape[2], 2 * shape[3], shape[4]}, {1, 3},
+                       sizeof(float), false);
+    const FoldOrder split =
+        FoldOrder::For({shape[0], 2, shape[1], shape[2], 2, 2, shape[3], shape[4]}, {1, 2, 5, 6},
+                       sizeof(float), false);
     EXPECT_EQ(merged.lanes, split.lanes) << Cat(shape);
     EXPECT_EQ(merged.block, split.block) << Cat(shape);
   }
