@@ -17,10 +17,10 @@
 HWY_BEFORE_NAMESPACE();
 namespace reaxis::folding::HWY_NAMESPACE {
 
-// L2 can wait for several times as many lines as L1 can.
+// The values are those that __builtin_prefetch takes.
 enum class Cache { kL2 = 2, kL1 = 3 };
 
-template <Index kBytes, Cache kCache = Cache::kL2>
+template <Index kBytes, Cache kCache>
 HWY_INLINE void Prefetch(std::uintptr_t address) {
 #pragma GCC unroll 4
   for (Index line = 0; line < kBytes; line += kCacheLine) {
@@ -41,7 +41,12 @@ class Prefetcher {
   HWY_INLINE void Step() {
     const Index detour =
         lookahead_.detours[cursor_ / Lookahead::kDetourBytes % Lookahead::kDetours];
-    Prefetch<kBytes>(lookahead_.base + cursor_ + detour);
+    const std::uintptr_t address = lookahead_.base + cursor_ + detour;
+    if (HWY_LIKELY(lookahead_.into_l1)) {
+      Prefetch<kBytes, Cache::kL1>(address);
+    } else {
+      Prefetch<kBytes, Cache::kL2>(address);
+    }
     cursor_ += pace_;
   }
 
@@ -77,17 +82,24 @@ class UpdateLoop {
     UpdateLoop loop(call, steps);
     Place batch{rows.x.data, rows.y.data, rows.mask.data, 0, 0};
     for (Place next = batch; left > 0;) {
-      // The last vector is repeated to fill the last round. It gets the same state each time.
       Place places[kTogether];
+      if (next.column + kTogether * kWidth <= rows.width) {
+        // Neighbours in one batch, as most are.
 #pragma GCC unroll 4
-      for (Place& place : places) {
-        place = next;
-        if (HWY_UNLIKELY(--left <= 0)) continue;
-        if (next.column + kWidth < rows.width) {
+        for (Place& place : places) {
+          place = next;
           next.ToNextVector(rows);
-        } else {
-          batch.ToNextBatch(rows);
-          next = batch;
+        }
+        left -= kTogether;
+        if (next.column >= rows.width && left > 0) next = batch.ToNextBatch(rows);
+      } else {
+        // The last vector is repeated to fill the last round. It gets the same state each time.
+#pragma GCC unroll 4
+        for (Place& place : places) {
+          place = next;
+          if (HWY_UNLIKELY(--left <= 0)) continue;
+          next.ToNextVector(rows);
+          if (next.column >= rows.width) next = batch.ToNextBatch(rows);
         }
       }
       loop.UpdateVectors(state, places);
@@ -106,11 +118,12 @@ class UpdateLoop {
       lane += kWidth;
       column += kWidth;
     }
-    HWY_INLINE void ToNextBatch(const FoldRows& rows) {
+    HWY_INLINE Place ToNextBatch(const FoldRows& rows) {
       x += rows.x.batch_stride;
       if (kCompares) y += rows.y.batch_stride;
       if (kIsMasked<A>) mask += rows.mask.batch_stride;
       lane += rows.batch_lanes;
+      return *this;
     }
 
     const std::byte* x;
@@ -177,10 +190,15 @@ class UpdateLoop {
       ++row;
     }
 
+    if (HWY_LIKELY(!has_edge_)) {
+#pragma GCC unroll 4
+      for (Index v = 0; v < kTogether; ++v) StoreState(accumulators[v], state, places[v].lane);
+      return;
+    }
 #pragma GCC unroll 4
     for (Index v = 0; v < kTogether; ++v) {
       const Place& place = places[v];
-      if (HWY_UNLIKELY(has_edge_) && rows_.width - place.column < kWidth) {
+      if (rows_.width - place.column < kWidth) {
         accumulators[v] = Select(hn::FirstN(D(), rows_.width - place.column), accumulators[v],
                                  LoadState<A>(state, place.lane));
       }
@@ -263,7 +281,7 @@ void FoldWhole(const FoldRows& given, const FoldOptions& given_options, bool as_
       PrepareIfNeeded(accumulators[v], sample(v, 0, index), SplatNumber<D>(rows.rows));
     }
     for (Index row = 0; row < rows.rows; ++row, index = hn::Add(index, SplatNumber<D>(1))) {
-      Prefetch<kBytes>(upcoming + lane * lane_stride + row * row_stride);
+      Prefetch<kBytes, Cache::kL2>(upcoming + lane * lane_stride + row * row_stride);
 #pragma GCC unroll 2
       for (Index v = 0; v < kTogether; ++v) accumulators[v].Update(sample(v, row, index));
     }

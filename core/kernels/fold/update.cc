@@ -18,12 +18,12 @@ using Operand = FoldRows::Operand;
 using Detours = std::array<Index, Lookahead::kDetours>;
 
 // A kernel sweeps its rows once for every few vectors, so they have to stay in L1 meanwhile.
-constexpr Index kBytesPerCall = 12 << 10;
+constexpr Index kBytesPerCall = 8 << 10;
 // Long rows are taken a few at a time. More would outnumber the ways of L1 when the stride is a
 // power of two, and fewer would spend the time on loading and storing state.
-constexpr Index kMostLongRows = 16;
+constexpr Index kMostLongRows = 12;
 // Prefetching this far ahead covers the latency of memory.
-constexpr Index kLatencyBytes = 6 << 10;
+constexpr Index kLatencyBytes = 4 << 10;
 // An operand up to this size is copied if there is no room to read past its end.
 constexpr Index kLargestCopy = 4 << 10;
 
@@ -40,7 +40,9 @@ constexpr Detours kFourPages = [] {
   return detours;
 }();
 
-// Intel's servers deliver several streams a fifth faster than one, and AMD's a sixth slower.
+// Intel's servers deliver several streams a fifth faster than one, and their L2 can wait for
+// several times as many lines as their L1. AMD's are quickest with a single stream, fetched into
+// L1.
 bool PrefersSeveralStreams() {
 #if defined(__x86_64__)
   return __builtin_cpu_is("intel");
@@ -131,6 +133,7 @@ class Scout {
 
   // Turns from one call to the next, which reads `part`.
   void Aim(Lookahead& lookahead, const Reading& part, bool is_last) const {
+    lookahead.into_l1 = !PrefersSeveralStreams() && !part.operand.is_in_cache;
     if (is_one_stretch_) {
       lookahead.cursor += std::exchange(lookahead.bytes, part.Span());
     } else {

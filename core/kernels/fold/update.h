@@ -24,6 +24,7 @@ struct Lookahead {
   std::uintptr_t jump_at = UINTPTR_MAX;
   std::uintptr_t jump = 0;
   const Index* detours = nullptr;
+  bool into_l1 = false;  // Otherwise into L2.
 };
 
 struct UpdateCall {
