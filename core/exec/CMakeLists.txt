@@ -7,3 +7,7 @@ reaxis_library(exec
   DEPS reaxis_io reaxis_kernels reaxis_plan
   PRIVATE_DEPS TBB::tbb)
 add_library(reaxis::core ALIAS reaxis_exec)
+
+# GCC 12 merges the identical code of two InlinedVectors, and then finds one of them out of bounds.
+set_source_files_properties(program_runner.cc PROPERTIES
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-array-bounds>)

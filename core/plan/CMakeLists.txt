@@ -5,5 +5,5 @@ reaxis_library(plan
   DEPS reaxis_ops)
 
 # GCC 12 merges the identical code of two InlinedVectors, and then finds one of them out of bounds.
-set_source_files_properties(elementwise.cc lower_fold.cc PROPERTIES
+set_source_files_properties(elementwise.cc lower_fold.cc lower_order.cc PROPERTIES
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-array-bounds>)
