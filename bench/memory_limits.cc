@@ -48,9 +48,10 @@ void Read(const std::byte* from, std::byte*, Index size) {
 #pragma GCC unroll 8
     for (Index stream = 0; stream < kStreams; ++stream) {
       const Index at = stream * part + line;
-      if (kPrefetch)
+      if (kPrefetch) {
         __builtin_prefetch(source + std::min(at + 2 * kAhead / kStreams, size), 0,
                            kStreams == 1 ? 3 : 2);
+      }
       auto whole_line = hn::Load(d, source + at);
       for (std::size_t i = hn::Lanes(d); i < kLine; i += hn::Lanes(d)) {
         whole_line = hn::Xor(whole_line, hn::Load(d, source + at + i));

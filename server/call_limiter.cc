@@ -29,8 +29,9 @@ absl::Status CallLimiter::Slot::Take() {
 absl::Status CallLimiter::Slot::AddRequest(Index bytes, bool large) {
   const std::lock_guard lock(limiter_.mutex_);
   const Budget& budget = limiter_.budget_;
-  if (limiter_.all_.bytes + bytes > budget.open_calls)
+  if (limiter_.all_.bytes + bytes > budget.open_calls) {
     return limiter_.Full("calls", limiter_.all_.calls - 1);
+  }
   if (large) {
     const Use wanted{limiter_.large_.calls + 1, limiter_.large_.bytes + bytes_ + bytes};
     if (wanted.calls > budget.calls - budget.calls / 4 ||

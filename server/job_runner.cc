@@ -123,7 +123,7 @@ absl::Status JobRunner::Open(Stream& stream, CallLimiter::Slot& slot) const {
   if (token_) REAXIS_RETURN_IF_ERROR(token_->Check(stream.Metadata(wire::kAuthorizationKey)));
   // The phase is checked after the slot is taken, so that a drain which finds no call open knows
   // that none will start. A draining server says so even when it is also full.
-  const absl::Status taken = slot.Take();
+  absl::Status taken = slot.Take();
   REAXIS_RETURN_IF_ERROR(UnavailableFrom(Phase::kDraining));
   return taken;
 }

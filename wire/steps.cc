@@ -155,8 +155,9 @@ absl::StatusOr<Argument> ArgumentOf(const Message& message, const Parameter& par
   const FieldDescriptor* given = nullptr;
   for (const FieldDescriptor* field : fields) {
     if (!FieldReader(message, *field, parameter).IsGiven()) continue;
-    if (given != nullptr)
+    if (given != nullptr) {
       return Invalid("give ", given->name(), " or ", field->name(), ", not both");
+    }
     given = field;
   }
   if (given != nullptr) return FieldReader(message, *given, parameter).Read();

@@ -23,8 +23,9 @@ struct Entry {
 
 Entry EntryOf(const Member& member) {
   const auto& [name, tensor, stored] = member;
-  if (tensor.ok())
+  if (tensor.ok()) {
     return {Cat(tensor->spec.dtype), Cat(tensor->spec.shape), DataBytes(tensor->spec)};
+  }
   return {stored.dtype, stored.dtype.empty() ? "" : Cat(stored.shape),
           stored.bytes ? stored.bytes->size() : 0, std::string(tensor.status().message())};
 }
@@ -36,8 +37,9 @@ void WriteTable(const InputFile& file, const MetadataView& metadata, TextWriter&
   std::array<std::size_t, 3> widths = {};
   for (const Member* member : file.picked) {
     const auto cells = aligned_cells(*member, EntryOf(*member));
-    for (std::size_t i = 0; i < widths.size(); ++i)
+    for (std::size_t i = 0; i < widths.size(); ++i) {
       widths[i] = std::max(widths[i], cells[i].size());
+    }
   }
   Index total = 0;
   for (const Member* member : file.picked) {
@@ -50,8 +52,9 @@ void WriteTable(const InputFile& file, const MetadataView& metadata, TextWriter&
                  "\n"));
     total = SaturatingAdd(total, entry.bytes);
   }
-  if (file.picked.size() != 1)
+  if (file.picked.size() != 1) {
     text.Add(Cat(file.picked.size(), " tensors, ", FormatBytes(total), "\n"));
+  }
   for (const auto& [key, value] : metadata) {
     text.Add(Cat("metadata ", Printable(key), ": ", Printable(value, kLongestShown), "\n"));
   }

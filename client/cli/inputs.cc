@@ -206,8 +206,9 @@ absl::StatusOr<Inputs> OpenInputs(const Request& request, SpoolSpace& space, Hea
     }
     REAXIS_ASSIGN_OR_RETURN(inputs.named.emplace_back(), file.Open(*file.picked[0]));
     inputs.named.back().name = named.name;
-    if (several_runs || MayGiveAxes(inputs.named.back()))
+    if (several_runs || MayGiveAxes(inputs.named.back())) {
       REAXIS_RETURN_IF_ERROR(Rewindable(inputs.named.back(), space));
+    }
   }
   REAXIS_RETURN_IF_ERROR(opener.Finish());
   return inputs;

@@ -79,8 +79,9 @@ std::string AdviceOnCommand(std::string_view name) {
   std::vector<std::string_view> names;
   for (const CommandSyntax& each : AllCommands()) names.push_back(each.name);
   if (std::ranges::count(names, lower) > 0) return Cat("; did you mean '", lower, "'?");
-  if (std::ranges::count(ReductionNames(), lower) > 0)
+  if (std::ranges::count(ReductionNames(), lower) > 0) {
     return Cat("; write reaxis reduce IN --op ", lower);
+  }
   if (FindStepDefinition(lower) != nullptr) {
     return Cat("; that is a step, so write reaxis apply IN '", lower, "(...)'");
   }

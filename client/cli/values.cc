@@ -141,8 +141,9 @@ absl::StatusOr<std::string> ParseCommentMarks(std::string_view text) {
 
 absl::StatusOr<char> ParseQuote(std::string_view text) {
   if (IsNone(text)) return '\0';
-  if (text.size() == 1 && absl::ascii_ispunct(text[0]) && text.find_first_of(".+-") != 0)
+  if (text.size() == 1 && absl::ascii_ispunct(text[0]) && text.find_first_of(".+-") != 0) {
     return text[0];
+  }
   return IsNot(text, "none, or one character that no number has");
 }
 
@@ -156,8 +157,9 @@ std::string OtherMeaningOfDType(std::string_view name) {
     return Cat("safetensors counts bits, so there it would be a type of ", name.substr(1), " bits");
   }
   const std::string lower = absl::AsciiStrToLower(ToAbsl(name));
-  if (lower.ends_with("cfloat") && !lower.starts_with("torch."))
+  if (lower.ends_with("cfloat") && !lower.starts_with("torch.")) {
     return "NumPy's cfloat is complex128";
+  }
   if (lower == "byte" || lower == "torch.byte") return "PyTorch's byte is uint8";
   return "";
 }

@@ -102,7 +102,7 @@ std::vector<std::size_t> Replicas::InOrder() {
     ranks.emplace_back(failed_at_[i].load() > recent, connections_[i]->Probe());
     order.push_back(i);
   }
-  std::ranges::stable_sort(order, {}, [&](std::size_t i) { return ranks[i]; });
+  std::ranges::sort(order, {}, [&](std::size_t i) { return std::pair(ranks[i], i); });
   const auto best = static_cast<std::size_t>(std::ranges::count(ranks, ranks[order[0]]));
   std::rotate(order.begin(), order.begin() + turn_++ % best, order.begin() + best);
   return order;

@@ -169,8 +169,9 @@ bool FoldBox::IsWorthReadingDirectly() const {
 // A tile of narrow elements has more of them, to hide the cost of starting one as well.
 Index FoldBox::GatheredElements() const {
   Index widest = 1;
-  for (const Reducer& reducer : reducers)
+  for (const Reducer& reducer : reducers) {
     widest = std::max<Index>(widest, ElementSize(reducer.input));
+  }
   return kTileElements * std::max<Index>(4 / widest, 1);
 }
 

@@ -89,8 +89,9 @@ absl::Status ShareBlocks(const FoldBox& box, const Box& tile, TaskRunner& runner
             }
           }
         }));
-    for (Index number = 0; number < blocks; ++number)
+    for (Index number = 0; number < blocks; ++number) {
       merger.AddBlock(slot(number), begin + number * block);
+    }
     begin += blocks * block;
   }
   FoldInTurn(box, begin, box.end, merger, runner);

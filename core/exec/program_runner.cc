@@ -83,8 +83,9 @@ ProgramRunner::ProgramRunner(std::span<const Instruction> program, std::span<con
 
   const Index register_bytes = std::reduce(pool.widths().begin(), pool.widths().end());
   Index bytes = register_bytes;
-  for (const DType dtype : operands)
+  for (const DType dtype : operands) {
     bytes += filled_.emplace_back(Filled{ElementSize(dtype)}).width;
+  }
   chunk_ = std::clamp(kChunkBytes / bytes / 64 * 64, kShortestChunk, kLongestChunk);
   std::byte* next = memory_.Room(chunk_ * register_bytes);
   for (const Index width : pool.widths()) {

@@ -17,8 +17,9 @@ constexpr std::size_t kWidestStep = 60;
 
 std::string StepLines(const Chain& chain, const Plan& plan) {
   std::vector<std::string> labels = {"input"};
-  for (const std::string& label : StepLabels(chain))
+  for (const std::string& label : StepLabels(chain)) {
     labels.push_back(Printable(label, kWidestStep));
+  }
   const int width = static_cast<int>(std::ranges::max(labels, {}, &std::string::size).size());
   std::string text = absl::StrFormat("  %-*s  %s\n", width, labels[0], ToText(plan.input));
   for (std::size_t step = 0; step < plan.steps.size(); ++step) {

@@ -37,8 +37,9 @@ class PassBuilder {
     for (const ValueId operand : node.operands) flows.push_back(Take(operand));
     const TensorSpec& spec = graph_.values[node.results[0]];
     std::visit([&](const auto& each) { Add(each, spec, flows); }, node.primitive);
-    for (std::size_t i = 0; i < node.results.size(); ++i)
+    for (std::size_t i = 0; i < node.results.size(); ++i) {
       Keep(node.results[i], std::move(flows[i]));
+    }
 
     for (const Pass& pass : std::span(plan_.passes).subspan(earlier_passes)) {
       plan_.cost.plan_bytes += DescriptionBytes(pass);

@@ -211,8 +211,9 @@ std::optional<RowsCandidate> FindRows(const Plan& plan, const Pass& first,
     const std::optional<Shape> groups = CommonGroups(rows.stages);
     if (!groups || !SortTargets(candidate, later)) continue;
     rows.groups = *groups;
-    if (ChooseRowsTile(plan, candidate.scratch, rows) && choose_box(candidate.pass))
+    if (ChooseRowsTile(plan, candidate.scratch, rows) && choose_box(candidate.pass)) {
       return candidate;
+    }
   }
   return std::nullopt;
 }

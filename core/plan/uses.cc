@@ -37,8 +37,9 @@ std::vector<Uses> FindUses(const Graph& graph) {
   }
 
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (std::ranges::all_of(node->results, [&](ValueId id) { return uses[id].count == 0; }))
+    if (std::ranges::all_of(node->results, [&](ValueId id) { return uses[id].count == 0; })) {
       continue;
+    }
     const ValueId result = node->results[0];
     const Demands readers = std::move(demands[result]);
     demands.erase(result);

@@ -139,8 +139,9 @@ std::optional<DType> ElementFunction::MeetingType(std::span<const OperandType> o
     if (!each.weak) dtype = Promote(dtype, each.dtype);
   }
   for (const OperandType& each : operands) {
-    if (each.weak && (dtype == DType::kBool || (IsFloat(each.dtype) && !IsFloat(dtype))))
+    if (each.weak && (dtype == DType::kBool || (IsFloat(each.dtype) && !IsFloat(dtype)))) {
       dtype = each.dtype;
+    }
   }
   const bool is_bool = dtype == DType::kBool;
   if ((family == kSigned && is_bool) || (family == kBitwise && IsFloat(dtype))) return std::nullopt;

@@ -24,8 +24,9 @@ class CaseMaker {
                              DrawShape(elements)};
     case_.inputs.push_back(RandomValues(random_, spec));
     results_ = {{"", spec}};
-    for (const StepModel& model : AllStepModels())
+    for (const StepModel& model : AllStepModels()) {
       models_.insert(models_.end(), model.weight, &model);
+    }
   }
 
   Case Draw(Index steps) && {

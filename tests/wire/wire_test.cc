@@ -93,11 +93,13 @@ TEST(StepsTest, AFieldThatIsLeftOutHasTheDefaultOfTheText) {
     Step defaults(definition);
     for (const Parameter& parameter : definition.parameters) {
       if (parameter.passing != Parameter::Passing::kRequired) continue;
-      if (parameter.type == Parameter::Type::kWord)
+      if (parameter.type == Parameter::Type::kWord) {
         defaults.Set(parameter.name, Cat(parameter.choices[0]));
+      }
       if (parameter.type == Parameter::Type::kDType) defaults.Set(parameter.name, DType::kInt8);
-      if (parameter.type == Parameter::Type::kExpression)
+      if (parameter.type == Parameter::Type::kExpression) {
         defaults.Set(parameter.name, Term{.text = "x"});
+      }
       if (parameter.type == Parameter::Type::kInteger) defaults.Set(parameter.name, 1);
     }
     const absl::StatusOr<Step> read = FromProto(*ToProto(defaults));

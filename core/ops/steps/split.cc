@@ -12,7 +12,7 @@ absl::StatusOr<Indices> PartSizes(const Step& step, DimensionIndex axis, const S
                    step.Has("parts") ? ", not both" : "");
   }
   const Index extent = shape[axis];
-  const auto sizes = step.Get<Indices>("sizes");
+  auto sizes = step.Get<Indices>("sizes");
   const Index parts = step.Find<Index>("parts").value_or(std::ssize(sizes));
   if (parts < 1 || parts > Index{kMaxInputs}) {
     return Invalid("there would be ", parts, " parts; there may be 1 to ", kMaxInputs);
@@ -35,7 +35,7 @@ absl::StatusOr<Indices> PartSizes(const Step& step, DimensionIndex axis, const S
 absl::StatusOr<Results> LowerSplit(const Step& step, Lowering& lowering) {
   const Value& x = lowering.x();
   REAXIS_ASSIGN_OR_RETURN(const DimensionIndex axis, CheckAxis(step.Get<Index>("axis"), x.shape()));
-  REAXIS_ASSIGN_OR_RETURN(const Indices sizes, PartSizes(step, axis, x.shape()));
+  REAXIS_ASSIGN_OR_RETURN(Indices sizes, PartSizes(step, axis, x.shape()));
   Results results;
   Index start = 0;
   for (const Index size : sizes) {

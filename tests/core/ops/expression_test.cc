@@ -53,8 +53,9 @@ TEST(Expressions, HaveTheShapeAndDTypeOfTheirOperands) {
       {"map(concat(@same, x, axis=1) + 1)", "float32 [2,6,4]"},
       {"reduce(sum, axes=[2], mask=x > 0)", "float32 [2,3]"},
   };
-  for (const auto& [chain, outputs] : kChains)
+  for (const auto& [chain, outputs] : kChains) {
     EXPECT_THAT(Outcome(chain), HasSubstr(outputs)) << chain;
+  }
 }
 
 TEST(Expressions, AMistakeNamesTheOperatorAndTheShapes) {

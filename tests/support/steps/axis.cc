@@ -58,8 +58,9 @@ Tensor Bytes(const Rows& rows, Index length, absl::FunctionRef<int(Index, Index)
   Shape shape = rows.kept;
   shape.push_back(length);
   NewTensor result({DType::kUint8, shape});
-  for (Index i = 0; i < ElementCount(shape); ++i)
+  for (Index i = 0; i < ElementCount(shape); ++i) {
     result.Set(i, element(i / length * rows.length, i % length));
+  }
   return Untransposed(result.tensor(), rows.order);
 }
 

@@ -65,8 +65,9 @@ Tensor Pad(const Step& step, const Scope& scope) {
       position -= width.before;
       if (mode == "constant") return position >= 0 && position < extent ? position : -1;
       if (mode == "edge" || extent == 1) return std::clamp<Index>(position, 0, extent - 1);
-      while (position < 0 || position >= extent)
+      while (position < 0 || position >= extent) {
         position = position < 0 ? -position : 2 * (extent - 1) - position;
+      }
       return position;
     };
     tensor =
@@ -81,10 +82,12 @@ std::optional<Step> DrawPad(Drawer& drawer) {
   const Indices axes = drawer.SomeAxes(drawer.rank());
   if (axes.empty()) return std::nullopt;
   Step step("pad", {{"axes", drawer.Spell(axes, drawer.rank())}});
-  if (ElementCount(drawer.shape()) > 0)
+  if (ElementCount(drawer.shape()) > 0) {
     step.Set("mode", random.Pick({"constant", "edge", "reflect"}));
-  if (step.Get<std::string>("mode") == "constant" && random.OneIn(2))
+  }
+  if (step.Get<std::string>("mode") == "constant" && random.OneIn(2)) {
     step.Set("value", Number::Real(1));
+  }
   const auto width = [&] { return random.Pick({0, 1, 1, 2, 3, 7}); };
   if (random.OneIn(2)) {
     std::vector<PadWidth> widths(random.OneIn(3) ? 1 : axes.size());
@@ -112,8 +115,9 @@ Tensor Crop(const Step& step, const Scope& scope) {
 
 std::optional<Step> DrawCrop(Drawer& drawer) {
   Step step("crop");
-  if (drawer.rank() == 0 || drawer.random().OneIn(2))
+  if (drawer.rank() == 0 || drawer.random().OneIn(2)) {
     step.Set("axes", drawer.Spell(drawer.SomeAxes(drawer.rank()), drawer.rank()));
+  }
   Indices sizes;
   for (const Index axis : ImageAxes(step, drawer.shape())) {
     sizes.push_back(drawer.random().Between((drawer.shape()[axis] + 1) / 2, drawer.shape()[axis]));

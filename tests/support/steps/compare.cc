@@ -102,8 +102,9 @@ std::optional<Step> DrawCompare(Drawer& drawer) {
     const Index kept_elements = std::min<Index>(8 * drawer.room() / Volume(drawer.shape()), 70);
     other.shape =
         AwkwardShape(drawer.random(), static_cast<DimensionIndex>(other_rank), kept_elements);
-    for (std::size_t i = 0; i < axes.size(); ++i)
+    for (std::size_t i = 0; i < axes.size(); ++i) {
       other.shape[other_axes[i]] = drawer.shape()[axes[i]];
+    }
     if (Volume(other.shape) > drawer.room()) return std::nullopt;
     step.Set("axes", drawer.Spell(axes, drawer.rank()));
     step.Set("other_axes", drawer.Spell(other_axes, other_rank));

@@ -23,8 +23,9 @@ Tensor JoinRows(const std::vector<Tensor>& parts, Shape shape, Index axis) {
 
 std::vector<Tensor> PartsOf(const Step& step, const Scope& scope) {
   std::vector<Tensor> parts = {scope.self};
-  for (const TensorName& name : step.Get<std::vector<TensorName>>("tensors"))
+  for (const TensorName& name : step.Get<std::vector<TensorName>>("tensors")) {
     parts.push_back(scope.Find(name));
+  }
   return parts;
 }
 
@@ -43,8 +44,9 @@ std::optional<Step> DrawConcat(Drawer& drawer) {
   std::vector<TensorName> others;
   for (Index parts = drawer.random().Pick({0, 1, 1, 1, 2, 3}); parts > 0; --parts) {
     TensorSpec part = drawer.spec();
-    if (drawer.random().OneIn(2))
+    if (drawer.random().OneIn(2)) {
       part.shape[axis] = drawer.random().Between(0, drawer.shape()[axis] + 1);
+    }
     others.push_back(drawer.Supply(part));
   }
   return Step("concat", {{"tensors", others}, {"axis", drawer.Spell(axis, drawer.rank())}});

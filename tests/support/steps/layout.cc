@@ -99,8 +99,9 @@ std::optional<Step> DrawReshape(Drawer& drawer) {
     extents[axis] /= divisor;
     extents.insert(extents.begin() + axis, divisor);
   }
-  if (ElementCount(extents) > 0 && drawer.random().OneIn(2))
+  if (ElementCount(extents) > 0 && drawer.random().OneIn(2)) {
     extents[drawer.Position(Rank(extents))] = -1;
+  }
   return Step("reshape", {{"shape", extents}});
 }
 
@@ -157,8 +158,9 @@ std::optional<Step> DrawSlice(Drawer& drawer) {
   for (Index axis = 0; axis < drawer.rank(); ++axis) {
     if (drawer.random().OneIn(10)) items.emplace_back(SliceMark::kNewAxis);
     if (axis == skip_from) items.emplace_back(SliceMark::kEllipsis);
-    if (axis < skip_from || axis >= skip_to)
+    if (axis < skip_from || axis >= skip_to) {
       items.push_back(DrawSliceItem(drawer, drawer.shape()[axis]));
+    }
   }
   return Step("slice", {{"indices", items}});
 }

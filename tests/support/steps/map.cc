@@ -146,8 +146,9 @@ class ExpressionDrawer {
         types.push_back(operand.type);
       }
       const std::optional<DType> meeting = function.MeetingType(types);
-      if (!meeting || (function.name == "**" && !IsPlainPower(texts[1], *meeting, outermost)))
+      if (!meeting || (function.name == "**" && !IsPlainPower(texts[1], *meeting, outermost))) {
         continue;
+      }
       const std::string text =
           IsPlainName(function.name) ? Cat(function.name, "(", Joined(texts, ", "), ")")
           : function.arity == 1      ? Cat("(", function.name, texts[0], ")")
@@ -180,15 +181,18 @@ class ExpressionDrawer {
   Drawn Tensor(int depth, bool outermost) {
     const DType dtype = drawer_.spec().dtype;
     if (depth > 0 && random_.OneIn(2)) return Operation(depth - 1, false);
-    if (drawer_.rank() > 0 && random_.OneIn(8))
+    if (drawer_.rank() > 0 && random_.OneIn(8)) {
       return {random_.Pick({"x[::-1]", "x[..., :1]"}), {dtype}};
+    }
     if (outermost && drawer_.rank() > 0 && ElementCount(drawer_.shape()) > 0 && random_.OneIn(4)) {
       const std::string arguments = Cat("(x, axis=", drawer_.AnyAxis(), ", keepdims=true)");
-      if (random_.OneIn(2))
+      if (random_.OneIn(2)) {
         return {random_.Pick({"argmin", "count_nonzero"}) + arguments, {DType::kInt64}};
+      }
       // Adding 0 settles the sign of a zero, which the greatest of equal elements leaves open.
-      if (dtype != DType::kBool)
+      if (dtype != DType::kBool) {
         return {Cat("(", random_.Pick({"min", "max"}), arguments, "+0)"), {dtype}};
+      }
     }
     if (random_.OneIn(2)) return {"x", {dtype}};
     TensorSpec spec = {random_.OneIn(2) ? dtype : drawer_.RealType(),

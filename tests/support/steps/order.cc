@@ -24,10 +24,12 @@ std::vector<Expected> Ordered(const Tensor& x, Index given_axis, bool descending
   for (Index row = 0; row < rows.count && keep > 0; ++row) {
     const Real* number = &numbers[row * rows.length];
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, [&](Index a, Index b) {
+    const auto before = [&](Index a, Index b) {
       if (descending) std::swap(a, b);
       return number[a] < number[b] || (std::isnan(number[b]) && !std::isnan(number[a]));
-    });
+    };
+    std::ranges::sort(order,
+                      [&](Index a, Index b) { return before(a, b) || (!before(b, a) && a < b); });
     for (Index i = 0; i < keep; ++i) {
       indices.Set(row * keep + i, order[i]);
       std::ranges::copy(

@@ -54,8 +54,9 @@ std::optional<Step> DrawAffine(Drawer& drawer) {
   if (axis >= 0) step.Set("axis", drawer.Spell(axis, drawer.rank()));
   const auto list = [&] {
     std::vector<double> values(drawer.random().OneIn(2) ? extent : 1);
-    for (double& value : values)
+    for (double& value : values) {
       value = (0.25 + drawer.random().Fraction()) * drawer.random().Pick({1, 1, -3});
+    }
     return values;
   };
   const bool standardize = drawer.random().OneIn(2);
