@@ -23,6 +23,8 @@ EngineOptions WithDefaults(EngineOptions options) {
 double Weight(const Pass& pass) { return static_cast<double>(WorkOf(pass)); }
 
 absl::Status RunPass(const Pass& pass, const PassContext& context) {
+  if (pass.check) REAXIS_RETURN_IF_ERROR(RunRangeCheck(*pass.check, context.stores));
+  if (pass.gather) return RunGatherPass(pass, context);
   if (pass.rows) return RunRowsPass(pass, context);
   if (pass.order) return RunOrderPass(pass, context);
   if (pass.scan) return RunScanPass(pass, context);

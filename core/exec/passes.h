@@ -21,10 +21,13 @@ struct PassContext {
 
 absl::Status RunCopyPass(const Pass& pass, const PassContext& context);
 absl::Status RunFoldPass(const Pass& pass, const PassContext& context);
+absl::Status RunGatherPass(const Pass& pass, const PassContext& context);
 absl::Status RunRowsPass(const Pass& pass, const PassContext& context);
 absl::Status RunOrderPass(const Pass& pass, const PassContext& context);
 absl::Status RunMergePass(const Pass& pass, const PassContext& context);
 absl::Status RunScanPass(const Pass& pass, const PassContext& context);
+
+absl::Status RunRangeCheck(const RangeCheck& check, RunStores& stores);
 
 // One box of a view as a single source. Several pieces are put together in a buffer.
 absl::StatusOr<LoadedPiece> LoadView(const View& view, const Box& box, const PassContext& context);

@@ -68,6 +68,10 @@ std::byte* RunStores::Room(StoreId id) {
 
 absl::Status RunStores::Read(StoreId id, Index offset, std::span<std::byte> into) {
   const StorePlan& store = plan_.stores[id];
+  if (store.role == Role::kOnDemand) {
+    REAXIS_RETURN_IF_ERROR(runner_.Check());
+    return temporaries_[id].maker(offset, into);
+  }
   if (store.access == Access::kSequential) {
     REAXIS_RETURN_IF_ERROR(FinishStreamsBefore(store.number));
   }
@@ -99,6 +103,7 @@ absl::Status RunStores::Write(StoreId id, Index offset, const SharedBytes& data)
 
 void RunStores::Prefetch(StoreId id, Index offset, Index size) {
   const StorePlan& store = plan_.stores[id];
+  if (store.role == Role::kOnDemand) return;
   if (store.role != Role::kInput) {
     temporaries_[id].spilled->Prefetch(offset, size);
   } else if (store.access == Access::kRandom) {

@@ -1,9 +1,11 @@
 // The stores of a plan while it runs: the caller's inputs and sink, and the temporaries.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
 
 #include "absl/container/inlined_vector.h"
 #include "core/exec/loaded_piece.h"
@@ -31,6 +33,11 @@ class RunStores {
   // For any other.
   absl::Status Read(StoreId id, Index offset, std::span<std::byte> into);
   absl::Status Write(StoreId id, Index offset, const SharedBytes& data);
+  void Prefetch(StoreId id, Index offset, Index size);
+
+  // Has `maker` answer every Read of a store on demand, until its last pass ends.
+  using Maker = std::function<absl::Status(Index offset, std::span<std::byte> into)>;
+  void MakeOnDemand(StoreId id, Maker maker) { temporaries_[id].maker = std::move(maker); }
 
   // Brings `box`, which lies within the piece, into memory where it is not.
   absl::StatusOr<LoadedPiece> Load(const Piece& piece, const Box& box);
@@ -50,9 +57,9 @@ class RunStores {
   struct Temporary {
     Buffer buffer;
     std::unique_ptr<Spool> spilled;
+    Maker maker;
   };
 
-  void Prefetch(StoreId id, Index offset, Index size);
   absl::Status FinishStreamsBefore(int input);
 
   const Plan& plan_;

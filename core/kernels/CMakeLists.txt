@@ -11,6 +11,7 @@ reaxis_library(kernels
     ${fold_sources}
     order/interpolator.cc order/loops.cc order/order.cc order/quantile_search.cc order/sort_keys.cc
     scan.cc
+    gather/gather.cc
   DEPS reaxis_tensor
   PRIVATE_DEPS hwy::hwy hwy::hwy_contrib)
 

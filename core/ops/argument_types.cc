@@ -30,6 +30,8 @@ class ArgumentReader {
         return Integers(term);
       case kIntegersOrTensor:
         return term.Is(Kind::kList) || IsArithmetic(term) ? Integers(term) : Tensor(term);
+      case kPositions:
+        return Positions(term);
       case kReal:
         return Real(term);
       case kRealOrReals:
@@ -176,6 +178,14 @@ class ArgumentReader {
     const bool computed = term.Is(Kind::kOperator) || term.Is(Kind::kCall) ||
                           term.Is(Kind::kIndexing) || term.Is(Kind::kList);
     return computed && !IsArithmetic(term) ? Argument(term) : NamedTensor(term);
+  }
+
+  // A list of lists is an expression.
+  Argument Positions(const Term& term) {
+    if (IsArithmetic(term)) return Integer(term);
+    const bool is_flat =
+        term.Is(Kind::kList) && (term.items.empty() || !term.items[0].Is(Kind::kList));
+    return is_flat ? Integers(term) : Tensor(term);
   }
 
   std::vector<TensorName> Tensors(const Term& term) {

@@ -20,6 +20,7 @@ bool Waits(const Parameter& parameter, const Term& term) {
   if (!UsesExtents(term)) return false;
   switch (parameter.type) {
     case Type::kIntegersOrTensor:
+    case Type::kPositions:
       return term.Is(Kind::kList) || IsArithmetic(term);
     case Type::kText:
     case Type::kWord:

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 #include <variant>
 #include <vector>
 
@@ -53,6 +54,24 @@ struct Join {
   DimensionIndex axis = 0;
 };
 
+// What a tensor of indices or labels may hold. Only the run can tell, so a primitive that has one
+// of these takes two more operands, last: the least and the greatest of them, as 64-bit integers.
+struct IndexRange {
+  Index lowest = 0;
+  Index highest = 0;
+  // The message for one that is out of range, which stands between the two.
+  std::string before;
+  std::string after;
+};
+
+// As NumPy's take_along_axis. The operands are the source, and integer indices of the result's
+// shape, which is the source's on every other axis. Indices that are known to be in range come
+// without their least and greatest.
+struct Gather {
+  DimensionIndex axis = 0;
+  IndexRange range;
+};
+
 // Folds away `axes`, which ascend; each result has the other axes, in order. Serves reduce and
 // compare. An axis may be empty only where every op has an answer for an empty group.
 struct Fold {
@@ -85,6 +104,6 @@ struct Order {
 struct RunningSum {};
 
 using Primitive = std::variant<Transpose, Reshape, Select, Broadcast, Constant, Elementwise, Join,
-                               Fold, Order, RunningSum>;
+                               Gather, Fold, Order, RunningSum>;
 
 }  // namespace reaxis

@@ -10,6 +10,7 @@ std::vector<StepDefinition> PatternSteps();
 std::vector<StepDefinition> JoinSteps();
 std::vector<StepDefinition> SplitSteps();
 std::vector<StepDefinition> BorderSteps();
+std::vector<StepDefinition> TakeSteps();
 std::vector<StepDefinition> ValueSteps();
 std::vector<StepDefinition> MapSteps();
 std::vector<StepDefinition> SoftmaxSteps();
@@ -27,6 +28,7 @@ std::span<const StepDefinition> AllStepDefinitions() {
              JoinSteps,
              SplitSteps,
              BorderSteps,
+             TakeSteps,
              ValueSteps,
              MapSteps,
              SoftmaxSteps,

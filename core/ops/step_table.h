@@ -24,6 +24,7 @@ struct Parameter {
     kInteger,           // Index
     kIntegers,          // Indices
     kIntegersOrTensor,  // Indices, or as kTensor
+    kPositions,         // The same, or Index for one without brackets
     kReal,              // double
     kReals,             // vector<double>
     kRealOrReals,       // double, or vector<double> for a list

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <cstdlib>
 #include <map>
+
+#include "core/plan/gather_boxes.h"
 
 namespace reaxis {
 namespace {
@@ -45,11 +48,26 @@ Index WeightOf(const Pass& pass) {
   return pass.fold ? FoldWeight(*pass.fold) : 1;
 }
 
+// An index costs about as much as a miss of the cache, unless the cells of its slab lie close.
+Index GatherWork(const Pass& pass) {
+  constexpr Index kCachedSlab = 1 << 20;
+  const GatherPlan& gather = *pass.gather;
+  const bool is_close = gather.reading != GatherPlan::Reading::kCells &&
+                        std::abs(gather.step) < kCachedSlab / gather.extent;
+  const Index cells =
+      DataBytes({pass.views[0].dtype, pass.extents()}) / CellBytes(pass, pass.extents());
+  const Index once =
+      SaturatingAdd(std::max(GatheredBytesRead(pass) / 4, ElementCount(pass.extents())),
+                    SaturatingMultiply(cells, is_close ? 1 : 16));
+  return SaturatingMultiply(once, std::max<Index>(gather.readers, 1));
+}
+
 }  // namespace
 
 bool RunsKernels(const Pass& pass) { return !pass.is_copy() || !IsVerbatim(pass.views[0]); }
 
 Index WorkOf(const Pass& pass) {
+  if (pass.gather) return GatherWork(pass);
   Index work = 0;
   if (pass.rows) {
     for (const Stage& stage : pass.rows->stages) work = SaturatingAdd(work, WorkOf(stage.pass));
@@ -77,6 +95,10 @@ Index WorkInBytes(const Pass& pass, Index elements) {
 }
 
 Index BytesMovedBy(const Plan& plan, const Pass& pass) {
+  if (pass.gather) {
+    const Index read = SaturatingAdd(GatheredBytesRead(pass), DistinctBytes(pass.views[1]));
+    return pass.gather->readers > 0 ? read : SaturatingAdd(read, plan.stores[pass.targets[0]].size);
+  }
   Index bytes = 0;
   for (const StoreId target : pass.targets) bytes = SaturatingAdd(bytes, plan.stores[target].size);
   for (const View& view : pass.views) bytes = SaturatingAdd(bytes, DistinctBytes(view));

@@ -37,9 +37,12 @@ class PassPrinter {
  public:
   explicit PassPrinter(const Plan& plan) : plan_(plan), temporaries_(plan.stores.size()) {
     int count = 0;
+    int gathers = 0;
     for (const Pass& pass : plan.passes) {
       for (const StoreId target : pass.targets) {
         if (plan.stores[target].role == StorePlan::Role::kTemporary) temporaries_[target] = ++count;
+        if (plan.stores[target].role == StorePlan::Role::kOnDemand)
+          temporaries_[target] = ++gathers;
       }
     }
   }
@@ -76,6 +79,8 @@ class PassPrinter {
                    temporaries_[id], " (", FormatBytes(store.size), ")");
       case StorePlan::Role::kScratch:
         return "cache";
+      case StorePlan::Role::kOnDemand:
+        return Cat("gather ", temporaries_[id]);
       case StorePlan::Role::kOutput:
         break;
     }
@@ -137,6 +142,17 @@ class PassPrinter {
                ", reducing ", fold.folded_axes, "\n", ProgramLine(piece));
   }
 
+  std::string GatherLines(const Pass& pass) const {
+    const GatherPlan& gather = *pass.gather;
+    using enum GatherPlan::Reading;
+    return Cat("take from ", Sources(pass.views[0]), " by ", Sources(pass.views[1]), " to ",
+               Targets(pass), gather.readers > 0 ? ", which is made as it is read" : "",
+               "\n    loops ", pass.extents(), ", choosing among ", gather.extent,
+               gather.reading == kSlabs   ? ", which are read together\n"
+               : gather.reading == kCells ? ", of which only the chosen are read\n"
+                                          : "\n");
+  }
+
   static std::string OrderName(const OrderPlan& order) {
     const SortedRuns& runs = order.written;
     if (const auto* quantiles = std::get_if<Quantiles>(&order.ordering)) {
@@ -169,6 +185,7 @@ class PassPrinter {
   std::string Lines(const Pass& pass) const {
     if (pass.order) return OrderLines(pass);
     if (pass.scan) return ScanLines(pass);
+    if (pass.gather) return GatherLines(pass);
     if (!pass.rows) return pass.fold ? FoldLines(pass) : CopyLines(pass);
     const RowsPlan& rows = *pass.rows;
     std::string text = Cat("rows, ", ElementCount(rows.tile), " of ", ElementCount(rows.groups),

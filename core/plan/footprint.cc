@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/plan/gather_boxes.h"
 #include "core/plan/order_passes.h"
 #include "core/plan/rows_boxes.h"
 #include "core/plan/scan_boxes.h"
@@ -131,6 +132,7 @@ Index PassMemory(const Plan& plan, const Pass& pass, StateBytesFunction state_by
   if (pass.rows) return RowsBoxMemory(plan, pass, ElementCount(pass.box));
   if (pass.order) return OrderPassMemory(plan, pass);
   if (pass.scan) return ScanPassMemory(plan, pass);
+  if (pass.gather) return GatherMemory(plan, pass);
   if (!pass.fold) return BoxMemory(plan, pass, pass.box);
   const FoldPlan& fold = *pass.fold;
   const Index buffers =

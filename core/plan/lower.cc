@@ -9,6 +9,7 @@
 #include "core/plan/cost.h"
 #include "core/plan/elementwise.h"
 #include "core/plan/lower_fold.h"
+#include "core/plan/lower_gather.h"
 #include "core/plan/lower_order.h"
 #include "core/plan/uses.h"
 
@@ -133,6 +134,10 @@ class PassBuilder {
 
   void Add(const Join& join, const TensorSpec&, std::vector<Flow>& flows) {
     flows = {JoinFlows(plan_, std::move(flows), join.axis)};
+  }
+
+  void Add(const Gather& gather, const TensorSpec&, std::vector<Flow>& flows) {
+    flows = {LowerGather(plan_, gather, flows)};
   }
 
   void Add(const Fold& fold, const TensorSpec&, std::vector<Flow>& flows) {

@@ -13,6 +13,7 @@
 #include "core/ops/resolve.h"
 #include "core/ops/step.h"
 #include "core/plan/fold_order.h"
+#include "core/plan/gather_plan.h"
 #include "core/plan/grouped_shape.h"
 #include "core/plan/sorted_runs.h"
 #include "core/plan/view.h"
@@ -38,8 +39,9 @@ struct Cost {
 
 struct StorePlan {
   // Scratch is what one stage of a rows pass leaves for the next. Each thread has its own, for the
-  // groups of one tile.
-  enum class Role { kInput, kConstant, kTemporary, kScratch, kOutput };
+  // groups of one tile. A store on demand is the result of a gather that is never written: it is
+  // read like a file, and each stretch is gathered when it is asked for.
+  enum class Role { kInput, kConstant, kTemporary, kScratch, kOnDemand, kOutput };
 
   Role role;
   Access access;  // A temporary that is not in memory is a spill file.
@@ -107,11 +109,13 @@ struct Pass {
     if (scan) return scan->dtype;
     return fold ? fold->results[target].dtype : views[0].dtype;
   }
-  bool is_copy() const { return !fold && !rows && !order && !scan; }
+  bool is_copy() const { return !fold && !gather && !rows && !order && !scan; }
 
   std::vector<View> views;                  // All have the same extents. A copy has one.
   absl::InlinedVector<StoreId, 2> targets;  // Row-major; one for each result of a fold.
   std::optional<FoldPlan> fold;
+  std::optional<GatherPlan> gather;
+  std::optional<RangeCheck> check;
   std::optional<RowsPlan> rows;
   std::optional<OrderPlan> order;
   std::optional<ScanPlan> scan;
@@ -132,6 +136,9 @@ template <typename PassType, typename Visit>
 void ForEachWindowOf(PassType& pass, Visit visit) {
   if (pass.rows) {
     for (auto& stage : pass.rows->stages) ForEachWindowOf(stage.pass, visit);
+  }
+  if (pass.check && !pass.views.empty()) {
+    for (auto& window : pass.check->extremes) visit(window);
   }
   for (auto& view : pass.views) {
     for (auto& piece : view.pieces) {

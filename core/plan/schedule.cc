@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <utility>
 
 #include "core/base/status.h"
@@ -9,6 +10,7 @@
 #include "core/plan/cost.h"
 #include "core/plan/flow.h"
 #include "core/plan/footprint.h"
+#include "core/plan/gather_boxes.h"
 #include "core/plan/order_passes.h"
 #include "core/plan/rows.h"
 #include "core/plan/rows_boxes.h"
@@ -53,7 +55,11 @@ class Scheduler {
     return {plan_, request_.limits.memory - HeldMemory(), request_.state_bytes};
   }
 
-  Index HeldMemory() const { return Held(Access::kMemory); }
+  Index HeldMemory() const {
+    Index bytes = Held(Access::kMemory);
+    for (const auto& [id, gather] : on_demand_) bytes += GatherMemory(plan_, plan_.passes[gather]);
+    return bytes;
+  }
   Index Held(Access access) const {
     Index bytes = 0;
     for (const StoreId id : held_) {
@@ -84,12 +90,17 @@ class Scheduler {
     for (const Pass& pass : std::span(pending_).subspan(next_)) {
       ForEachWindowOf(pass, [&](const Window& window) { ++readers[window.store]; });
     }
+    for (const auto& [id, gather] : on_demand_) {
+      ForEachWindowOf(plan_.passes[gather],
+                      [&, more = readers[id]](const Window& each) { readers[each.store] += more; });
+    }
     return readers;
   }
 
   void ReleaseUnread() {
-    if (held_.empty()) return;
+    if (held_.empty() && on_demand_.empty()) return;
     const std::vector<Index> readers = CountReaders();
+    std::erase_if(on_demand_, [&](const auto& each) { return readers[each.first] == 0; });
     std::erase_if(held_, [&](StoreId id) { return readers[id] == 0; });
   }
 
@@ -153,6 +164,7 @@ class Scheduler {
     }
     if (pass.order) return AddOrder(std::move(pass));
     if (pass.scan) return AddScan(std::move(pass));
+    if (pass.gather) return AddGather(std::move(pass));
     if (!pass.fold) return AddCopy(std::move(pass));
     if (!TryRows(pass)) AddFold(std::move(pass));
   }
@@ -250,6 +262,45 @@ class Scheduler {
       REAXIS_CHECK(TryHolding(pass, ChooseScanBox));
       Commit(std::move(pass));
     }
+  }
+
+  void AddGather(Pass pass) {
+    for (Pass* copy : RedirectToOutputs(pass, /*streaming=*/false)) copy->views.clear();
+    if (TryOnDemand(pass)) return;
+    Hold(pass.targets[0]);
+    ChooseGatherBox(plan_, request_.limits.memory - HeldMemory(), pass);
+    Commit(std::move(pass));
+  }
+
+  // Leaves the gathering to the passes that read the result, unless storing it costs less.
+  bool TryOnDemand(Pass pass) {
+    constexpr Index kMostReadersOfWhatFits = 3;
+    const StoreId result = pass.targets[0];
+    if (store(result).role != Role::kTemporary) return false;
+    const Index size = store(result).size;
+    const bool fits = FitsInMemory(size);
+    Index& readers = pass.gather->readers;
+    for (const Pass& later : std::span(pending_).subspan(next_)) {
+      if (!Reads(later, result)) continue;
+      // What one gather reads more than once, a chain of them would multiply.
+      if (later.gather) return false;
+      // A stream's boxes cannot be shaped to read in long runs.
+      if (fits && request_.sink == Access::kSequential &&
+          !std::ranges::all_of(later.views, InStoredOrder)) {
+        return false;
+      }
+      ForEachWindowOf(later, [&](const Window& window) { readers += window.store == result; });
+    }
+    if (readers == 0) return false;
+    if (fits && (size <= kPreferredBoxMemory || readers > kMostReadersOfWhatFits)) return false;
+    const Index budget = (request_.limits.memory - HeldMemory()) / 4;
+    ChooseGatherBox(plan_, budget, pass);
+    const Index memory = GatherMemory(plan_, pass);
+    if (!CanGatherOnDemand(pass) || memory > budget || !FitsInMemory(memory)) return false;
+    store(result) = {Role::kOnDemand, Access::kRandom, size};
+    Commit(std::move(pass));
+    on_demand_[result] = plan_.passes.size() - 1;
+    return true;
   }
 
   void AddCopy(Pass pass) {
@@ -377,16 +428,6 @@ class Scheduler {
     return SaturatingAdd(Held(Access::kRandom), size) <= request_.limits.spill;
   }
 
-  static bool InStoredOrder(const View& view) {
-    return std::ranges::all_of(view.pieces, [](const Piece& piece) {
-      Indices order = AxesByStride(piece.leading().strides);
-      const auto idle = std::ranges::remove_if(order, [&](Index axis) {
-        return piece.leading().strides[axis] == 0 || piece.region.extents[axis] == 1;
-      });
-      return std::is_sorted(order.begin(), idle.begin());
-    });
-  }
-
   void Commit(Pass pass) {
     Cost& cost = plan_.cost;
     const Index memory = PassMemory(plan_, pass, request_.state_bytes);
@@ -401,6 +442,11 @@ class Scheduler {
     const int number = static_cast<int>(plan_.passes.size());
     for (const StoreId target : pass.targets) store(target).last_pass = number;
     ForEachWindowOf(pass, [&](const Window& window) { store(window.store).last_pass = number; });
+    for (const auto& [id, gather] : on_demand_) {
+      if (store(id).last_pass != number) continue;
+      ForEachWindowOf(plan_.passes[gather],
+                      [&](const Window& window) { store(window.store).last_pass = number; });
+    }
     plan_.passes.push_back(std::move(pass));
   }
 
@@ -410,7 +456,9 @@ class Scheduler {
   std::size_t next_ = 0;
   Index tile_bytes_left_ = kMostTileBytes;
   std::vector<StoreId> held_;  // The temporaries that exist at this point.
-  StoreId stream_ = -1;        // The input that may be used as it arrives.
+  // The same for the stores on demand, each with the place of its gather among the plan's passes.
+  std::map<StoreId, std::size_t> on_demand_;
+  StoreId stream_ = -1;  // The input that may be used as it arrives.
 };
 
 }  // namespace

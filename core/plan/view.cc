@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <utility>
 
+#include "core/tensor/loops.h"
+
 namespace reaxis {
 namespace {
 
@@ -85,6 +87,16 @@ bool Computes(const View& view) {
 bool IsVerbatim(const View& view) {
   return view.pieces.size() == 1 && !Computes(view) &&
          view.pieces[0].leading().strides == DenseStrides(view.extents, ElementSize(view.dtype));
+}
+
+bool InStoredOrder(const View& view) {
+  return std::ranges::all_of(view.pieces, [](const Piece& piece) {
+    Indices order = AxesByStride(piece.leading().strides);
+    const auto idle = std::ranges::remove_if(order, [&](Index axis) {
+      return piece.leading().strides[axis] == 0 || piece.region.extents[axis] == 1;
+    });
+    return std::is_sorted(order.begin(), idle.begin());
+  });
 }
 
 bool IsBroadcast(const View& view, DimensionIndex axis) {

@@ -60,6 +60,9 @@ bool Computes(const View& view);
 // Whether the view is one contiguous stretch of a store, as it is stored.
 bool IsVerbatim(const View& view);
 
+// Whether each piece has its axes in the order in which its leading window is stored.
+bool InStoredOrder(const View& view);
+
 // Whether every position of the axis gives the same elements.
 bool IsBroadcast(const View& view, DimensionIndex axis);
 

@@ -40,6 +40,18 @@ Tensor RandomUniform(Random& random, const TensorSpec& spec, double lowest, doub
                [&] { return lowest + (highest - lowest) * random.Fraction(); });
 }
 
+Tensor RandomIntegers(Random& random, const Shape& shape, Index lowest, Index highest,
+                      std::string name) {
+  DType dtype = DType::kInt64;
+  do {
+    dtype = random.Pick(AllDTypes());
+  } while (!IsInteger(dtype) || RoundTo(dtype, highest) != highest);
+  NewTensor tensor({dtype, shape}, std::move(name));
+  lowest = static_cast<Index>(RoundTo(dtype, lowest));
+  for (Index i = 0; i < ElementCount(shape); ++i) tensor.Set(i, random.Between(lowest, highest));
+  return tensor.tensor();
+}
+
 Tensor RandomValues(Random& random, const TensorSpec& spec, std::string name) {
   if (spec.dtype == DType::kBool || (IsInteger(spec.dtype) && random.OneIn(2))) {
     return RandomBits(random, spec, std::move(name));

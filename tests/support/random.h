@@ -55,6 +55,11 @@ Tensor RandomBits(Random& random, const TensorSpec& spec, std::string name = "")
 Tensor RandomUniform(Random& random, const TensorSpec& spec, double lowest, double highest,
                      std::string name = "");
 
+// Integers up to `highest`, in any dtype that holds it, and down to `lowest` as far as that
+// reaches.
+Tensor RandomIntegers(Random& random, const Shape& shape, Index lowest, Index highest,
+                      std::string name = "");
+
 // Values to compute on. Some tensors have ties and zeros, some a few NaNs and infinities, and some
 // the whole range of an integer dtype.
 Tensor RandomValues(Random& random, const TensorSpec& spec, std::string name = "");

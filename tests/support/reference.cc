@@ -12,6 +12,7 @@ namespace reaxis::testing {
 std::vector<StepModel> LayoutModels();
 std::vector<StepModel> JoinModels();
 std::vector<StepModel> BorderModels();
+std::vector<StepModel> TakeModels();
 std::vector<StepModel> ValueModels();
 std::vector<StepModel> MapModels();
 std::vector<StepModel> AxisModels();
@@ -26,6 +27,7 @@ std::span<const StepModel> AllStepModels() {
              LayoutModels,  //
              JoinModels,
              BorderModels,
+             TakeModels,
              ValueModels,
              MapModels,
              AxisModels,

@@ -32,10 +32,14 @@ void SetItem(const SliceItem& item, v1::Slice::Item& message) {
 struct FieldWriter {
   bool operator()(std::monostate) const { return true; }
   bool operator()(bool flag) const { return fields.SetBool(&message, field, flag), true; }
-  bool operator()(Index integer) const { return fields.SetInt64(&message, field, integer), true; }
   bool operator()(const Number& number) const { return (*this)(number.real); }
   bool operator()(DType dtype) const {
     return fields.SetEnumValue(&message, field, ToProto(dtype)), true;
+  }
+
+  bool operator()(Index integer) const {
+    return !field->is_repeated() && field->cpp_type() == FieldDescriptor::CPPTYPE_INT64 &&
+           (fields.SetInt64(&message, field, integer), true);
   }
 
   bool operator()(double real) const {

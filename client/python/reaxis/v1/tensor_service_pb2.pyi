@@ -415,7 +415,7 @@ class Stack(_message.Message):
     def __init__(self, others: _Optional[_Iterable[str]] = ..., axis: _Optional[int] = ...) -> None: ...
 
 class Step(_message.Message):
-    __slots__ = ["affine", "argsort", "cast", "compare", "concat", "crop", "cumsum", "log_softmax", "map", "moveaxis", "normalize", "packbits", "pad", "permute", "put", "rearrange", "reduce", "repeat", "reshape", "slice", "softmax", "sort", "split", "stack", "subtensor", "swapaxes", "topk", "unpackbits"]
+    __slots__ = ["affine", "argsort", "cast", "compare", "concat", "crop", "cumsum", "log_softmax", "map", "moveaxis", "normalize", "packbits", "pad", "permute", "put", "rearrange", "reduce", "repeat", "reshape", "slice", "softmax", "sort", "split", "stack", "subtensor", "swapaxes", "take", "take_along_axis", "topk", "unpackbits"]
     AFFINE_FIELD_NUMBER: _ClassVar[int]
     ARGSORT_FIELD_NUMBER: _ClassVar[int]
     CAST_FIELD_NUMBER: _ClassVar[int]
@@ -442,6 +442,8 @@ class Step(_message.Message):
     STACK_FIELD_NUMBER: _ClassVar[int]
     SUBTENSOR_FIELD_NUMBER: _ClassVar[int]
     SWAPAXES_FIELD_NUMBER: _ClassVar[int]
+    TAKE_ALONG_AXIS_FIELD_NUMBER: _ClassVar[int]
+    TAKE_FIELD_NUMBER: _ClassVar[int]
     TOPK_FIELD_NUMBER: _ClassVar[int]
     UNPACKBITS_FIELD_NUMBER: _ClassVar[int]
     affine: Affine
@@ -470,9 +472,11 @@ class Step(_message.Message):
     stack: Stack
     subtensor: Subtensor
     swapaxes: SwapAxes
+    take: Take
+    take_along_axis: TakeAlongAxis
     topk: TopK
     unpackbits: UnpackBits
-    def __init__(self, permute: _Optional[_Union[Permute, _Mapping]] = ..., swapaxes: _Optional[_Union[SwapAxes, _Mapping]] = ..., moveaxis: _Optional[_Union[MoveAxis, _Mapping]] = ..., reshape: _Optional[_Union[Reshape, _Mapping]] = ..., rearrange: _Optional[_Union[Rearrange, _Mapping]] = ..., repeat: _Optional[_Union[Repeat, _Mapping]] = ..., slice: _Optional[_Union[Slice, _Mapping]] = ..., subtensor: _Optional[_Union[Subtensor, _Mapping]] = ..., concat: _Optional[_Union[Concat, _Mapping]] = ..., stack: _Optional[_Union[Stack, _Mapping]] = ..., put: _Optional[_Union[Put, _Mapping]] = ..., cast: _Optional[_Union[Cast, _Mapping]] = ..., affine: _Optional[_Union[Affine, _Mapping]] = ..., normalize: _Optional[_Union[Normalize, _Mapping]] = ..., reduce: _Optional[_Union[Reduce, _Mapping]] = ..., compare: _Optional[_Union[Compare, _Mapping]] = ..., map: _Optional[_Union[Map, _Mapping]] = ..., softmax: _Optional[_Union[Softmax, _Mapping]] = ..., log_softmax: _Optional[_Union[Softmax, _Mapping]] = ..., split: _Optional[_Union[Split, _Mapping]] = ..., pad: _Optional[_Union[Pad, _Mapping]] = ..., crop: _Optional[_Union[Crop, _Mapping]] = ..., packbits: _Optional[_Union[PackBits, _Mapping]] = ..., unpackbits: _Optional[_Union[UnpackBits, _Mapping]] = ..., sort: _Optional[_Union[Sort, _Mapping]] = ..., argsort: _Optional[_Union[Sort, _Mapping]] = ..., topk: _Optional[_Union[TopK, _Mapping]] = ..., cumsum: _Optional[_Union[CumSum, _Mapping]] = ...) -> None: ...
+    def __init__(self, permute: _Optional[_Union[Permute, _Mapping]] = ..., swapaxes: _Optional[_Union[SwapAxes, _Mapping]] = ..., moveaxis: _Optional[_Union[MoveAxis, _Mapping]] = ..., reshape: _Optional[_Union[Reshape, _Mapping]] = ..., rearrange: _Optional[_Union[Rearrange, _Mapping]] = ..., repeat: _Optional[_Union[Repeat, _Mapping]] = ..., slice: _Optional[_Union[Slice, _Mapping]] = ..., subtensor: _Optional[_Union[Subtensor, _Mapping]] = ..., concat: _Optional[_Union[Concat, _Mapping]] = ..., stack: _Optional[_Union[Stack, _Mapping]] = ..., put: _Optional[_Union[Put, _Mapping]] = ..., cast: _Optional[_Union[Cast, _Mapping]] = ..., affine: _Optional[_Union[Affine, _Mapping]] = ..., normalize: _Optional[_Union[Normalize, _Mapping]] = ..., reduce: _Optional[_Union[Reduce, _Mapping]] = ..., compare: _Optional[_Union[Compare, _Mapping]] = ..., map: _Optional[_Union[Map, _Mapping]] = ..., softmax: _Optional[_Union[Softmax, _Mapping]] = ..., log_softmax: _Optional[_Union[Softmax, _Mapping]] = ..., split: _Optional[_Union[Split, _Mapping]] = ..., pad: _Optional[_Union[Pad, _Mapping]] = ..., crop: _Optional[_Union[Crop, _Mapping]] = ..., packbits: _Optional[_Union[PackBits, _Mapping]] = ..., unpackbits: _Optional[_Union[UnpackBits, _Mapping]] = ..., sort: _Optional[_Union[Sort, _Mapping]] = ..., argsort: _Optional[_Union[Sort, _Mapping]] = ..., topk: _Optional[_Union[TopK, _Mapping]] = ..., cumsum: _Optional[_Union[CumSum, _Mapping]] = ..., take: _Optional[_Union[Take, _Mapping]] = ..., take_along_axis: _Optional[_Union[TakeAlongAxis, _Mapping]] = ...) -> None: ...
 
 class Subtensor(_message.Message):
     __slots__ = ["axes", "index"]
@@ -501,6 +505,26 @@ class SwapAxes(_message.Message):
     axis1: int
     axis2: int
     def __init__(self, axis1: _Optional[int] = ..., axis2: _Optional[int] = ...) -> None: ...
+
+class Take(_message.Message):
+    __slots__ = ["axis", "index", "indices", "indices_from"]
+    AXIS_FIELD_NUMBER: _ClassVar[int]
+    INDEX_FIELD_NUMBER: _ClassVar[int]
+    INDICES_FIELD_NUMBER: _ClassVar[int]
+    INDICES_FROM_FIELD_NUMBER: _ClassVar[int]
+    axis: int
+    index: int
+    indices: _containers.RepeatedScalarFieldContainer[int]
+    indices_from: str
+    def __init__(self, indices: _Optional[_Iterable[int]] = ..., indices_from: _Optional[str] = ..., index: _Optional[int] = ..., axis: _Optional[int] = ...) -> None: ...
+
+class TakeAlongAxis(_message.Message):
+    __slots__ = ["axis", "indices_from"]
+    AXIS_FIELD_NUMBER: _ClassVar[int]
+    INDICES_FROM_FIELD_NUMBER: _ClassVar[int]
+    axis: int
+    indices_from: str
+    def __init__(self, indices_from: _Optional[str] = ..., axis: _Optional[int] = ...) -> None: ...
 
 class Tensor(_message.Message):
     __slots__ = ["data", "dtype", "name", "shape"]
