@@ -24,6 +24,7 @@ double Weight(const Pass& pass) { return static_cast<double>(WorkOf(pass)); }
 
 absl::Status RunPass(const Pass& pass, const PassContext& context) {
   if (pass.check) REAXIS_RETURN_IF_ERROR(RunRangeCheck(*pass.check, context.stores));
+  if (pass.fold && pass.fold->by) return RunLabelPass(pass, context);
   if (pass.gather) return RunGatherPass(pass, context);
   if (pass.rows) return RunRowsPass(pass, context);
   if (pass.order) return RunOrderPass(pass, context);

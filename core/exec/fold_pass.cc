@@ -16,22 +16,6 @@ namespace {
 // The states of finished blocks that may wait to be merged.
 constexpr Index kWaveBytes = 1 << 20;
 
-using Reducers = absl::InlinedVector<Reducer, 2>;
-
-Reducers FindReducers(const FoldPlan& fold, Index group_size) {
-  Reducers reducers;
-  for (const Fold::Result& result : fold.results) {
-    reducers.push_back(FindReducer({.op = result.op,
-                                    .dtype = fold.dtype,
-                                    .result = result.dtype,
-                                    .group_size = group_size,
-                                    .masked = fold.masked || fold.skip_nan,
-                                    .all_pairs = fold.order.kind == FoldOrder::Kind::kPairs,
-                                    .ddof = fold.ddof}));
-  }
-  return reducers;
-}
-
 // What folding this many elements costs, as TaskRunner::Share counts.
 Index Work(Index elements) { return SaturatingMultiply(elements, 4); }
 
@@ -234,6 +218,20 @@ class FoldStage : public StageRunner {
 
 std::unique_ptr<StageRunner> MakeFoldStage(const Pass& pass, const StageTile& tile) {
   return std::make_unique<FoldStage>(pass, tile);
+}
+
+Reducers FindReducers(const FoldPlan& fold, Index group_size) {
+  Reducers reducers;
+  for (const Fold::Result& result : fold.results) {
+    reducers.push_back(FindReducer({.op = result.op,
+                                    .dtype = fold.dtype,
+                                    .result = result.dtype,
+                                    .group_size = group_size,
+                                    .masked = fold.masked || fold.skip_nan || fold.by,
+                                    .all_pairs = fold.order.kind == FoldOrder::Kind::kPairs,
+                                    .ddof = fold.ddof}));
+  }
+  return reducers;
 }
 
 Index FoldStateBytes(const FoldPlan& fold) {

@@ -22,6 +22,7 @@ struct PassContext {
 absl::Status RunCopyPass(const Pass& pass, const PassContext& context);
 absl::Status RunFoldPass(const Pass& pass, const PassContext& context);
 absl::Status RunGatherPass(const Pass& pass, const PassContext& context);
+absl::Status RunLabelPass(const Pass& pass, const PassContext& context);
 absl::Status RunRowsPass(const Pass& pass, const PassContext& context);
 absl::Status RunOrderPass(const Pass& pass, const PassContext& context);
 absl::Status RunMergePass(const Pass& pass, const PassContext& context);
@@ -36,6 +37,10 @@ absl::StatusOr<LoadedPiece> LoadView(const View& view, const Box& box, const Pas
 // they are read in boxes of at most `box_elements`.
 absl::StatusOr<SharedBytes> ReadRun(const View& view, Index first, Index count, Index box_elements,
                                     const PassContext& context);
+
+// One for each result of the fold.
+using Reducers = absl::InlinedVector<Reducer, 2>;
+Reducers FindReducers(const FoldPlan& fold, Index group_size);
 
 // A StateBytesFunction.
 Index FoldStateBytes(const FoldPlan& fold);

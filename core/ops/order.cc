@@ -10,19 +10,18 @@
 namespace reaxis {
 namespace {
 
-// The tensor as a matrix with a row for each group.
+Value WithoutBool(const Value& x) {
+  return x.dtype() == DType::kBool ? x.Converted(DType::kUint8) : x;
+}
+
+}  // namespace
+
 Value AsRows(const Value& x, const Indices& axes) {
   Indices order = OtherAxes(axes, x.rank());
   const Shape matrix = {ElementCount(Pick(x.shape(), order)), ElementCount(Pick(x.shape(), axes))};
   order.insert(order.end(), axes.begin(), axes.end());
   return x.Transposed(order).Reshaped(matrix);
 }
-
-Value WithoutBool(const Value& x) {
-  return x.dtype() == DType::kBool ? x.Converted(DType::kUint8) : x;
-}
-
-}  // namespace
 
 std::vector<std::string_view> ReductionNames() {
   std::vector<std::string_view> names = ReduceOpNames();

@@ -18,6 +18,9 @@ inline bool IsOrderStatistic(std::string_view op) {
   return op == kMedianName || op == kQuantileName;
 }
 
+// The tensor as a matrix with a row for each group.
+Value AsRows(const Value& x, const Indices& axes);
+
 // The names of the ops that reduce takes: the folds, and those two.
 std::vector<std::string_view> ReductionNames();
 

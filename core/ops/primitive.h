@@ -65,8 +65,8 @@ struct IndexRange {
 };
 
 // As NumPy's take_along_axis. The operands are the source, and integer indices of the result's
-// shape, which is the source's on every other axis. Indices that are known to be in range come
-// without their least and greatest.
+// shape, which is the source's on every other axis. Indices that need no check come without
+// their least and greatest. One that is out of range then stands for the nearest end.
 struct Gather {
   DimensionIndex axis = 0;
   IndexRange range;
@@ -93,6 +93,14 @@ struct Fold {
   bool all_pairs = false;
 };
 
+// A fold for each label. The operands are the tensor, its labels, the mask if there is one, and the
+// least and the greatest label if there are any. The labels have the tensor's shape, and vary only
+// along folded axes. A result's axes are one for the labels from 0 up, and then the kept ones.
+struct FoldByLabels {
+  Fold fold;
+  IndexRange range;
+};
+
 // Orders each row of a matrix that is not empty, and gives a row of each result. Quantiles may have
 // a second operand, a bool mask of the same shape.
 struct Order {
@@ -104,6 +112,6 @@ struct Order {
 struct RunningSum {};
 
 using Primitive = std::variant<Transpose, Reshape, Select, Broadcast, Constant, Elementwise, Join,
-                               Gather, Fold, Order, RunningSum>;
+                               Gather, Fold, FoldByLabels, Order, RunningSum>;
 
 }  // namespace reaxis

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/plan/footprint.h"
+#include "core/plan/label_boxes.h"
 #include "core/tensor/loops.h"
 
 namespace reaxis {
@@ -180,6 +181,8 @@ void BoxChooser::Choose(Pass& pass) const {
     if (target == Access::kMemory && plan_.stores[source.store].access == Access::kRandom) {
       pass.box_order = AxesByStride(source.strides);
     }
+  } else if (pass.fold->by) {
+    ChooseLabelBoxes(plan_, budget_, state_bytes_, pass);
   } else if (pass.fold->order.kind == FoldOrder::Kind::kPairs) {
     ChooseForPairs(pass);
   } else {
@@ -248,6 +251,7 @@ void BoxChooser::ChooseForPairs(Pass& pass) const {
 
 bool BoxChooser::ChooseForStream(Pass& pass, const View& stream) const {
   if (pass.fold && pass.fold->order.kind == FoldOrder::Kind::kPairs) return false;
+  if (pass.fold && pass.fold->by) return false;
   const Shape smallest =
       SmallestStreamBox(stream, AxesByStride(stream.pieces[0].leading().strides), true);
   const Index window = BoxMemory(plan_, pass, smallest);

@@ -62,6 +62,22 @@ Index GatherWork(const Pass& pass) {
   return SaturatingMultiply(once, std::max<Index>(gather.readers, 1));
 }
 
+Index Sweeps(const Pass& pass) {
+  return pass.fold && pass.fold->by ? CeilDiv(pass.fold->by->count, pass.fold->by->at_once) : 1;
+}
+
+// What labels add to a fold: each row has to find its states, and each state starts and ends.
+Index LabelWork(const Pass& pass) {
+  constexpr Index kEachRow = 64;
+  constexpr Index kEachState = 16;
+  const FoldPlan& fold = *pass.fold;
+  const Index columns = ElementCount(Pick(pass.extents(), fold.kept_axes));
+  const Index parts = CeilDiv(columns, ElementCount(Pick(pass.box, fold.kept_axes)));
+  const Index rows = SaturatingMultiply(ElementCount(pass.extents()) / columns * parts, kEachRow);
+  const Index states = SaturatingMultiply(columns * fold.by->at_once, kEachState);
+  return SaturatingMultiply(SaturatingAdd(rows, states), std::ssize(fold.results));
+}
+
 }  // namespace
 
 bool RunsKernels(const Pass& pass) { return !pass.is_copy() || !IsVerbatim(pass.views[0]); }
@@ -85,7 +101,9 @@ Index WorkOf(const Pass& pass) {
   }
   const Index wide = std::max<Index>(ElementSize(pass.views[0].dtype) / 4, 1);
   const Index weight = wide * WeightOf(pass);
-  return SaturatingAdd(work, SaturatingMultiply(ElementCount(pass.extents()), weight));
+  if (pass.fold && pass.fold->by) work = SaturatingAdd(work, LabelWork(pass));
+  work = SaturatingAdd(work, SaturatingMultiply(ElementCount(pass.extents()), weight));
+  return SaturatingMultiply(work, Sweeps(pass));
 }
 
 Index WorkInBytes(const Pass& pass, Index elements) {
@@ -101,7 +119,9 @@ Index BytesMovedBy(const Plan& plan, const Pass& pass) {
   }
   Index bytes = 0;
   for (const StoreId target : pass.targets) bytes = SaturatingAdd(bytes, plan.stores[target].size);
-  for (const View& view : pass.views) bytes = SaturatingAdd(bytes, DistinctBytes(view));
+  for (const View& view : pass.views) {
+    bytes = SaturatingAdd(bytes, SaturatingMultiply(DistinctBytes(view), Sweeps(pass)));
+  }
   if (!pass.rows) return bytes;
   // What several stages read comes from memory once.
   std::map<StoreId, Index> read;

@@ -135,11 +135,13 @@ class PassPrinter {
     const Piece& piece = pass.views[0].pieces[0];
     Indices strides = piece.leading().strides;
     for (Index& stride : strides) stride /= ElementSize(piece.leading().dtype);
-    return Cat(Joined(fold.results, ", ", op), " of ", Sources(pass.views[0]),
-               fold.compares ? Cat(" and ", Sources(pass.views[1])) : "",
-               fold.masked ? Cat(", masked by ", Sources(pass.views.back()), ",") : "", " to ",
-               Targets(pass), "\n    loops ", pass.extents(), " with source strides ", strides,
-               ", reducing ", fold.folded_axes, "\n", ProgramLine(piece));
+    return Cat(
+        Joined(fold.results, ", ", op), " of ", Sources(pass.views[0]),
+        fold.compares ? Cat(" and ", Sources(pass.views[1])) : "",
+        fold.by ? Cat(" for each of ", fold.by->count, " labels in ", Sources(pass.views[1])) : "",
+        fold.masked ? Cat(", masked by ", Sources(pass.views.back()), ",") : "", " to ",
+        Targets(pass), "\n    loops ", pass.extents(), " with source strides ", strides,
+        ", reducing ", fold.folded_axes, "\n", ProgramLine(piece));
   }
 
   std::string GatherLines(const Pass& pass) const {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/plan/gather_boxes.h"
+#include "core/plan/label_boxes.h"
 #include "core/plan/order_passes.h"
 #include "core/plan/rows_boxes.h"
 #include "core/plan/scan_boxes.h"
@@ -135,6 +136,7 @@ Index PassMemory(const Plan& plan, const Pass& pass, StateBytesFunction state_by
   if (pass.gather) return GatherMemory(plan, pass);
   if (!pass.fold) return BoxMemory(plan, pass, pass.box);
   const FoldPlan& fold = *pass.fold;
+  if (fold.by) return LabelPassMemory(plan, pass, state_bytes);
   const Index buffers =
       SaturatingAdd(InputMemory(plan, pass, pass.box), OutputMemory(plan, pass, fold.groups));
   const Index states = CarriedStates(pass);

@@ -14,6 +14,13 @@ struct RangeCheck {
   std::array<Window, 2> extremes;  // The least and the greatest index, as 64-bit integers.
 };
 
+// What makes a fold one by labels. They are its second view, and its targets have an axis for them
+// before the kept ones. It keeps an order of its own, so the fold's `order` means nothing.
+struct LabelPlan {
+  Index count = 0;
+  Index at_once = 0;  // Those that one sweep of the input serves.
+};
+
 // What makes a pass a gather. Its views are the source and the indices, each one window with no
 // program. The source's window shows where each element would come from if its index were 0.
 //

@@ -136,6 +136,10 @@ class PassBuilder {
     flows = {JoinFlows(plan_, std::move(flows), join.axis)};
   }
 
+  void Add(const FoldByLabels& by, const TensorSpec&, std::vector<Flow>& flows) {
+    flows = LowerFoldByLabels(plan_, by, flows);
+  }
+
   void Add(const Gather& gather, const TensorSpec&, std::vector<Flow>& flows) {
     flows = {LowerGather(plan_, gather, flows)};
   }

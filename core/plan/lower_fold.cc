@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/plan/elementwise.h"
+#include "core/plan/lower_gather.h"
 #include "core/tensor/dtype.h"
 
 namespace reaxis {
@@ -26,6 +27,7 @@ void MaskOutEverything(Plan& plan, const Indices& axes, FoldOperands& operands) 
   };
   operands.tensor = all_zero(operands.tensor.view.dtype);
   if (operands.other) operands.other = all_zero(operands.other->view.dtype);
+  if (operands.labels) operands.labels = all_zero(DType::kInt64);
   operands.mask = all_zero(DType::kBool);
 }
 
@@ -34,9 +36,11 @@ void SplitOperands(Plan& plan, bool skip_nan, FoldOperands& operands) {
   View& view = operands.tensor.view;
   if (skip_nan) ApplyOp(plan, ElementOp::kSpreadNan, view.dtype, view);
   SplitIntoParts(plan, operands.tensor);
-  if (!operands.mask) return;
-  operands.mask->shape.push_back(2);
-  InsertAxis(operands.mask->view, Rank(operands.mask->view.extents), 2);
+  for (std::optional<Flow>* other : {&operands.mask, &operands.labels}) {
+    if (!*other) continue;
+    (*other)->shape.push_back(2);
+    InsertAxis((*other)->view, Rank((*other)->view.extents), 2);
+  }
 }
 
 bool RepeatsAnything(const View& view) {
@@ -129,6 +133,7 @@ Pass MakeFoldPass(Plan& plan, const Fold& fold, FoldOperands operands) {
     details.dtype = Promote(details.dtype, operands.other->view.dtype);
     pass.views.push_back(std::move(operands.other->view));
   }
+  if (operands.labels) pass.views.push_back(std::move(operands.labels->view));
   if (operands.mask) {
     details.masked = true;
     View& mask = pass.views.emplace_back(std::move(operands.mask->view));
@@ -147,6 +152,17 @@ Pass MakeFoldPass(Plan& plan, const Fold& fold, FoldOperands operands) {
     PrepareForPairs(plan, operands.tensor.shape, fold.axes, pass);
   }
   return pass;
+}
+
+// Has the pass write each result to a new temporary, which the flow then reads.
+void AddWithTargets(Plan& plan, Pass pass, std::vector<Flow>& results) {
+  for (Flow& result : results) {
+    const DType dtype = result.view.dtype;
+    pass.targets.push_back(
+        AddTemporary(plan, SaturatingMultiply(ElementCount(result.shape), ElementSize(dtype))));
+    result.view = View::Dense(pass.targets.back(), dtype, result.shape);
+  }
+  plan.passes.push_back(std::move(pass));
 }
 
 }  // namespace
@@ -172,14 +188,26 @@ std::vector<Flow> LowerFold(Plan& plan, const Fold& fold, FoldOperands operands)
   if (ElementCount(shape) == 0) return results;
 
   if (operands.tensor.empty()) MaskOutEverything(plan, fold.axes, operands);
-  Pass pass = MakeFoldPass(plan, fold, std::move(operands));
-  for (Flow& result : results) {
-    const DType dtype = result.view.dtype;
-    pass.targets.push_back(
-        AddTemporary(plan, SaturatingMultiply(ElementCount(shape), ElementSize(dtype))));
-    result.view = View::Dense(pass.targets.back(), dtype, shape);
-  }
-  plan.passes.push_back(std::move(pass));
+  AddWithTargets(plan, MakeFoldPass(plan, fold, std::move(operands)), results);
+  return results;
+}
+
+std::vector<Flow> LowerFoldByLabels(Plan& plan, const FoldByLabels& by, std::span<Flow> operands) {
+  FoldOperands own{.tensor = std::move(operands[0]), .labels = std::move(operands[1])};
+  if (by.fold.masked) own.mask = std::move(operands[2]);
+  const Index count = by.range.highest + 1;
+  Shape shape = Pick(own.tensor.shape, OtherAxes(by.fold.axes, Rank(own.tensor.shape)));
+  shape.insert(shape.begin(), count);
+  std::vector<Flow> results;
+  results.reserve(by.fold.results.size());
+  for (const Fold::Result& result : by.fold.results) results.push_back({shape, {result.dtype}});
+  if (ElementCount(shape) == 0) return results;
+
+  if (own.tensor.empty()) MaskOutEverything(plan, by.fold.axes, own);
+  Pass pass = MakeFoldPass(plan, by.fold, std::move(own));
+  pass.fold->by = {count, count};
+  pass.check = CheckOf(by.range, operands.subspan(by.fold.masked ? 3 : 2));
+  AddWithTargets(plan, std::move(pass), results);
   return results;
 }
 

@@ -14,7 +14,7 @@ namespace {
 // A program with more windows is run first, so that one gather does for all.
 constexpr std::size_t kMostGatheredWindows = 3;
 
-void Store(Plan& plan, View& view, bool keep_broadcasts) {
+void StoreView(Plan& plan, View& view, bool keep_broadcasts) {
   plan.passes.push_back(Materialize(plan, view, keep_broadcasts));
 }
 
@@ -24,14 +24,14 @@ void PrepareSource(Plan& plan, Flow& source, DimensionIndex axis, Index result_e
   const bool computes_again = Computes(view) && result_elements / 2 >= ElementCount(source.shape);
   if (view.pieces.size() > 1 || view.pieces[0].windows.size() > kMostGatheredWindows ||
       computes_again) {
-    Store(plan, view, /*keep_broadcasts=*/true);
+    StoreView(plan, view, /*keep_broadcasts=*/true);
   }
   MergeAllAxes(view);
   if (SplitToMatch(view, source.shape)) {
     const Indices first = FirstViewAxes(view, source.shape);
     if (first[axis + 1] - first[axis] <= 1) return;
   }
-  Store(plan, view, /*keep_broadcasts=*/false);
+  StoreView(plan, view, /*keep_broadcasts=*/false);
   MergeAllAxes(view);
   REAXIS_CHECK(SplitToMatch(view, source.shape));
 }
@@ -52,10 +52,10 @@ Indices PinAxis(Flow& source, DimensionIndex axis, Index count) {
 
 // Only the indices may be stored on the way, for the source's view no longer shows all of it.
 void AlignIndices(Plan& plan, View& source, View& indices) {
-  if (indices.pieces.size() > 1 || Computes(indices)) Store(plan, indices, true);
+  if (indices.pieces.size() > 1 || Computes(indices)) StoreView(plan, indices, true);
   MergeAllAxes(indices);
   if (SplitToMatch(source, indices.extents) && SplitToMatch(indices, source.extents)) return;
-  Store(plan, indices, /*keep_broadcasts=*/false);
+  StoreView(plan, indices, /*keep_broadcasts=*/false);
   MergeAllAxes(indices);
   REAXIS_CHECK(SplitToMatch(indices, source.extents));
 }
@@ -87,7 +87,7 @@ void GatherWindow(Plan& plan, Pass pass, const View& indices, Window& window) {
 
   pass.views = {{window.dtype, extents, {{Box::Whole(extents), {window}}}}, indices};
   for (View& view : pass.views) PickAxes(view, order);
-  if (!InStoredOrder(pass.views[1])) Store(plan, pass.views[1], /*keep_broadcasts=*/true);
+  if (!InStoredOrder(pass.views[1])) StoreView(plan, pass.views[1], /*keep_broadcasts=*/true);
 
   window = {AddTemporary(plan, DataBytes({window.dtype, pass.extents()})), window.dtype, 0,
             Indices(extents.size(), 0)};

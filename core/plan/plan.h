@@ -63,6 +63,7 @@ struct FoldPlan {
   bool skip_nan = false;
   double ddof = 0;
   FoldOrder order;
+  std::optional<LabelPlan> by;
   // The groups that are in progress together, as a box that spans the folded axes. The pass's
   // boxes cut it further.
   Shape groups;

@@ -333,8 +333,11 @@ class Scheduler {
     const std::vector<Pass*> copies = RedirectToOutputs(direct, /*streaming=*/false);
     for (const StoreId target : direct.targets) Hold(target);
     chooser().Choose(direct);
-    if (request_.sink != Access::kSequential ||
-        IsRun(Pick(direct.fold->groups, kept), Pick(direct.extents(), kept))) {
+    // A part of a fold by labels writes a stretch for each label.
+    const bool in_order =
+        direct.fold->by ? direct.fold->groups == direct.extents()
+                        : IsRun(Pick(direct.fold->groups, kept), Pick(direct.extents(), kept));
+    if (request_.sink != Access::kSequential || in_order) {
       for (Pass* copy : copies) copy->views.clear();
       Commit(std::move(direct));
       return;

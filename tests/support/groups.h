@@ -44,6 +44,7 @@ struct Group {
   void ForEach(Visit visit) const {
     for (Index i = 0; i < length; ++i) {
       const Index element = row * length + i;
+      if (labels != nullptr && (*labels)[element] != label) continue;
       if (mask != nullptr && (*mask)[element] == 0) continue;
       if (skip_nan &&
           (std::isnan(x[element * parts]) || std::isnan(x[(element + 1) * parts - 1]))) {
@@ -62,7 +63,7 @@ struct Group {
   }
 
   Index Count() const {
-    if (mask == nullptr && !skip_nan) return length;
+    if (mask == nullptr && labels == nullptr && !skip_nan) return length;
     Index count = 0;
     ForEach([&](Real, Index) { ++count; });
     return count;
@@ -75,6 +76,8 @@ struct Group {
   Index length = 0;
   Index parts = 1;
   Index part = 0;
+  const Numbers* labels = nullptr;  // If there are any, only the elements with `label` count.
+  Index label = 0;
 };
 
 inline std::uint64_t Wrapped(Real integer) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/ops/checks.h"
+#include "core/ops/labels.h"
 #include "core/ops/lowering.h"
 #include "core/ops/order.h"
 #include "core/ops/pattern.h"
@@ -110,7 +111,8 @@ absl::Status CheckGroupsHaveElements(const std::vector<ReduceOp>& ops, const Sha
 
 // The median or the quantiles. A list of those has an axis in front of the ones that a fold leaves.
 absl::StatusOr<Value> OrderStatistic(std::string_view name, const Step& step,
-                                     const std::vector<Value>& operands, const Indices& axes) {
+                                     const std::vector<Value>& operands, const Indices& axes,
+                                     const std::optional<Labels>& labels) {
   const Value& x = operands[0];
   if (IsComplex(x.dtype())) {
     return Invalid(name, " does not take ", x.dtype(), ", which has no order");
@@ -121,9 +123,11 @@ absl::StatusOr<Value> OrderStatistic(std::string_view name, const Step& step,
                             .is_median = is_median,
                             .skip_nan = step.Get<bool>("skip_nan"),
                             .dtype = PartType(step.Find<DType>("dtype").value_or(natural))};
-  REAXIS_ASSIGN_OR_RETURN(const Value value, AddQuantiles(quantiles, operands, axes));
+  REAXIS_ASSIGN_OR_RETURN(const Value value,
+                          labels ? AddQuantilesByLabels(quantiles, *labels, operands)
+                                 : AddQuantiles(quantiles, operands, axes));
   Shape shape = value.shape();
-  if (step.Get<bool>("keepdims")) {
+  if (step.Get<bool>("keepdims") && !labels) {
     for (const Index axis : axes) shape.insert(shape.begin() + 1 + axis, 1);
   }
   if (is_median || step.Find<double>("q")) shape.erase(shape.begin());
@@ -172,17 +176,21 @@ absl::StatusOr<Results> LowerReduce(const Step& step, Lowering& lowering) {
   }
   REAXIS_RETURN_IF_ERROR(CheckGroupsHaveElements(ops, operands[0].shape(), fold.axes));
   const Indices axes = fold.axes;
+  REAXIS_ASSIGN_OR_RETURN(const std::optional<Labels> labels, FindLabels(step, lowering, axes));
   std::vector<Value> folded;
   if (!ops.empty()) {
-    REAXIS_ASSIGN_OR_RETURN(folded, AddFold(std::move(fold), operands, step.Get<bool>("keepdims")));
+    REAXIS_ASSIGN_OR_RETURN(
+        folded, labels ? AddFoldByLabels(std::move(fold), *labels, operands)
+                       : AddFold(std::move(fold), operands, step.Get<bool>("keepdims")));
   }
   Results results;
   auto next_folded = folded.begin();
   for (const std::string& name : names) {
     REAXIS_ASSIGN_OR_RETURN(Value value, IsOrderStatistic(name)
-                                             ? OrderStatistic(name, step, operands, axes)
+                                             ? OrderStatistic(name, step, operands, axes, labels)
                                              : *next_folded++);
     if (pattern) value = Arranged(value, *pattern);
+    if (labels) value = PutLabelsInPlace(value, *labels, step.Get<bool>("keepdims"));
     results.Add(name, value.Converted(dtype.value_or(value.dtype())));
   }
   return results;
@@ -207,6 +215,8 @@ std::vector<StepDefinition> ReduceSteps() {
         {"ddof", kReal, kKeyword, 0.0},
         FlagParameter("skip_nan"),
         {"mask", kTensor},
+        {.name = "by", .type = kTensor, .yields_to_pattern = true},
+        {.name = "groups", .type = kInteger, .yields_to_pattern = true},
         {"dtype", kDType},
         {.name = "q", .type = kRealOrReals, .fields = {"q", "q_list"}, .yields_to_pattern = true}},
        LowerReduce}};

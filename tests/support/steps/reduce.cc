@@ -155,6 +155,25 @@ Tensor ArrangeEach(const PatternAxes& pattern, const Tensor& tensor) {
   return result->tensor();
 }
 
+// Splits the last axis of a result into the kept ones and one for the labels, where those lay. An
+// axis before it is that of the quantiles.
+Tensor WithLabelsInPlace(const Tensor& result, const Rows& rows, Index axis, Index groups,
+                         bool keepdims) {
+  const Shape front(result.spec.shape.begin(), result.spec.shape.end() - 1);
+  Shape shape = front;
+  shape.insert(shape.end(), rows.kept.begin(), rows.kept.end());
+  Indices order = AxesFromFront(std::nullopt, shape);
+  const auto kept_axes = std::span(rows.order).first(rows.kept.size());
+  const auto later = kept_axes.end() - std::ranges::lower_bound(kept_axes, axis);
+  order.insert(order.end() - later, Rank(shape));
+  shape.push_back(groups);
+  const Tensor moved = Transposed(Reshaped(result, shape), order);
+  Shape with_unit_axes = rows.with_unit_axes;
+  with_unit_axes[axis] = groups;
+  with_unit_axes.insert(with_unit_axes.begin(), front.begin(), front.end());
+  return keepdims ? Reshaped(moved, with_unit_axes) : moved;
+}
+
 std::vector<Expected> Reduce(const Step& step, const Scope& scope) {
   const TensorSpec& spec = scope.self.spec;
   std::optional<PatternAxes> pattern;
@@ -175,6 +194,16 @@ std::vector<Expected> Reduce(const Step& step, const Scope& scope) {
               .length = rows.length,
               .parts = IsComplex(spec.dtype) ? 2 : 1};
 
+  Tensor label_rows;
+  const Index label_axis = step.Has("by") ? AxesFromFront(step.Find<Indices>("axes"), shape)[0] : 0;
+  if (step.Has("by")) {
+    label_rows = Rows(Stretched(scope.Find(step, "by"), shape, label_axis), axes).tensor;
+  }
+  const Numbers labels(label_rows);
+  if (step.Has("by")) group.labels = &labels;
+  const Index groups = step.Find<Index>("groups").value_or(1);
+  const auto keepdims = step.Get<bool>("keepdims");
+
   std::vector<Expected> outputs;
   const auto ddof = step.Get<double>("ddof");
   for (const std::string& name : step.Get<std::vector<std::string>>("op")) {
@@ -185,25 +214,30 @@ std::vector<Expected> Reduce(const Step& step, const Scope& scope) {
     const std::vector<double> qs = has_list           ? step.Get<std::vector<double>>("q")
                                    : name == "median" ? std::vector{0.5}
                                                       : std::vector{step.Get<double>("q")};
-    Shape kept = step.Get<bool>("keepdims") ? rows.with_unit_axes : rows.kept;
+    const Index elements = rows.count * groups;
+    Shape kept = step.Has("by") ? Shape{elements} : keepdims ? rows.with_unit_axes : rows.kept;
     if (has_list) kept.insert(kept.begin(), std::ssize(qs));
     NewExpected result({dtype, kept});
     const Index spacing = IsComplex(dtype) ? 2 : 1;
-    for (group.row = 0; sorts && group.row < rows.count; ++group.row) {
+    for (Index element = 0; element < elements; ++element) {
+      group.row = element / groups;
+      group.label = element % groups;
       group.part = 0;
-      const std::vector<Real> sorted = Sorted(group);
-      for (Index i = 0; i < std::ssize(qs); ++i) {
-        const Answer answer = Quantile(sorted, qs[i]);
-        result.Set((i * rows.count + group.row) * spacing, answer.value, answer.scale);
+      if (sorts) {
+        const std::vector<Real> sorted = Sorted(group);
+        for (Index i = 0; i < std::ssize(qs); ++i) {
+          const Answer answer = Quantile(sorted, qs[i]);
+          result.Set((i * elements + element) * spacing, answer.value, answer.scale);
+        }
+        continue;
       }
-    }
-    for (group.row = 0; !sorts && group.row < rows.count; ++group.row) {
       for (group.part = 0; group.part < group.parts; ++group.part) {
         const Answer answer = ReduceGroup(op, group, spec.dtype, ddof);
-        result.Set(group.row * spacing + group.part, answer.value, answer.scale);
+        result.Set(element * spacing + group.part, answer.value, answer.scale);
       }
     }
     outputs.push_back(Changed(result.expected(), [&](const Tensor& tensor) {
+      if (step.Has("by")) return WithLabelsInPlace(tensor, rows, label_axis, groups, keepdims);
       if (!pattern) return tensor;
       return has_list ? ArrangeEach(*pattern, tensor) : pattern->Arrange(tensor);
     }));
@@ -216,6 +250,15 @@ Argument DrawQuantiles(Random& random) {
   std::vector<double> qs(random.Between(1, 4));
   for (double& q : qs) q = random.Pick({0.0, 0.25, 1.0, random.Fraction(), random.Fraction()});
   return random.OneIn(2) ? Argument(qs[0]) : Argument(qs);
+}
+
+void DrawLabels(Drawer& drawer, Step& step) {
+  const Indices axes = AxesFromFront(step.Find<Indices>("axes"), drawer.shape());
+  if (axes.empty()) return;
+  const Index groups = drawer.random().Pick({0, 1, 2, 3, 5, 12});
+  step.Set("groups", groups);
+  step.Set("by",
+           drawer.Add(RandomIntegers(drawer.random(), {drawer.shape()[axes[0]]}, -1, groups - 1)));
 }
 
 std::optional<Step> DrawReduce(Drawer& drawer) {
@@ -241,6 +284,7 @@ std::optional<Step> DrawReduce(Drawer& drawer) {
   } else {
     step.Set("axes", drawer.FoldedAxes(drawer.rank()));
     step.Set("keepdims", drawer.random().OneIn(3));
+    if (drawer.random().OneIn(4)) DrawLabels(drawer, step);
   }
   if (drawer.random().OneIn(6)) step.Set("dtype", drawer.CastType());
   if (drawer.random().OneIn(4)) {

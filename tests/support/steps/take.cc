@@ -7,7 +7,7 @@ namespace reaxis::testing {
 namespace {
 
 // Element i of the result is element places[i] of the tensor.
-Tensor Picked(const Tensor& tensor, Shape shape, const std::vector<Index>& places) {
+Tensor ElementsAt(const Tensor& tensor, Shape shape, const std::vector<Index>& places) {
   NewTensor result({tensor.spec.dtype, std::move(shape)});
   const Index width = ElementSize(tensor.spec.dtype);
   auto to = result.bytes().begin();
@@ -45,7 +45,7 @@ Tensor Take(const Step& step, const Scope& scope) {
   }
   shape.insert(shape.erase(shape.begin() + axis), indices.spec.shape.begin(),
                indices.spec.shape.end());
-  return Picked(scope.self, shape, places);
+  return ElementsAt(scope.self, shape, places);
 }
 
 Tensor TakeAlongAxis(const Step& step, const Scope& scope) {
@@ -63,7 +63,7 @@ Tensor TakeAlongAxis(const Step& step, const Scope& scope) {
     const Index position = FromFront(static_cast<Index>(positions[i]), extent);
     places.push_back((i / inner / shape[axis] * extent + position) * inner + i % inner);
   }
-  return Picked(Stretched(scope.self, source_shape, 0), shape, places);
+  return ElementsAt(Stretched(scope.self, source_shape, 0), shape, places);
 }
 
 TensorName DrawIndices(Drawer& drawer, const Shape& shape, Index extent) {

@@ -317,10 +317,12 @@ class Rearrange(_message.Message):
     def __init__(self, pattern: _Optional[str] = ..., sizes: _Optional[_Iterable[_Union[AxisSize, _Mapping]]] = ...) -> None: ...
 
 class Reduce(_message.Message):
-    __slots__ = ["axes", "ddof", "dtype", "keepdims", "mask", "ops", "pattern", "q", "q_list", "sizes", "skip_nan"]
+    __slots__ = ["axes", "by", "ddof", "dtype", "groups", "keepdims", "mask", "ops", "pattern", "q", "q_list", "sizes", "skip_nan"]
     AXES_FIELD_NUMBER: _ClassVar[int]
+    BY_FIELD_NUMBER: _ClassVar[int]
     DDOF_FIELD_NUMBER: _ClassVar[int]
     DTYPE_FIELD_NUMBER: _ClassVar[int]
+    GROUPS_FIELD_NUMBER: _ClassVar[int]
     KEEPDIMS_FIELD_NUMBER: _ClassVar[int]
     MASK_FIELD_NUMBER: _ClassVar[int]
     OPS_FIELD_NUMBER: _ClassVar[int]
@@ -330,8 +332,10 @@ class Reduce(_message.Message):
     SIZES_FIELD_NUMBER: _ClassVar[int]
     SKIP_NAN_FIELD_NUMBER: _ClassVar[int]
     axes: Axes
+    by: str
     ddof: float
     dtype: Dtype
+    groups: int
     keepdims: bool
     mask: str
     ops: _containers.RepeatedScalarFieldContainer[ReduceOp]
@@ -340,7 +344,7 @@ class Reduce(_message.Message):
     q_list: _containers.RepeatedScalarFieldContainer[float]
     sizes: _containers.RepeatedCompositeFieldContainer[AxisSize]
     skip_nan: bool
-    def __init__(self, ops: _Optional[_Iterable[_Union[ReduceOp, str]]] = ..., axes: _Optional[_Union[Axes, _Mapping]] = ..., pattern: _Optional[str] = ..., sizes: _Optional[_Iterable[_Union[AxisSize, _Mapping]]] = ..., keepdims: bool = ..., ddof: _Optional[float] = ..., skip_nan: bool = ..., mask: _Optional[str] = ..., dtype: _Optional[_Union[Dtype, str]] = ..., q: _Optional[float] = ..., q_list: _Optional[_Iterable[float]] = ...) -> None: ...
+    def __init__(self, ops: _Optional[_Iterable[_Union[ReduceOp, str]]] = ..., axes: _Optional[_Union[Axes, _Mapping]] = ..., pattern: _Optional[str] = ..., sizes: _Optional[_Iterable[_Union[AxisSize, _Mapping]]] = ..., keepdims: bool = ..., ddof: _Optional[float] = ..., skip_nan: bool = ..., mask: _Optional[str] = ..., dtype: _Optional[_Union[Dtype, str]] = ..., q: _Optional[float] = ..., q_list: _Optional[_Iterable[float]] = ..., by: _Optional[str] = ..., groups: _Optional[int] = ...) -> None: ...
 
 class Repeat(_message.Message):
     __slots__ = ["pattern", "sizes"]
