@@ -26,6 +26,7 @@ absl::Status RunPass(const Pass& pass, const PassContext& context) {
   if (pass.check) REAXIS_RETURN_IF_ERROR(RunRangeCheck(*pass.check, context.stores));
   if (pass.fold && pass.fold->by) return RunLabelPass(pass, context);
   if (pass.gather) return RunGatherPass(pass, context);
+  if (pass.pairs) return RunPairsPass(pass, context);
   if (pass.rows) return RunRowsPass(pass, context);
   if (pass.order) return RunOrderPass(pass, context);
   if (pass.scan) return RunScanPass(pass, context);

@@ -23,6 +23,7 @@ absl::Status RunCopyPass(const Pass& pass, const PassContext& context);
 absl::Status RunFoldPass(const Pass& pass, const PassContext& context);
 absl::Status RunGatherPass(const Pass& pass, const PassContext& context);
 absl::Status RunLabelPass(const Pass& pass, const PassContext& context);
+absl::Status RunPairsPass(const Pass& pass, const PassContext& context);
 absl::Status RunRowsPass(const Pass& pass, const PassContext& context);
 absl::Status RunOrderPass(const Pass& pass, const PassContext& context);
 absl::Status RunMergePass(const Pass& pass, const PassContext& context);

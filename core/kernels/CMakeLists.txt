@@ -12,6 +12,7 @@ reaxis_library(kernels
     order/interpolator.cc order/loops.cc order/order.cc order/quantile_search.cc order/sort_keys.cc
     scan.cc
     gather/gather.cc
+    pairs/products.cc pairs/sift.cc
   DEPS reaxis_tensor
   PRIVATE_DEPS hwy::hwy hwy::hwy_contrib)
 

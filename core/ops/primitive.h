@@ -91,6 +91,8 @@ struct Fold {
   // For an all-pairs comparison: the axes are the first tensor's kept ones, then the folded ones,
   // then the second tensor's kept ones, and each tensor is broadcast along the other's.
   bool all_pairs = false;
+  Index first_vectors = 0;  // With all_pairs: the product of the first tensor's kept extents.
+  bool may_sum_in_float32 = false;
 };
 
 // A fold for each label. The operands are the tensor, its labels, the mask if there is one, and the

@@ -59,6 +59,7 @@ constexpr auto kComparisons = std::to_array<Facts>({
     {.name = "manhattan", .yields = kFloat},
     {.name = "hamming", .yields = kFloat},
     {.name = "jaccard", .yields = kFloat},
+    {.name = "bit_hamming", .yields = kInt64},
 });
 
 template <typename Op, std::size_t kCount>

@@ -3,6 +3,7 @@ reaxis_library(plan
           rows.cc rows_boxes.cc schedule.cc uses.cc view.cc
           lower_order.cc order_passes.cc scan_boxes.cc
           gather_boxes.cc label_boxes.cc lower_gather.cc
+          pairs.cc pairs_boxes.cc
   DEPS reaxis_ops)
 
 # GCC 12 merges the identical code of two InlinedVectors, and then finds one of them out of bounds.

@@ -4,6 +4,7 @@
 
 #include "core/plan/footprint.h"
 #include "core/plan/label_boxes.h"
+#include "core/plan/pairs_boxes.h"
 #include "core/tensor/loops.h"
 
 namespace reaxis {
@@ -170,6 +171,7 @@ void BoxChooser::Grow(Pass& pass, const Growth& growth) const {
 }
 
 void BoxChooser::Choose(Pass& pass) const {
+  if (pass.pairs) return ChoosePairsBox(plan_, budget_, pass);
   const Shape ones(pass.extents().size(), 1);
   if (!pass.fold) {
     const Access target = plan_.stores[pass.targets[0]].access;
@@ -250,6 +252,10 @@ void BoxChooser::ChooseForPairs(Pass& pass) const {
 }
 
 bool BoxChooser::ChooseForStream(Pass& pass, const View& stream) const {
+  if (pass.pairs) {
+    Choose(pass);
+    return ReadsInOrder(pass, stream);
+  }
   if (pass.fold && pass.fold->order.kind == FoldOrder::Kind::kPairs) return false;
   if (pass.fold && pass.fold->by) return false;
   const Shape smallest =

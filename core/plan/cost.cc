@@ -5,8 +5,10 @@
 #include <cstdint>
 #include <cstdlib>
 #include <map>
+#include <span>
 
 #include "core/plan/gather_boxes.h"
+#include "core/tensor/dtype.h"
 
 namespace reaxis {
 namespace {
@@ -78,6 +80,37 @@ Index LabelWork(const Pass& pass) {
   return SaturatingMultiply(SaturatingAdd(rows, states), std::ssize(fold.results));
 }
 
+Index ProgramWork(const Piece& piece, Index uses_of_each) {
+  return SaturatingMultiply(ElementCount(piece.region.extents) / uses_of_each,
+                            ProgramCost(piece.program) / kOpsInOneUnit);
+}
+
+// A product takes about a unit for 16 bytes of a pair, and reads a vector once for up to 32 others.
+Index ProductWork(const Pass& pass) {
+  const FoldPlan& fold = *pass.fold;
+  const Index bytes = ElementCount(Pick(pass.extents(), fold.folded_axes)) *
+                      (IsFloat(fold.dtype) ? 4 : ElementSize(fold.dtype));
+  Index work =
+      SaturatingMultiply(ElementCount(Pick(pass.extents(), fold.kept_axes)), 2 + bytes / 16);
+  for (const int side : {0, 1}) {
+    const Index others = ElementCount(Pick(pass.extents(), pass.pairs->sides[1 - side]));
+    const Index uses = std::min<Index>(others, 32);
+    for (const Piece& piece : pass.views[side].pieces) {
+      work = SaturatingAdd(work, ProgramWork(piece, uses));
+    }
+    if (others <= 32) work = SaturatingAdd(work, DistinctBytes(pass.views[side]) / 4);
+  }
+  return work;
+}
+
+// Each score may have to sink through a heap.
+Index RankingWork(const Pass& pass) {
+  if (!pass.pairs || !pass.pairs->best) return 0;
+  const Index depth = std::bit_width(static_cast<std::uint64_t>(pass.pairs->best->keep));
+  const Index each = 4 * depth + ProgramCost(pass.views.back().pieces[0].program) / kOpsInOneUnit;
+  return SaturatingMultiply(ElementCount(Pick(pass.extents(), pass.fold->kept_axes)), each);
+}
+
 }  // namespace
 
 bool RunsKernels(const Pass& pass) { return !pass.is_copy() || !IsVerbatim(pass.views[0]); }
@@ -89,14 +122,14 @@ Index WorkOf(const Pass& pass) {
     for (const Stage& stage : pass.rows->stages) work = SaturatingAdd(work, WorkOf(stage.pass));
     return work;
   }
+  work = RankingWork(pass);
+  if (pass.pairs && pass.pairs->is_product) return SaturatingAdd(work, ProductWork(pass));
   const bool is_pairs = pass.fold && pass.fold->order.kind == FoldOrder::Kind::kPairs;
-  for (const View& view : pass.views) {
+  for (const View& view : std::span(pass.views).first(pass.pairs ? 2 : pass.views.size())) {
     for (const Piece& piece : view.pieces) {
       // All pairs compute an element once for a whole tile of the other tensor's rows.
       constexpr Index kUsesInPairs = 128;
-      const Index elements = ElementCount(piece.region.extents) / (is_pairs ? kUsesInPairs : 1);
-      const Index units = ProgramCost(piece.program) / kOpsInOneUnit;
-      work = SaturatingAdd(work, SaturatingMultiply(elements, units));
+      work = SaturatingAdd(work, ProgramWork(piece, is_pairs ? kUsesInPairs : 1));
     }
   }
   const Index wide = std::max<Index>(ElementSize(pass.views[0].dtype) / 4, 1);
@@ -121,6 +154,10 @@ Index BytesMovedBy(const Plan& plan, const Pass& pass) {
   for (const StoreId target : pass.targets) bytes = SaturatingAdd(bytes, plan.stores[target].size);
   for (const View& view : pass.views) {
     bytes = SaturatingAdd(bytes, SaturatingMultiply(DistinctBytes(view), Sweeps(pass)));
+  }
+  if (pass.pairs && pass.pairs->best && bytes < kMaxIndex) {
+    const Index scores = ElementCount(Pick(pass.extents(), pass.fold->kept_axes));
+    return bytes - scores * ElementSize(pass.fold->results[0].dtype);  // They stay in cache.
   }
   if (!pass.rows) return bytes;
   // What several stages read comes from memory once.

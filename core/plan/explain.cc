@@ -184,7 +184,22 @@ class PassPrinter {
                ProgramLine(pass.views[0].pieces[0]));
   }
 
+  static std::string PairsLines(const Pass& pass) {
+    const auto& [sides, is_product, best] = *pass.pairs;
+    const auto count = [&](int side) { return ElementCount(Pick(pass.extents(), sides[side])); };
+    const std::string_view sums = !is_product                 ? ""
+                                  : IsFloat(pass.fold->dtype) ? ", summed in float32"
+                                                              : ", summed exactly in int32";
+    const std::string text =
+        Cat("    all pairs of ", count(0), " and ", count(1), " whole vectors", sums, "\n");
+    if (!best) return text;
+    return Cat(text, "    only the ", best->keep, best->largest ? " largest" : " smallest",
+               " of each ", count(best->side), " scores are kept\n",
+               ProgramLine(pass.views.back().pieces[0]));
+  }
+
   std::string Lines(const Pass& pass) const {
+    if (pass.pairs) return FoldLines(pass) + PairsLines(pass);
     if (pass.order) return OrderLines(pass);
     if (pass.scan) return ScanLines(pass);
     if (pass.gather) return GatherLines(pass);

@@ -40,7 +40,22 @@ Index InputMemory(const Plan& plan, const Pass& pass, const Shape& box) {
   return bytes;
 }
 
+// The best scores while they are chosen, and the buffers that they leave in.
+Index BestMemory(const Plan& plan, const Pass& pass, const Shape& box) {
+  const BestPlan& best = *pass.pairs->best;
+  const Index kept = ElementCount(Pick(box, pass.pairs->sides[1 - best.side])) * best.keep;
+  Index bytes = Footprint(kept, BestPlan::kBytesForEach);
+  for (std::size_t result = 0; result < pass.targets.size(); ++result) {
+    const StorePlan& target = plan.stores[pass.targets[result]];
+    if (target.access == Access::kMemory) continue;
+    const Index buffer = Footprint(kept, ElementSize(pass.target_dtype(result)));
+    bytes = SaturatingAdd(bytes, SaturatingMultiply(buffer, BufferCount(target)));
+  }
+  return bytes;
+}
+
 Index OutputMemory(const Plan& plan, const Pass& pass, const Shape& box) {
+  if (pass.pairs && pass.pairs->best) return BestMemory(plan, pass, box);
   if (!pass.fold) {
     const View& view = pass.views[0];
     const StorePlan& target = plan.stores[pass.targets[0]];

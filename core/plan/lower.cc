@@ -11,6 +11,7 @@
 #include "core/plan/lower_fold.h"
 #include "core/plan/lower_gather.h"
 #include "core/plan/lower_order.h"
+#include "core/plan/pairs.h"
 #include "core/plan/uses.h"
 
 namespace reaxis {
@@ -186,7 +187,9 @@ absl::Status LowerToPasses(const Graph& graph, const PlanRequest& request, Plan&
   for (const Node& node : graph.nodes) REAXIS_RETURN_IF_ERROR(builder.AddNode(node));
   const bool has_temporaries = !plan.passes.empty();
   builder.AddOutputs();
-  if (has_temporaries) DropUnusedPasses(plan);
+  if (!has_temporaries) return absl::OkStatus();
+  DropUnusedPasses(plan);
+  JoinPairsWithTopk(plan, request.limits.memory);
   return absl::OkStatus();
 }
 

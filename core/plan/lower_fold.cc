@@ -4,8 +4,10 @@
 #include <array>
 #include <utility>
 
+#include "core/base/status.h"
 #include "core/plan/elementwise.h"
 #include "core/plan/lower_gather.h"
+#include "core/plan/pairs.h"
 #include "core/tensor/dtype.h"
 
 namespace reaxis {
@@ -119,7 +121,25 @@ void PrepareForPairs(Plan& plan, const Shape& shape, const Indices& axes, Pass& 
   }
 }
 
+Pass MakeFoldPass(Plan& plan, const Fold& fold, FoldOperands operands);
+
+// bit_hamming where no product takes it.
+Pass MakeSumOfDifferingBits(Plan& plan, const Fold& fold, FoldOperands operands) {
+  const DType dtype = operands.tensor.view.dtype;
+  Flow bits = CombineFlows(plan, ElementOp::kXor, dtype, {operands.tensor, *operands.other});
+  bits = CombineFlows(plan, ElementOp::kCountBits, dtype, {std::move(bits)});
+  return MakeFoldPass(plan, {.results = {{ReduceOp::kSum, DType::kInt64}}, .axes = fold.axes},
+                      {.tensor = std::move(bits), .mask = std::move(operands.mask)});
+}
+
 Pass MakeFoldPass(Plan& plan, const Fold& fold, FoldOperands operands) {
+  const bool is_product =
+      fold.all_pairs && !operands.mask &&
+      HasProduct(fold, Promote(operands.tensor.view.dtype, operands.other->view.dtype),
+                 ElementCount(Pick(operands.tensor.shape, fold.axes)));
+  if (fold.results[0].op == FoldOp(CompareOp::kBitHamming) && !is_product) {
+    return MakeSumOfDifferingBits(plan, fold, std::move(operands));
+  }
   Pass pass{.fold = FoldPlan{.results = fold.results, .ddof = fold.ddof}};
   FoldPlan& details = *pass.fold;
   if (IsComplex(operands.tensor.view.dtype)) {
@@ -146,6 +166,11 @@ Pass MakeFoldPass(Plan& plan, const Fold& fold, FoldOperands operands) {
   details.skip_nan = fold.skip_nan && IsFloat(details.dtype);
 
   SortAxes(plan, operands.tensor.shape, fold.axes, pass);
+  if (fold.all_pairs && !details.masked) details.first_vectors = fold.first_vectors;
+  if (is_product) {
+    REAXIS_CHECK(MakePairsPass(pass, /*is_product=*/true));
+    return pass;
+  }
   details.order = FoldOrder::For(pass.extents(), details.folded_axes, ElementSize(details.dtype),
                                  fold.all_pairs && !details.masked);
   if (details.order.kind == FoldOrder::Kind::kPairs) {

@@ -3,6 +3,7 @@
 // was made fails only on I/O.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <optional>
 #include <span>
@@ -62,6 +63,7 @@ struct FoldPlan {
   bool masked = false;
   bool skip_nan = false;
   double ddof = 0;
+  Index first_vectors = 0;  // For a comparison of all pairs: how many the first tensor has.
   FoldOrder order;
   std::optional<LabelPlan> by;
   // The groups that are in progress together, as a box that spans the folded axes. The pass's
@@ -90,6 +92,24 @@ struct ScanPlan {
   DType dtype;  // Of the result.
 };
 
+// What a pass over pairs keeps in place of the scores: the best of one side for each vector of the
+// other. Its targets are their values and their indices, and its third view is what topk ranks.
+struct BestPlan {
+  static constexpr Index kBytesForEach = 32;  // While they are being chosen.
+
+  int side = 1;
+  Index keep = 1;
+  bool largest = true;
+  StoreId scores = 0;  // The scratch in which the third view finds a tile of scores.
+};
+
+// What makes a comparison of all pairs a pass over pairs, whose boxes hold whole vectors.
+struct PairsPlan {
+  std::array<Indices, 2> sides;  // The kept axes of each tensor.
+  bool is_product = false;       // If not, the fold's own kernels score each tile.
+  std::optional<BestPlan> best;
+};
+
 struct Stage;
 
 // What makes a pass one over rows: it brings a tile of whole groups into cache, and runs several
@@ -108,6 +128,7 @@ struct Pass {
   DType target_dtype(std::size_t target) const {
     if (order) return ResultTypes(order->ordering, views[0].dtype)[target];
     if (scan) return scan->dtype;
+    if (pairs && pairs->best) return target == 0 ? views.back().dtype : DType::kInt64;
     return fold ? fold->results[target].dtype : views[0].dtype;
   }
   bool is_copy() const { return !fold && !gather && !rows && !order && !scan; }
@@ -117,6 +138,7 @@ struct Pass {
   std::optional<FoldPlan> fold;
   std::optional<GatherPlan> gather;
   std::optional<RangeCheck> check;
+  std::optional<PairsPlan> pairs;  // Only with a fold.
   std::optional<RowsPlan> rows;
   std::optional<OrderPlan> order;
   std::optional<ScanPlan> scan;

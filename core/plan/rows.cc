@@ -65,6 +65,7 @@ bool CanBeStage(const Pass& pass) {
   const auto is_one_piece = [](const View& view) { return view.pieces.size() == 1; };
   if (pass.fold && pass.fold->by) return false;
   if (pass.views.empty() || !std::ranges::all_of(pass.views, is_one_piece)) return false;
+  if (pass.pairs) return false;
   if (pass.order) return FitsInCache(pass);
   return pass.fold ? pass.fold->order.kind != FoldOrder::Kind::kPairs : pass.is_copy();
 }

@@ -325,7 +325,7 @@ class Scheduler {
     choose();
     // A fold cannot choose its order, so a file that is stored in another is rearranged first.
     for (View& view : pass.views) {
-      const bool awkward = ShortestFileRun(plan_, pass, view) < kShortestFileRun;
+      const bool awkward = !pass.pairs && ShortestFileRun(plan_, pass, view) < kShortestFileRun;
       if (awkward && !InStoredOrder(view) && TryRearranging(view)) choose();
     }
     const Indices& kept = pass.fold->kept_axes;

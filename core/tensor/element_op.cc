@@ -41,6 +41,7 @@ constexpr OpFacts kOps[] = {
     {kOr, "or"},
     {kXor, "xor"},
     {kNot, "not"},
+    {kCountBits, "count bits", 8},
     {kLess, "less"},
     {kLessEqual, "less or equal"},
     {kEqual, "equal"},

@@ -47,6 +47,7 @@ enum class ElementOp : std::uint8_t {
   kOr,
   kXor,
   kNot,
+  kCountBits,  // Of integers.
 
   // These give bool. To ask for "greater", swap the arguments.
   kLess,

@@ -34,6 +34,7 @@ enum class CompareOp {
   kManhattan,
   kHamming,
   kJaccard,
+  kBitHamming,  // The planner gives it to a pass over pairs, or makes it a sum.
 };
 
 // Folds that no step names. The planner divides a tensor by their results.

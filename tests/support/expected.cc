@@ -26,6 +26,12 @@ void NewExpected::SetWithin(Index i, Real exact, Real slack) {
   }
 }
 
+void NewExpected::SetUnknown(Index i) {
+  tensor_.Set(i, NAN);
+  lowest_.Set(i, -INFINITY);
+  highest_.Set(i, INFINITY);
+}
+
 std::string Mismatch(const Tensor& actual, const Expected& expected) {
   const Tensor& right = expected.tensor;
   if (actual.spec != right.spec) return Cat("got ", actual.spec, " instead of ", right.spec);
@@ -48,10 +54,10 @@ std::string Mismatch(const Tensor& actual, const Expected& expected) {
   const Numbers highest(expected.highest);
   for (Index i = 0; i < got.size(); ++i) {
     const Real value = got[i];
-    const bool right_value = std::isnan(value) ? std::isnan(lowest[i]) || std::isnan(highest[i])
-                                               : value == wanted[i] || value == lowest[i] ||
-                                                     value == highest[i] ||
-                                                     (lowest[i] < value && value < highest[i]);
+    const bool right_value =
+        std::isnan(value) ? std::isnan(wanted[i]) || std::isnan(lowest[i]) || std::isnan(highest[i])
+                          : value == wanted[i] || value == lowest[i] || value == highest[i] ||
+                                (lowest[i] < value && value < highest[i]);
     if (!right_value) return describe(i, "");
   }
   return "";

@@ -32,6 +32,9 @@ class NewExpected {
   // For a result that may miss `exact` by `slack`.
   void SetWithin(Index i, Real exact, Real slack);
 
+  // Any number will do, and so will NaN.
+  void SetUnknown(Index i);
+
   Expected expected() const { return {tensor_.tensor(), lowest_.tensor(), highest_.tensor()}; }
 
  private:

@@ -58,12 +58,22 @@ struct Bitwise {
   static HWY_INLINE T Or(T a, T b) { return a | b; }
   static HWY_INLINE T Xor(T a, T b) { return a ^ b; }
   static HWY_INLINE T Not(T a) { return ~a; }
+  // std::popcount would be vectorised for none of the targets.
+  static HWY_INLINE T CountBits(T a) {
+    constexpr T kAll = std::numeric_limits<T>::max();
+    a -= a >> 1 & kAll / 3;
+    a = (a & kAll / 5) + (a >> 2 & kAll / 5);
+    a = (a + (a >> 4)) & kAll / 17;
+    for (std::size_t shift = 8; shift < 8 * sizeof(T); shift *= 2) a += a >> shift;
+    return a & 0x7f;
+  }
   static HWY_INLINE T Where(Bool condition, T a, T b) { return condition != 0 ? a : b; }
 
   static KernelCall Find(ElementOp op) {
     if (op == kAnd) return LoopOf<And>();
     if (op == kOr) return LoopOf<Or>();
     if (op == kXor) return LoopOf<Xor>();
+    if (op == kCountBits) return LoopOf<CountBits>();
     return op == kNot ? LoopOf<Not>() : Signless<T>::Find(op);
   }
 };

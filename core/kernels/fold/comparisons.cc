@@ -55,6 +55,8 @@ Reducer OfFloats(CompareOp op, const ReducerRequest& request) {
       return Compare<Loaders, SumOf<PlainTotal, FloatsDiffer>, TheMean>(request);
     case kJaccard:
       return Compare<Loaders, Overlap<Total>, TheJaccardDistance>(request);
+    case kBitHamming:
+      break;
   }
   REAXIS_CHECK(false);
   return {};

@@ -37,7 +37,7 @@ Shape Concatenated(Shape first, const Shape& second) {
 
 // Gives both tensors the shape [x's kept axes, folded axes, y's kept axes], and returns the axes
 // to fold.
-absl::StatusOr<Indices> CrossAllPairs(const Step& step, Value& x, Value& y) {
+absl::StatusOr<Indices> CrossAllPairs(const Step& step, Value& x, Value& y, Index& first_vectors) {
   if (step.Get<bool>("keepdims")) return Invalid("keepdims does not apply with all_pairs=true");
   const auto listed = [&](std::string_view axes, const Value& tensor) {
     return CheckAxes(step.Find<Indices>(axes).value_or(AllAxes(tensor.rank())), tensor.shape());
@@ -58,6 +58,7 @@ absl::StatusOr<Indices> CrossAllPairs(const Step& step, Value& x, Value& y) {
   }
   const Indices x_kept = OtherAxes(x_folded, x.rank());
   const Indices y_kept = OtherAxes(y_folded, y.rank());
+  first_vectors = ElementCount(Pick(x.shape(), x_kept));
   const Shape y_extents = Pick(y.shape(), y_kept);
   x = x.Transposed(Concatenated(x_kept, x_folded));
   y = y.Transposed(Concatenated(y_folded, y_kept));
@@ -70,10 +71,39 @@ absl::StatusOr<Indices> CrossAllPairs(const Step& step, Value& x, Value& y) {
   return axes;
 }
 
+// Gives both tensors the dtype that NumPy's x ^ y has, or uint8 for bool.
+absl::Status MatchWidths(const Step& step, Lowering& lowering, Value& x, Value& y) {
+  for (const DType dtype : {x.dtype(), y.dtype()}) {
+    if (IsInteger(dtype) || dtype == DType::kBool) continue;
+    return Invalid("bit_hamming takes integers, not ", dtype,
+                   "; packbits makes them from bool, and hamming compares whole elements");
+  }
+  const DType dtype = Promote(x.dtype(), y.dtype());
+  if (IsFloat(dtype)) {
+    return Invalid("no integer dtype holds both ", x.dtype(), " and the ", y.dtype(), " of ",
+                   TensorLabel(step, "other"), "; bit_hamming needs one");
+  }
+  if (x.dtype() != y.dtype()) {
+    lowering.NoteSurprise(Cat("bit_hamming compares ", x.dtype(), " and ", y.dtype(), " as ", dtype,
+                              ", in which a negative number has more bits set"));
+  }
+  for (Value* each : {&x, &y}) *each = each->Converted(IsInteger(dtype) ? dtype : DType::kUint8);
+  return absl::OkStatus();
+}
+
+absl::Status CheckAccumulate(const Step& step) {
+  const std::optional<DType> dtype = step.Find<DType>("accumulate");
+  if (!dtype || dtype == DType::kFloat32 || dtype == DType::kFloat64) return absl::OkStatus();
+  return Invalid("accumulate is float32 or float64, not ", *dtype,
+                 "; integers are summed exactly with either");
+}
+
 absl::StatusOr<Results> LowerCompare(const Step& step, Lowering& lowering) {
   const CompareOp op = CompareOpNamed(step.Get<std::string>("op"));
   Value x = lowering.x();
   REAXIS_ASSIGN_OR_RETURN(Value y, lowering.TensorArgument(step, "other"));
+  REAXIS_RETURN_IF_ERROR(CheckAccumulate(step));
+  if (op == CompareOp::kBitHamming) REAXIS_RETURN_IF_ERROR(MatchWidths(step, lowering, x, y));
   for (const DType dtype : {x.dtype(), y.dtype()}) {
     REAXIS_RETURN_IF_ERROR(ResultType(op, dtype).status());
   }
@@ -82,9 +112,12 @@ absl::StatusOr<Results> LowerCompare(const Step& step, Lowering& lowering) {
         "hamming gives the fraction of elements that differ, not a count of bits");
   }
   REAXIS_ASSIGN_OR_RETURN(const DType dtype, ResultType(op, Promote(x.dtype(), y.dtype())));
-  Fold fold{.results = {{op, dtype}}, .compares = true, .all_pairs = step.Get<bool>("all_pairs")};
-  REAXIS_ASSIGN_OR_RETURN(fold.axes,
-                          fold.all_pairs ? CrossAllPairs(step, x, y) : PairUp(step, x, y));
+  Fold fold{.results = {{op, dtype}},
+            .compares = true,
+            .all_pairs = step.Get<bool>("all_pairs"),
+            .may_sum_in_float32 = step.Find<DType>("accumulate") == DType::kFloat32};
+  REAXIS_ASSIGN_OR_RETURN(fold.axes, fold.all_pairs ? CrossAllPairs(step, x, y, fold.first_vectors)
+                                                    : PairUp(step, x, y));
   REAXIS_ASSIGN_OR_RETURN(const auto results,
                           AddFold(std::move(fold), {x, y}, step.Get<bool>("keepdims")));
   return results[0];
@@ -104,7 +137,8 @@ std::vector<StepDefinition> CompareSteps() {
             AxesParameter(),
             {"other_axes", kIntegers},
             FlagParameter("all_pairs"),
-            FlagParameter("keepdims")},
+            FlagParameter("keepdims"),
+            {"accumulate", kDType}},
            LowerCompare}};
 }
 

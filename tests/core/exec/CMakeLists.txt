@@ -8,6 +8,7 @@ reaxis_test(gather_test SOURCES labels_test.cc routes.cc take_test.cc DEPS reaxi
 reaxis_test(order_test SOURCES order_test.cc DEPS reaxis_engine_checks)
 reaxis_test(sweeps_test SOURCES fold_layouts_test.cc sweeps_test.cc DEPS reaxis_engine_checks)
 reaxis_test(random_chains_test SOURCES random_chains_test.cc DEPS reaxis_engine_checks)
+reaxis_test(search_test SOURCES search_test.cc DEPS reaxis_engine_checks)
 reaxis_test(accuracy_test SOURCES accuracy_test.cc DEPS reaxis_engine_checks)
 
 # Once more on its own, so that CTest shows when it is skipped for want of its data.

@@ -139,6 +139,7 @@ TEST(Sweep, EveryComparisonOfEveryDType) {
   Random random(6);
   for (const DType dtype : RealDTypes()) {
     for (const CompareOp op : AllCompareOps()) {
+      if (op == CompareOp::kBitHamming && IsFloat(dtype)) continue;
       const auto fault = [&](const Shape& x, const Shape& y, const char* options) {
         return Fault(Cat("compare(", OpName(op), ", @y, axes=[1]", options, ")"),
                      {RandomValues(random, {dtype, x}), RandomValues(random, {dtype, y}, "y")});

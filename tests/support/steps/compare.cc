@@ -1,5 +1,6 @@
 // The step that measures one tensor against another.
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 #include "tests/support/groups.h"
@@ -47,6 +48,14 @@ Answer CompareGroups(CompareOp op, const Group& x, const Group& y, DType dtype) 
       for (Index i = 0; i < x.length; ++i) different += pair(i).first != pair(i).second;
       return Relative(different / x.length);
     }
+    case CompareOp::kBitHamming: {
+      Real different = 0;
+      for (Index i = 0; i < x.length; ++i) {
+        const std::uint64_t bits = Wrapped(pair(i).first) ^ Wrapped(pair(i).second);
+        for (Index bit = 0; bit < 8 * ElementSize(dtype); ++bit) different += bits >> bit & 1;
+      }
+      return {different, 0};
+    }
     case CompareOp::kJaccard: {
       const Answer low = sum_of([](Real a, Real b) { return a < b || std::isnan(a) ? a : b; });
       const Answer high = sum_of([](Real a, Real b) { return a > b || std::isnan(a) ? a : b; });
@@ -55,6 +64,18 @@ Answer CompareGroups(CompareOp op, const Group& x, const Group& y, DType dtype) 
     }
   }
   return {};
+}
+
+// With sums in float32, each element costs a rounding, and a partial sum may overflow.
+void SetFloat32Dot(const Group& x, const Group& y, Real exact, Index place, NewExpected& result) {
+  Real size = 0;
+  for (Index i = 0; i < x.length; ++i) {
+    const Real product = x.x[x.row * x.length + i] * y.x[y.row * y.length + i];
+    if (std::isfinite(product)) size += std::abs(product);
+  }
+  if (size > FLT_MAX / 2) return result.SetUnknown(place);
+  const Real error = (x.length + 1) * (size * 0x1p-24L + 0x1p-149L);
+  result.SetWithin(place, exact, error);
 }
 
 std::vector<Expected> Compare(const Step& step, const Scope& scope) {
@@ -75,7 +96,12 @@ std::vector<Expected> Compare(const Step& step, const Scope& scope) {
                        y.spec.shape));
   Shape shape = step.Get<bool>("keepdims") ? x_rows.with_unit_axes : x_rows.kept;
   if (all_pairs) shape.insert(shape.end(), y_rows.kept.begin(), y_rows.kept.end());
-  NewExpected result({op == CompareOp::kDot ? WideType(dtype) : FloatType(dtype), shape});
+  NewExpected result({op == CompareOp::kDot          ? WideType(dtype)
+                      : op == CompareOp::kBitHamming ? DType::kInt64
+                                                     : FloatType(dtype),
+                      shape});
+  const bool sums_in_float32 = step.Find<DType>("accumulate") == DType::kFloat32 && all_pairs &&
+                               op == CompareOp::kDot && IsFloat(dtype) && dtype != DType::kFloat64;
   const Numbers x_numbers(x_rows.tensor);
   const Numbers y_numbers(y_rows.tensor);
   for (Index i = 0; i < ElementCount(shape); ++i) {
@@ -85,6 +111,7 @@ std::vector<Expected> Compare(const Step& step, const Scope& scope) {
         .x = y_numbers, .row = all_pairs ? i % y_rows.count : i, .length = y_rows.length};
     const Answer answer = CompareGroups(op, x_row, y_row, dtype);
     result.Set(i, answer.value, answer.scale);
+    if (sums_in_float32) SetFloat32Dot(x_row, y_row, answer.value, i, result);
   }
   return {result.expected()};
 }
@@ -94,6 +121,11 @@ std::optional<Step> DrawCompare(Drawer& drawer) {
   Step step("compare", {{"op", Cat(drawer.random().Pick(CompareOpNames()))},
                         {"all_pairs", drawer.random().OneIn(2)}});
   TensorSpec other{drawer.random().OneIn(4) ? drawer.RealType() : drawer.spec().dtype};
+  if (IsFloat(Promote(drawer.spec().dtype, other.dtype))) {
+    if (step.Get<std::string>("op") == "bit_hamming") step.Set("op", std::string("dot"));
+  }
+  if (drawer.random().OneIn(2))
+    step.Set("accumulate", drawer.random().OneIn(4) ? DType::kFloat64 : DType::kFloat32);
   if (step.Get<bool>("all_pairs")) {
     const Indices axes = drawer.SomeAxes(drawer.rank());
     const Index other_rank = Rank(axes) + drawer.random().Between(0, 2);

@@ -9,6 +9,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 BIT_ORDER_BIG: BitOrder
 BIT_ORDER_LITTLE: BitOrder
 BIT_ORDER_UNSPECIFIED: BitOrder
+COMPARE_OP_BIT_HAMMING: CompareOp
 COMPARE_OP_COSINE_DISTANCE: CompareOp
 COMPARE_OP_COSINE_SIMILARITY: CompareOp
 COMPARE_OP_DOT: CompareOp
@@ -100,20 +101,22 @@ class Cast(_message.Message):
     def __init__(self, dtype: _Optional[_Union[Dtype, str]] = ..., round: _Optional[_Union[Rounding, str]] = ...) -> None: ...
 
 class Compare(_message.Message):
-    __slots__ = ["all_pairs", "axes", "keepdims", "op", "other", "other_axes"]
+    __slots__ = ["accumulate", "all_pairs", "axes", "keepdims", "op", "other", "other_axes"]
+    ACCUMULATE_FIELD_NUMBER: _ClassVar[int]
     ALL_PAIRS_FIELD_NUMBER: _ClassVar[int]
     AXES_FIELD_NUMBER: _ClassVar[int]
     KEEPDIMS_FIELD_NUMBER: _ClassVar[int]
     OP_FIELD_NUMBER: _ClassVar[int]
     OTHER_AXES_FIELD_NUMBER: _ClassVar[int]
     OTHER_FIELD_NUMBER: _ClassVar[int]
+    accumulate: Dtype
     all_pairs: bool
     axes: Axes
     keepdims: bool
     op: CompareOp
     other: str
     other_axes: Axes
-    def __init__(self, op: _Optional[_Union[CompareOp, str]] = ..., other: _Optional[str] = ..., axes: _Optional[_Union[Axes, _Mapping]] = ..., other_axes: _Optional[_Union[Axes, _Mapping]] = ..., all_pairs: bool = ..., keepdims: bool = ...) -> None: ...
+    def __init__(self, op: _Optional[_Union[CompareOp, str]] = ..., other: _Optional[str] = ..., axes: _Optional[_Union[Axes, _Mapping]] = ..., other_axes: _Optional[_Union[Axes, _Mapping]] = ..., all_pairs: bool = ..., keepdims: bool = ..., accumulate: _Optional[_Union[Dtype, str]] = ...) -> None: ...
 
 class Concat(_message.Message):
     __slots__ = ["axis", "others"]
