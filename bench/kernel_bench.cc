@@ -41,26 +41,74 @@ struct Options {
   bool quick = false;
 };
 
+struct Operand {
+  std::string name;
+  TensorSpec spec;
+  Index below = 0;  // If it is not 0, the elements are indices of so many positions.
+};
+
 struct Case {
   std::string suite;
   std::string name;
   TensorSpec spec;
   std::string chain;
+  std::vector<Operand> operands;
 };
 
-absl::StatusOr<Case> ParseCase(const std::vector<std::string>& cells, double scale) {
-  if (cells.size() != 5) return Invalid("expected suite, case, dtype, shape and chain, with tabs");
-  Case result{.suite = cells[0], .name = cells[1], .chain = cells[4]};
-  REAXIS_ASSIGN_OR_RETURN(result.spec.dtype, ParseDType(cells[2]));
-  Shape& shape = result.spec.shape;
-  for (const absl::string_view extent : absl::StrSplit(cells[3], ',', absl::SkipEmpty())) {
-    if (!absl::SimpleAtoi(extent, &shape.emplace_back())) return Invalid("bad shape ", cells[3]);
+absl::StatusOr<TensorSpec> ParseSpec(const std::string& dtype, const std::string& shape) {
+  TensorSpec spec;
+  REAXIS_ASSIGN_OR_RETURN(spec.dtype, ParseDType(dtype));
+  for (const absl::string_view extent : absl::StrSplit(shape, ',', absl::SkipEmpty())) {
+    if (!absl::SimpleAtoi(extent, &spec.shape.emplace_back())) return Invalid("bad shape ", shape);
   }
-  if (scale != 1 && !shape.empty()) {
-    Index& longest = *std::ranges::max_element(shape);
-    longest = std::max<Index>(std::llround(static_cast<double>(longest) * scale), 1);
+  return spec;
+}
+
+absl::StatusOr<Operand> ParseOperand(absl::string_view text) {
+  const std::vector<std::string> parts = absl::StrSplit(text, ':');
+  Operand operand{parts[0]};
+  if (parts.size() != 3 && (parts.size() != 4 || !absl::SimpleAtoi(parts[3], &operand.below))) {
+    return Invalid("expected NAME:DTYPE:SHAPE or NAME:DTYPE:SHAPE:BELOW, not ", std::string(text));
+  }
+  REAXIS_ASSIGN_OR_RETURN(operand.spec, ParseSpec(parts[1], parts[2]));
+  return operand;
+}
+
+// Multiplies the longest axis. Where there are operands, so is every number that equals its extent.
+void Scale(double scale, Case& each) {
+  std::vector<Index*> numbers;
+  for (Index& extent : each.spec.shape) numbers.push_back(&extent);
+  for (Operand& operand : each.operands) {
+    for (Index& extent : operand.spec.shape) numbers.push_back(&extent);
+    numbers.push_back(&operand.below);
+  }
+  Index longest = 0;
+  for (const Index* number : numbers) longest = std::max(longest, *number);
+  for (Index* number : numbers) {
+    if (*number != longest) continue;
+    *number = std::max<Index>(std::llround(static_cast<double>(longest) * scale), 1);
+    if (each.operands.empty()) return;
+  }
+}
+
+absl::StatusOr<Case> ParseCase(std::vector<std::string> cells, double scale) {
+  if (cells.size() == 5) cells.emplace_back();
+  if (cells.size() != 6) {
+    return Invalid("expected suite, case, dtype, shape, chain and any operands, with tabs");
+  }
+  Case result{.suite = cells[0], .name = cells[1], .chain = cells[4]};
+  REAXIS_ASSIGN_OR_RETURN(result.spec, ParseSpec(cells[2], cells[3]));
+  for (const absl::string_view text : absl::StrSplit(cells[5], ' ', absl::SkipEmpty())) {
+    REAXIS_ASSIGN_OR_RETURN(result.operands.emplace_back(), ParseOperand(text));
+  }
+  if (scale != 1) Scale(scale, result);
+  if (result.operands.empty() && result.chain.find("@y") != std::string::npos) {
+    result.operands.push_back({"y", result.spec});
   }
   REAXIS_RETURN_IF_ERROR(ByteSize(result.spec).status());
+  for (const Operand& operand : result.operands) {
+    REAXIS_RETURN_IF_ERROR(ByteSize(operand.spec).status());
+  }
   return result;
 }
 
@@ -102,18 +150,20 @@ class TouchedBuffers {
 
 // Making values is slow, so a stretch of them repeats. Its length is a prime, which no extent is
 // likely to share, and so misplaced elements still show.
-Tensor RandomTensor(Random& random, const TensorSpec& spec, std::string name,
-                    const Buffer& buffer) {
+// Indices do not repeat, or what they pick would stay in cache.
+Tensor RandomTensor(Random& random, const Operand& operand, const Buffer& buffer) {
   constexpr Index kPeriod = 100'003;
+  const auto& [name, spec, below] = operand;
   const TensorSpec stretch{spec.dtype, {std::min(kPeriod, ElementCount(spec.shape))}};
-  const Tensor values = IsFloat(PartType(spec.dtype)) ? RandomUniform(random, stretch, -1, 1)
-                                                      : RandomBits(random, stretch);
+  const Tensor values = below > 0 ? RandomUniform(random, spec, 0, static_cast<double>(below - 1))
+                        : IsFloat(PartType(spec.dtype)) ? RandomUniform(random, stretch, -1, 1)
+                                                        : RandomBits(random, stretch);
   const std::span<const std::byte> bytes = values.data.bytes;
   for (std::size_t done = 0; done < buffer.bytes.size(); done += bytes.size()) {
     std::memcpy(buffer.data() + done, bytes.data(),
                 std::min(bytes.size(), buffer.bytes.size() - done));
   }
-  return Tensor{std::move(name), spec, buffer.Share()};
+  return Tensor{name, spec, buffer.Share()};
 }
 
 Tensor FirstRows(Tensor tensor, Index rows) {
@@ -122,15 +172,42 @@ Tensor FirstRows(Tensor tensor, Index rows) {
   return tensor;
 }
 
-absl::Status Check(const Chain& chain, std::vector<Tensor> inputs, std::vector<Tensor> outputs) {
-  // The reference would take minutes over all pairs, so it checks those of the first few rows.
-  constexpr Index kCheckedRows = 9;
+// How many rows the reference has time for, if each row of the result follows from one of the
+// input.
+Index RowsToCheck(const Chain& chain, const std::vector<Tensor>& inputs) {
+  constexpr Index kMostElements = Index{1} << 26;
   const std::vector<const Step*> steps = AllSteps(chain);
-  if (steps.size() == 1 && steps[0]->name() == "compare" && steps[0]->Get<bool>("all_pairs") &&
-      steps[0]->Get<TensorName>("other") != kSelfName &&
-      steps[0]->Get<Indices>("axes") == Indices{1} && inputs[0].spec.shape[0] > kCheckedRows) {
-    inputs[0] = FirstRows(inputs[0], kCheckedRows);
-    outputs[0] = FirstRows(outputs[0], kCheckedRows);
+  const Step& step = *steps[0];
+  const bool is_pairs = step.name() == "compare" && step.Get<bool>("all_pairs") &&
+                        step.Get<TensorName>("other") != kSelfName;
+  const bool is_median =
+      step.name() == "reduce" && ToText(step).find("median") != std::string::npos;
+  if (steps.size() > 1 || !(is_pairs || is_median) || step.Find<Indices>("axes") != Indices{1}) {
+    return kMaxIndex;
+  }
+  const Index row = is_pairs ? ElementCount(inputs[1].spec.shape) : 4 * inputs[0].spec.shape[1];
+  return std::clamp<Index>(kMostElements / row, 1, is_pairs ? 9 : kMaxIndex);
+}
+
+absl::Status Check(Engine& engine, const Chain& chain, std::vector<Tensor> inputs,
+                   std::vector<Tensor> outputs) {
+  // A rounding may decide which elements topk takes, so it is checked on the scores that it got.
+  if (const std::vector<const Step*> steps = AllSteps(chain);
+      steps.size() == 2 && steps[1]->name() == "topk") {
+    std::vector<Input> lent;
+    lent.reserve(inputs.size());
+    for (const Tensor& each : inputs) {
+      lent.push_back(Input::FromBytes(each.spec, each.data.bytes, each.name));
+    }
+    REAXIS_ASSIGN_OR_RETURN(const std::vector<Tensor> scores,
+                            engine.Apply(ToText(*steps[0]), lent));
+    REAXIS_RETURN_IF_ERROR(Check(engine, ChainOf({*steps[0]}), inputs, scores));
+    return Check(engine, ChainOf({*steps[1]}), scores, outputs);
+  }
+  if (const Index rows = RowsToCheck(chain, inputs);
+      rows < kMaxIndex && rows < inputs[0].spec.shape[0]) {
+    inputs[0] = FirstRows(inputs[0], rows);
+    outputs[0] = FirstRows(outputs[0], rows);
   }
   const std::vector<Expected> expected = Reference(chain, inputs);
   for (std::size_t output = 0; output < outputs.size(); ++output) {
@@ -183,12 +260,15 @@ class Bench {
     Random random(1);
     std::vector<Tensor> tensors;
     std::vector<Input> inputs;
-    for (const std::string name : {"", "y"}) {
-      if (!name.empty() && each.chain.find("@y") == std::string::npos) continue;
+    std::vector<Operand> all = each.operands;
+    all.insert(all.begin(), {"", each.spec});
+    Index input_bytes = 0;
+    for (const Operand& operand : all) {
       REAXIS_ASSIGN_OR_RETURN(const Buffer buffer,
-                              buffers_.Get(Cat("input ", name), DataBytes(each.spec)));
-      tensors.push_back(RandomTensor(random, each.spec, name, buffer));
-      inputs.push_back(Input::FromBytes(each.spec, tensors.back().data.bytes, name));
+                              buffers_.Get(Cat("input ", operand.name), DataBytes(operand.spec)));
+      tensors.push_back(RandomTensor(random, operand, buffer));
+      inputs.push_back(Input::FromBytes(operand.spec, tensors.back().data.bytes, operand.name));
+      input_bytes += DataBytes(operand.spec);
     }
     REAXIS_ASSIGN_OR_RETURN(const Description description,
                             engine_.Describe(each.chain, inputs, Access::kMemory));
@@ -208,7 +288,6 @@ class Bench {
     absl::Status status;
     std::vector<std::function<void()>> contestants = {
         [&] { status.Update(engine_.Run(each.chain, inputs, sink, {})); }};
-    const Index input_bytes = DataBytes(each.spec) * std::ssize(inputs);
     REAXIS_RETURN_IF_ERROR(AddLimits(chain, tensors, input_bytes, output_bytes, contestants));
     if (options_.quick) {
       // Only the limit that wins one trial goes on.
@@ -219,9 +298,16 @@ class Bench {
     const std::vector<double> times = Race(contestants, options_.runs);
     contestants.clear();
     REAXIS_RETURN_IF_ERROR(status);
-    if (!options_.skip_check) REAXIS_RETURN_IF_ERROR(Check(chain, tensors, outputs));
+    if (!options_.skip_check) REAXIS_RETURN_IF_ERROR(Check(engine_, chain, tensors, outputs));
 
     const double limit = *std::min_element(times.begin() + 1, times.end());
+    nlohmann::ordered_json operands = nlohmann::ordered_json::array();
+    for (const auto& [name, spec, below] : each.operands) {
+      operands.push_back({{"name", name},
+                          {"dtype", ToText(spec.dtype)},
+                          {"shape", std::vector<Index>(spec.shape.begin(), spec.shape.end())},
+                          {"below", below}});
+    }
     return nlohmann::ordered_json{
         {"suite", each.suite},
         {"case", each.name},
@@ -229,6 +315,8 @@ class Bench {
         {"limit_seconds", limit},
         {"ratio", limit / times[0]},
         {"shape", std::vector<Index>(each.spec.shape.begin(), each.spec.shape.end())},
+        {"operands", operands},
+        {"passes", description.passes},
         {"threads", options_.threads},
         {"target", CurrentTarget()}};
   }
@@ -239,7 +327,7 @@ class Bench {
   absl::Status AddLimits(const Chain& chain, std::span<const Tensor> inputs, Index input_bytes,
                          Index output_bytes, std::vector<std::function<void()>>& contestants) {
     const bool reads = std::ranges::any_of(AllSteps(chain), [](const Step* step) {
-      return step->name() == "reduce" || step->name() == "compare";
+      return step->name() == "reduce" || step->name() == "compare" || step->name() == "topk";
     });
     const Index size = reads ? input_bytes : (input_bytes + output_bytes) / 2;
     // A lone input is itself what is read, so that the job and the limit find as much of it in the
@@ -343,8 +431,9 @@ int main(int argc, char** argv) {
   reaxis::testing::Options options;
   CLI::App app("Prints one JSON line for each case: its time, and that of moving as many bytes.");
   app.add_option("CASES", options.path,
-                 "Lines of suite, case, dtype, shape and chain, with tabs between. A chain may "
-                 "name @y, a second tensor like the first")
+                 "Lines of suite, case, dtype, shape, chain and any operands, with tabs between. "
+                 "An operand is NAME:DTYPE:SHAPE, with :N after it for indices below N. Without "
+                 "operands, @y is a second tensor like the first")
       ->required()
       ->check(CLI::ExistingFile);
   app.add_option("--filter", options.filter, "Only cases whose name matches this expression");

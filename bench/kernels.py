@@ -1,7 +1,8 @@
 """Times the cases of reaxis-bench in reaxis, NumPy, PyTorch and Eigen, and prints Markdown tables.
 
-The cases are the hand-picked ones of kernels.tsv, and three suites that draw_cases.py draws.
-Each case runs through all four in turn. reaxis counts with its median, and a peer with its best.
+The cases are the hand-picked ones of kernels.tsv, and six suites that draw_cases.py draws. Each
+case runs through all the tools in turn. reaxis counts with its median, and a peer with its best.
+The programs have goals, numexpr as one more peer, and medians on both sides.
 """
 
 import argparse
@@ -18,17 +19,18 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench.timing import print_table
+from bench.timing import duration, print_table
 from harness import BIN_DIR, ROOT
 
 # OpenMP's idle threads would otherwise spin for 200 ms, on the next contestant's cores.
 os.environ["KMP_BLOCKTIME"] = "2"
 
-from bench import draw_cases, kernels_chart, peers
+from bench import draw_cases, kernels_chart, peer_programs, peers
 
 CASES = ROOT / "bench" / "kernels.tsv"
 # Suites that arithmetic or the cost of a call bounds, so that memory speed says nothing of them.
 TIMED_SUITES = ("pairs", "small")
+PROGRAM_SUITES = ("programs", "drawn_arithmetic", "drawn_gather", "drawn_rows")
 TOOLS = ["reaxis", *peers.PEERS]
 
 
@@ -39,6 +41,13 @@ class Result:
     limit: float
     seconds: dict[str, float]  # By tool, for those that can do the case.
     target: str
+    passes: int
+    goals: dict[str, float]
+
+    def speed_beside(self, other):
+        """How many times as fast reaxis is as a peer, or as memory."""
+        theirs = self.limit if other == peer_programs.MEMORY else self.seconds[other]
+        return theirs / self.seconds["reaxis"]
 
     def ratio(self, tool):
         return self.limit / self.seconds[tool]
@@ -47,15 +56,15 @@ class Result:
         return self.seconds["reaxis"] > self.seconds.get(tool, math.inf)
 
 
-def best_time(run):
+def times_of(run, fewest=1):
     """Some peers take a second, so a slow one gets fewer tries."""
     times = []
-    while len(times) < 25 and sum(times) < 0.25:
+    while len(times) < fewest or (len(times) < 25 and sum(times) < 0.25):
         start = time.perf_counter()
         run()
         times.append(time.perf_counter() - start)
     time.sleep(0.005)
-    return min(times)
+    return times
 
 
 def group_of(suite, job):
@@ -88,15 +97,28 @@ def measure(path, row, options):
         sys.exit(f"reaxis-bench could not time {row['case']}: {printed}")
     seconds = {"reaxis": ours["seconds"]}
     job = peers.parse(row["chain"], len(ours["shape"]))
-    if job and not options.no_peers:
+    program = peer_programs.parse(row["chain"])
+    goals = {}
+    if program and not options.no_peers:
+        operands = {
+            each["name"]: peers.random_input(each["shape"], each["dtype"], seed, each["below"])
+            for seed, each in enumerate(ours["operands"], 1)
+        }
+        made = program(peers.random_input(ours["shape"], row["dtype"]), operands)
+        goals = made.goals
+        for name, run in made.peers.items():
+            run()
+            seconds[name] = statistics.median(times_of(run, fewest=3))
+    elif job and not options.no_peers:
         x = peers.random_input(ours["shape"], row["dtype"])
         out = peers.output_for(job, x)
         for name, peer in peers.PEERS.items():
             if run := peer(job, x, out):
-                seconds[name] = best_time(run)
+                seconds[name] = min(times_of(run))
     print(row["case"], *(f"{t} {s * 1e3:.2f} ms" for t, s in seconds.items()), file=sys.stderr)
     group = group_of(row["suite"], job)
-    return Result(group, row["case"], ours["limit_seconds"], seconds, ours["target"])
+    limit = ours["limit_seconds"]
+    return Result(group, row["case"], limit, seconds, ours["target"], ours["passes"], goals)
 
 
 def print_captioned(caption, heads, rows):
@@ -150,11 +172,50 @@ def report(results, groups, tools):
         ["Case", "reaxis, ms", *tools],
         [[r.case, f"{r.seconds['reaxis'] * 1e3:.2f}", *cells(r, against_limit)] for r in bound],
     )
-    if len(tools) > 1:
+    if results and len(tools) > 1:
         behind = [r.case for r in results if r.seconds["reaxis"] > 1.1 * min(r.seconds.values())]
         print(f"More than 10% behind a peer: {', '.join(behind) or 'no case'}.")
         lost = [r.case for r in results if r.is_behind("NumPy") and r.is_behind("PyTorch")]
         print(f"Slower than both NumPy and PyTorch: {len(lost)} of {len(results)} cases.", *lost)
+
+
+def report_programs(results):
+    tools = [
+        t for t in ("reaxis", "NumPy", "PyTorch", "numexpr") if any(t in r.seconds for r in results)
+    ]
+    speeds = {}  # By suite and goal.
+    for result in results:
+        for other, goal in result.goals.items():
+            name = result.case if result.group == "programs" else result.group
+            speeds.setdefault((name, other, goal), []).append(result.speed_beside(other))
+    print_captioned(
+        "Programs: the speed of reaxis as a multiple of another's, by the geometric mean.",
+        ["Cases", "Beside", "Speed", "Worst", "Goal", "Cases that miss it"],
+        [
+            [
+                name,
+                other,
+                f"{statistics.geometric_mean(each):.2f}",
+                f"{min(each):.2f}",
+                f"{goal:g}",
+                f"{sum(speed < goal for speed in each)} of {len(each)}",
+            ]
+            for (name, other, goal), each in speeds.items()
+        ],
+    )
+    print_captioned(
+        "Each program: the median times, and for reaxis its passes and its share of memory speed.",
+        ["Case", *tools, "Passes", "Memory speed"],
+        [
+            [
+                r.case,
+                *(duration(r.seconds[tool]) if tool in r.seconds else "" for tool in tools),
+                str(r.passes),
+                f"{r.ratio('reaxis'):.2f}",
+            ]
+            for r in results
+        ],
+    )
 
 
 def parse_options():
@@ -180,6 +241,7 @@ def parse_options():
 def main():
     options = parse_options()
     peers.use_threads(options.threads)
+    peers.reuse_memory()
     with tempfile.TemporaryDirectory() as folder:
         drawn = Path(folder) / "drawn.tsv"
         drawn.write_text(draw_cases.table(options.seed, options.drawn))
@@ -193,14 +255,16 @@ def main():
         sys.exit(f"no case matches '{options.filter}'")
 
     tools = TOOLS[:1] if options.no_peers else TOOLS
-    groups = ratios_by_group([r for r in results if r.group not in TIMED_SUITES], tools)
+    kernels = [result for result in results if result.group not in PROGRAM_SUITES]
+    groups = ratios_by_group([r for r in kernels if r.group not in TIMED_SUITES], tools)
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     machine = f"{processor[1] if processor else os.uname().machine}, {results[0].target}"
     machine += f", {options.threads} thread{'s' * (options.threads > 1)}"
     if any(result.group.startswith("drawn") for result in results) and not options.cases:
         machine += f", seed {options.seed}"
     print(f"{machine}.\n" if options.no_peers else f"{machine}. {peers.versions()}.\n")
-    report(results, groups, tools)
+    report(kernels, groups, tools)
+    report_programs([result for result in results if result.group in PROGRAM_SUITES])
     if options.chart and groups:
         kernels_chart.draw(groups, machine, options.chart)
 

@@ -12,6 +12,7 @@ import math
 import re
 
 import ml_dtypes  # noqa: F401  Gives NumPy the name bfloat16.
+import numexpr
 import numpy as np
 import threadpoolctl
 import torch
@@ -119,11 +120,16 @@ def touched(shape, dtype):
     return memory[start : start + size].view(dtype).reshape(shape)
 
 
-def random_input(shape, dtype):
-    """Integers from 0 to 100, or floats from 0 to 1. They repeat with a prime period."""
+def random_input(shape, dtype, seed=0, below=0):
+    """Integers from 0 to 100, or floats from 0 to 1. They repeat with a prime period.
+
+    With `below`, they are indices of that many positions.
+    """
+    if below:
+        return np.random.default_rng(seed).integers(below, size=shape, dtype=dtype)
     x = touched(shape, dtype)
     greatest = 100 if "int" in dtype else 1
-    period = (greatest * np.random.default_rng(0).random(1_000_003, np.float32)).astype(dtype)
+    period = (greatest * np.random.default_rng(seed).random(1_000_003, np.float32)).astype(dtype)
     for start in range(0, x.size, period.size):
         x.reshape(-1)[start : start + period.size] = period[: x.size - start]
     return x
@@ -290,7 +296,15 @@ PEERS = {"NumPy": numpy_run, "PyTorch": torch_run, "Eigen": eigen_run}
 def use_threads(count):
     """NumPy can use them only to multiply matrices."""
     torch.set_num_threads(count)
+    numexpr.set_num_threads(count)
     threadpoolctl.threadpool_limits(count)
+
+
+def reuse_memory():
+    """Has malloc keep what is freed, so that a peer gets touched pages as reaxis does."""
+    trim_threshold, mmap_max = -1, -4
+    ctypes.CDLL(None).mallopt(trim_threshold, -1)
+    ctypes.CDLL(None).mallopt(mmap_max, 0)
 
 
 def versions():
@@ -298,5 +312,5 @@ def versions():
     return (
         f"NumPy {np.__version__} ({blas['internal_api']} {blas['version']}, "
         f"{blas.get('architecture')} kernels), PyTorch {torch.__version__}, "
-        f"Eigen {eigen().EigenVersion().decode()}"
+        f"Eigen {eigen().EigenVersion().decode()}, numexpr {numexpr.__version__}"
     )
