@@ -29,7 +29,7 @@ function(reaxis_configure target)
     # A multiply and add fused at the compiler's choice would make results depend on inlining.
     -ffp-contract=off
     # GCC 12 raises these inside the standard library and abseil for correct code.
-    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-restrict>
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-array-bounds -Wno-maybe-uninitialized -Wno-restrict>
     $<$<BOOL:${REAXIS_WERROR}>:-Werror>)
   # Where CMAKE_UNITY_BUILD is on, the sources of each folder are compiled as one file.
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)

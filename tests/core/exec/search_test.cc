@@ -21,7 +21,7 @@ using ::testing::HasSubstr;
 using ::testing::Not;
 using enum DType;
 
-constexpr Index kMiB = 1 << 20;
+constexpr Index kMebibyte = 1 << 20;
 constexpr char kJoined[] = "scores are kept";
 
 std::string AllPairs(std::string_view op) {
@@ -218,7 +218,7 @@ TEST(Search, ReadsAnUploadedCorpusOnceAndStoresNothingOfIt) {
   const auto describe = [](const char* op, Index queries) {
     const std::vector<Input> inputs = {{.spec = {kFloat32, {queries, 256}}},
                                        {.name = "y", .spec = {kFloat32, {20'000'000, 256}}}};
-    return SharedEngine(2, 64 * kMiB)
+    return SharedEngine(2, 64 * kMebibyte)
         .Describe(Cat(AllPairs(op), " | topk(10)"), inputs, Access::kSequential)
         .value();
   };
@@ -227,7 +227,7 @@ TEST(Search, ReadsAnUploadedCorpusOnceAndStoresNothingOfIt) {
       const Description description = describe(op, queries);
       EXPECT_EQ(description.passes, 1) << description.plan;
       EXPECT_EQ(description.spill_bytes, 0) << description.plan;
-      EXPECT_LE(description.memory_bytes, 32 * kMiB) << description.plan;
+      EXPECT_LE(description.memory_bytes, 32 * kMebibyte) << description.plan;
       EXPECT_GE(description.work, queries * 20'000'000 * 64);
     }
   }

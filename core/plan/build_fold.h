@@ -20,9 +20,9 @@ struct FoldOperands {
 void SplitIntoParts(Plan& plan, Flow& flow);
 
 // Returns one flow for each result, which reads the temporary that the new pass writes.
-std::vector<Flow> LowerFold(Plan& plan, const Fold& fold, FoldOperands operands);
+std::vector<Flow> BuildFold(Plan& plan, const Fold& fold, FoldOperands operands);
 
 // The same. `operands` are those of the primitive.
-std::vector<Flow> LowerFoldByLabels(Plan& plan, const FoldByLabels& by, std::span<Flow> operands);
+std::vector<Flow> BuildFoldByLabels(Plan& plan, const FoldByLabels& by, std::span<Flow> operands);
 
 }  // namespace reaxis

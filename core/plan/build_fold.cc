@@ -1,12 +1,12 @@
-#include "core/plan/lower_fold.h"
+#include "core/plan/build_fold.h"
 
 #include <algorithm>
 #include <array>
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/plan/build_gather.h"
 #include "core/plan/elementwise.h"
-#include "core/plan/lower_gather.h"
 #include "core/plan/pairs.h"
 #include "core/tensor/dtype.h"
 
@@ -94,7 +94,7 @@ void ScaleVectors(Plan& plan, const Indices& folded_axes, View& view) {
   }
   Flow vectors{Pick(view.extents, own_axes), view};
   PickAxes(vectors.view, own_axes);
-  Flow divisors = std::move(LowerFold(plan, fold, {std::move(vectors)})[0]);
+  Flow divisors = std::move(BuildFold(plan, fold, {std::move(vectors)})[0]);
   divisors.shape = scales;
   ApplyEdit(plan, Broadcast{view.extents}, divisors);
   view = CombineFlows(plan, ElementOp::kDivide, view.dtype, {{view.extents, view}, divisors}).view;
@@ -204,7 +204,7 @@ void SplitIntoParts(Plan& plan, Flow& flow) {
   }
 }
 
-std::vector<Flow> LowerFold(Plan& plan, const Fold& fold, FoldOperands operands) {
+std::vector<Flow> BuildFold(Plan& plan, const Fold& fold, FoldOperands operands) {
   const Shape shape =
       Pick(operands.tensor.shape, OtherAxes(fold.axes, Rank(operands.tensor.shape)));
   std::vector<Flow> results;
@@ -217,7 +217,7 @@ std::vector<Flow> LowerFold(Plan& plan, const Fold& fold, FoldOperands operands)
   return results;
 }
 
-std::vector<Flow> LowerFoldByLabels(Plan& plan, const FoldByLabels& by, std::span<Flow> operands) {
+std::vector<Flow> BuildFoldByLabels(Plan& plan, const FoldByLabels& by, std::span<Flow> operands) {
   FoldOperands own{.tensor = std::move(operands[0]), .labels = std::move(operands[1])};
   if (by.fold.masked) own.mask = std::move(operands[2]);
   const Index count = by.range.highest + 1;

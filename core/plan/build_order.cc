@@ -1,10 +1,10 @@
-#include "core/plan/lower_order.h"
+#include "core/plan/build_order.h"
 
 #include <array>
 #include <utility>
 
+#include "core/plan/build_fold.h"
 #include "core/plan/elementwise.h"
-#include "core/plan/lower_fold.h"
 #include "core/tensor/dtype.h"
 
 namespace reaxis {
@@ -17,7 +17,7 @@ Flow AddTarget(Plan& plan, const TensorSpec& spec, Pass& pass) {
 
 }  // namespace
 
-std::vector<Flow> LowerOrder(Plan& plan, const Ordering& ordering, std::vector<Flow> operands) {
+std::vector<Flow> BuildOrder(Plan& plan, const Ordering& ordering, std::vector<Flow> operands) {
   const Shape shape = operands[0].shape;
   const Index keep = ResultLength(ordering, shape[1]);
   absl::InlinedVector<View*, 2> views;
@@ -40,7 +40,7 @@ std::vector<Flow> LowerOrder(Plan& plan, const Ordering& ordering, std::vector<F
   return results;
 }
 
-Flow LowerRunningSum(Plan& plan, Flow flow, DType result) {
+Flow BuildRunningSum(Plan& plan, Flow flow, DType result) {
   const TensorSpec spec = {result, flow.shape};
   View& view = flow.view;
   if (IsComplex(view.dtype)) {

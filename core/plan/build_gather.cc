@@ -1,4 +1,4 @@
-#include "core/plan/lower_gather.h"
+#include "core/plan/build_gather.h"
 
 #include <algorithm>
 #include <array>
@@ -111,7 +111,7 @@ std::optional<RangeCheck> CheckOf(const IndexRange& range, std::span<const Flow>
                     {extremes[0].view.pieces[0].leading(), extremes[1].view.pieces[0].leading()}};
 }
 
-Flow LowerGather(Plan& plan, const Gather& gather, std::span<Flow> operands) {
+Flow BuildGather(Plan& plan, const Gather& gather, std::span<Flow> operands) {
   Flow& source = operands[0];
   Flow& indices = operands[1];
   if (indices.empty()) return {indices.shape, {source.view.dtype}};

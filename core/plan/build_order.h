@@ -8,7 +8,7 @@
 namespace reaxis {
 
 // Each flow that these return reads a temporary which the new pass writes.
-std::vector<Flow> LowerOrder(Plan& plan, const Ordering& ordering, std::vector<Flow> operands);
-Flow LowerRunningSum(Plan& plan, Flow flow, DType result);
+std::vector<Flow> BuildOrder(Plan& plan, const Ordering& ordering, std::vector<Flow> operands);
+Flow BuildRunningSum(Plan& plan, Flow flow, DType result);
 
 }  // namespace reaxis

@@ -1,4 +1,4 @@
-#include "core/plan/lower.h"
+#include "core/plan/build_passes.h"
 
 #include <algorithm>
 #include <map>
@@ -6,11 +6,11 @@
 #include <variant>
 
 #include "core/base/status.h"
+#include "core/plan/build_fold.h"
+#include "core/plan/build_gather.h"
+#include "core/plan/build_order.h"
 #include "core/plan/cost.h"
 #include "core/plan/elementwise.h"
-#include "core/plan/lower_fold.h"
-#include "core/plan/lower_gather.h"
-#include "core/plan/lower_order.h"
 #include "core/plan/pairs.h"
 #include "core/plan/uses.h"
 
@@ -138,26 +138,26 @@ class PassBuilder {
   }
 
   void Add(const FoldByLabels& by, const TensorSpec&, std::vector<Flow>& flows) {
-    flows = LowerFoldByLabels(plan_, by, flows);
+    flows = BuildFoldByLabels(plan_, by, flows);
   }
 
   void Add(const Gather& gather, const TensorSpec&, std::vector<Flow>& flows) {
-    flows = {LowerGather(plan_, gather, flows)};
+    flows = {BuildGather(plan_, gather, flows)};
   }
 
   void Add(const Fold& fold, const TensorSpec&, std::vector<Flow>& flows) {
     FoldOperands operands{std::move(flows[0])};
     if (fold.compares) operands.other = std::move(flows[1]);
     if (fold.masked) operands.mask = std::move(flows.back());
-    flows = LowerFold(plan_, fold, std::move(operands));
+    flows = BuildFold(plan_, fold, std::move(operands));
   }
 
   void Add(const Order& order, const TensorSpec&, std::vector<Flow>& flows) {
-    flows = LowerOrder(plan_, order.ordering, std::move(flows));
+    flows = BuildOrder(plan_, order.ordering, std::move(flows));
   }
 
   void Add(const RunningSum&, const TensorSpec& spec, std::vector<Flow>& flows) {
-    flows[0] = LowerRunningSum(plan_, std::move(flows[0]), spec.dtype);
+    flows[0] = BuildRunningSum(plan_, std::move(flows[0]), spec.dtype);
   }
 
   const Graph& graph_;
@@ -182,7 +182,7 @@ void DropUnusedPasses(Plan& plan) {
 
 }  // namespace
 
-absl::Status LowerToPasses(const Graph& graph, const PlanRequest& request, Plan& plan) {
+absl::Status BuildPasses(const Graph& graph, const PlanRequest& request, Plan& plan) {
   PassBuilder builder(graph, request, plan);
   for (const Node& node : graph.nodes) REAXIS_RETURN_IF_ERROR(builder.AddNode(node));
   const bool has_temporaries = !plan.passes.empty();
