@@ -66,7 +66,7 @@ absl::StatusOr<const CommandSyntax*> FindCommand(std::string_view name) {
 
 // `words` are those that no option took.
 absl::Status SetOperands(const CommandSyntax& command, const std::vector<std::string>& words,
-                         Request& request) {
+                         bool has_chain_file, Request& request) {
   bool options_ended = false;
   for (const std::string& word : words) {
     if (word == "--" && !std::exchange(options_ended, true)) continue;
@@ -78,6 +78,13 @@ absl::Status SetOperands(const CommandSyntax& command, const std::vector<std::st
     request.paths.push_back(word);
   }
   const Operands operands = command.operands;
+  if (has_chain_file) {
+    if (request.paths.size() > 1) {
+      return Invalid("unexpected argument ", Quoted(request.paths[1]),
+                     "; --chain-file gives the chain");
+    }
+    request.paths.emplace_back();  // The option sets the text later.
+  }
   const std::size_t wanted =
       operands == Operands::kNone ? 0 : (operands == Operands::kFileAndText ? 2 : 1);
   if (request.paths.size() < wanted) return Invalid("too few arguments; usage: ", Usage(command));
@@ -139,7 +146,8 @@ absl::StatusOr<std::variant<Request, std::string>> ParseCommand(
   }
 
   Request request = {.command = command.command};
-  REAXIS_RETURN_IF_ERROR(SetOperands(command, app.remaining(), request));
+  const bool has_chain_file = request.has_chain() && app.count("--chain-file") > 0;
+  REAXIS_RETURN_IF_ERROR(SetOperands(command, app.remaining(), has_chain_file, request));
   if (const char* server = std::getenv("REAXIS_SERVER")) {
     request.client.addresses = SplitList(server);
   }

@@ -1,6 +1,7 @@
 #include "client/cli/commands.h"
 
 #include <algorithm>
+#include <set>
 
 #include "absl/strings/strip.h"
 #include "client/cli/completion.h"
@@ -18,7 +19,7 @@
 namespace reaxis::cli {
 namespace {
 
-// A tensor keeps its name. Several results of one are named after their reductions, and among
+// A tensor keeps its name. Several results of one are named as the chain names them, and among
 // other tensors, or with --name, after both.
 void NameOutputs(const Request& request, const Tasks& tasks, const Task& task,
                  std::span<OutputSpec> outputs) {
@@ -36,6 +37,7 @@ absl::Status Transform(const Request& request, Runner& runner, const Tasks& task
     return tasks.About(task,
                        runner.Run(tasks.ProgramOf(task), tasks.InputsOf(task), sink, options));
   };
+  std::set<std::string> noted;
   contents.jobs.reserve(tasks.all().size());
   for (const Task& task : tasks.all()) {
     Job& job = contents.jobs.emplace_back(Job{.member = task.member});
@@ -44,9 +46,12 @@ absl::Status Transform(const Request& request, Runner& runner, const Tasks& task
       continue;
     }
     const std::vector<Input> inputs = tasks.InputsOf(task);
-    const auto outputs = OutputsOf(tasks.ProgramOf(task).chain, inputs);
-    if (!outputs.ok()) return tasks.About(task, outputs.status());
-    job.outputs = *outputs;
+    const auto resolved = ResolveFor(tasks.ProgramOf(task).chain, inputs);
+    if (!resolved.ok()) return tasks.About(task, resolved.status());
+    for (const ResolvedStep& step : resolved->steps) {
+      if (step.surprises && !request.quiet && noted.insert(step.note).second) Say(step.note);
+    }
+    job.outputs = resolved->outputs;
     NameOutputs(request, tasks, task, job.outputs);
     Index read = 0;
     Index written = 0;
@@ -95,12 +100,17 @@ HeaderBudget BudgetFor(const Request& request, Index results) {
                       /*to_npz=*/format != nullptr && format->name == "npz");
 }
 
-// Several come from a list of values, or from a reduction by several ops.
+// Several come from a list of values, or from the last step.
 Index ResultsOfEachTensor(const Request& request, const Chain& chain) {
   const Statement& last = chain.statements.back();
-  const bool reduces = !last.steps.empty() && last.steps.back().name() == "reduce";
-  const auto ops = reduces ? last.steps.back().Get<std::vector<std::string>>("op") : request.ops;
-  return std::max<Index>({std::ssize(ops), std::ssize(last.sources), 1});
+  if (last.steps.empty())
+    return std::max<Index>({std::ssize(request.ops), std::ssize(last.sources), 1});
+  const Step& step = last.steps.back();
+  if (step.name() == "reduce")
+    return std::max<Index>(std::ssize(step.Get<std::vector<std::string>>("op")), 1);
+  if (step.name() != "split") return step.name() == "topk" ? 2 : 1;
+  return std::clamp<Index>(
+      step.Find<Index>("parts").value_or(std::ssize(step.Get<Indices>("sizes"))), 1, kMaxInputs);
 }
 
 // Gives a note on what is allowed but is seldom meant.

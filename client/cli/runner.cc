@@ -5,14 +5,12 @@
 
 namespace reaxis::cli {
 
-absl::StatusOr<std::vector<OutputSpec>> OutputsOf(const Chain& chain,
-                                                  std::span<const Input> inputs) {
+absl::StatusOr<ResolvedChain> ResolveFor(const Chain& chain, std::span<const Input> inputs) {
   std::vector<InputSpec> specs;
   for (const Input& input : inputs) {
     REAXIS_ASSIGN_OR_RETURN(specs.emplace_back(), SpecOf(chain, input));
   }
-  REAXIS_ASSIGN_OR_RETURN(ResolvedChain resolved, Resolve(chain, specs));
-  return std::move(resolved.outputs);
+  return Resolve(chain, specs);
 }
 
 Runner::Runner(std::unique_ptr<Client> client, const EngineOptions& options)

@@ -16,8 +16,7 @@ struct Program {
 };
 
 // What a chain gives for these inputs. This finds every mistake in it, and needs no plan.
-absl::StatusOr<std::vector<OutputSpec>> OutputsOf(const Chain& chain,
-                                                  std::span<const Input> inputs);
+absl::StatusOr<ResolvedChain> ResolveFor(const Chain& chain, std::span<const Input> inputs);
 
 // Runs chains that are already parsed, in this process or on a server.
 class Runner {

@@ -123,7 +123,9 @@ void AddStepOptions(std::vector<OptionGroup>& groups) {
   groups.push_back({"Chain",
                     {kApply, kExplain},
                     {{"--with", "NAME=FILE...", "The input @NAME; FILE#TENSOR picks one of several",
-                      [](Text v, Request& r) { return Extend(r.with, ParseNamedFile(v)); }}}});
+                      [](Text v, Request& r) { return Extend(r.with, ParseNamedFile(v)); }},
+                     {"--chain-file", "FILE", "Holds the chain, in place of CHAIN",
+                      [](Text v, Request& r) { return Set(r.text, ReadChainFile(v)); }}}});
 }
 
 std::vector<OptionSyntax> InputOptions() {

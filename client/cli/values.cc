@@ -1,5 +1,7 @@
 #include "client/cli/values.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <filesystem>
 
@@ -196,6 +198,18 @@ absl::StatusOr<std::string> ReadToken(const std::string& path) {
   // The client checks a token, but would take an empty one for none.
   if (token.empty()) return Invalid(PrintablePath(path), " is empty");
   return token;
+}
+
+absl::StatusOr<std::string> ReadChainFile(const std::string& path) {
+  REAXIS_ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
+  std::string text(kMaxChainBytes + 1, '\0');
+  REAXIS_ASSIGN_OR_RETURN(const Index size,
+                          ReadPipe(file, std::as_writable_bytes(std::span(text))));
+  if (size == std::ssize(text))
+    return Invalid("a chain may have at most ", FormatBytes(kMaxChainBytes));
+  text.resize(size);
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  return text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
 }
 
 }  // namespace reaxis::cli

@@ -42,4 +42,7 @@ absl::StatusOr<std::string> ParseFolder(const std::string& path);
 absl::StatusOr<std::chrono::milliseconds> ParseTimeout(std::string_view text);
 absl::StatusOr<std::string> ReadToken(const std::string& path);
 
+// The text of a file, which may be a pipe, without a byte order mark.
+absl::StatusOr<std::string> ReadChainFile(const std::string& path);
+
 }  // namespace reaxis::cli

@@ -22,9 +22,6 @@ absl::StatusOr<Chain> ParseChain(std::string_view text);
 // The text of one expression, as a message of the protocol carries it.
 absl::StatusOr<Term> ParseExpression(std::string_view text);
 
-// A reduction by its name. An error says what was probably meant.
-absl::StatusOr<ReduceOp> ParseReduceOp(std::string_view name);
-
 // Text that parses to the same steps.
 std::string ToText(const Step& step);
 std::string ToText(const Statement& statement);

@@ -15,6 +15,8 @@ namespace {
 using enum Term::Kind;
 using Outcome = absl::StatusOr<Operand>;
 
+constexpr Index kUsesOfANumber = 8;
+
 // An operator on weak operands gives weak ones, as Python's does on numbers. Gives nothing where
 // the shapes do not simply pair up.
 std::optional<Outcome> OperateOnNumbers(const Term& term, const Operand& left,
@@ -59,6 +61,7 @@ class ExpressionLowering {
     if (!term.Is(kOperator) && IsArithmetic(term)) {
       const auto shape_of = [this](const Term& tensor) { return ShapeOfTerm(tensor); };
       REAXIS_ASSIGN_OR_RETURN(const Number number, Calculate(term, shape_of));
+      allowance_ += kUsesOfANumber;
       return Operand(number);
     }
     if (term.IsName("x") || term.Is(kTensor)) {
@@ -97,6 +100,12 @@ class ExpressionLowering {
     std::vector<std::optional<Operand>> operands;
     for (const Term& item : term.items) {
       REAXIS_ASSIGN_OR_RETURN(operands.emplace_back(), Evaluate(item));
+    }
+    for (const std::optional<Operand>& operand : operands) {
+      allowance_ -= std::ssize(operand->numbers());
+    }
+    if (allowance_ < 0) {
+      return Invalid("too many operators act on a long list; give it as an input");
     }
     if (auto numbers = OperateOnNumbers(term, *operands.front(), *operands.back())) {
       return *std::move(numbers);
@@ -184,6 +193,8 @@ class ExpressionLowering {
 
   Lowering& lowering_;
   Graph& graph_;
+  // How many more numbers operators may act on. It keeps the time in proportion to the text.
+  Index allowance_ = Index{kMaxTermDepth} * kMaxTermDepth;
 };
 
 }  // namespace

@@ -39,7 +39,7 @@ constexpr Translation kSteps[] = {
     {"tile", "repeat('... w -> ... (2 w)')"},
     {"repeatinterleave", "repeat('... w -> ... (w 2)')"},
     {"expand broadcastto", "repeat('... -> 3 ...')"},
-    {"flip", "", "slice reverses the axes where it has ::-1, as in slice(:, ::-1)"},
+    {"flip", "", "slice reverses each axis where it has ::-1, the last in slice(..., ::-1)"},
     {"flipud", "slice(::-1)"},
     {"fliplr", "slice(:, ::-1)"},
     {"squeeze", "", "slice drops an axis where it has an integer, as in slice(:, 0)"},
@@ -63,7 +63,6 @@ constexpr Translation kSteps[] = {
     {"vsplit", "split(2, axis=0)"},
     {"dsplit", "split(2, axis=2)"},
     {"centercrop", "crop"},
-    {"interpolate upsample", "resize"},
     {"msort", "sort(axis=0)"},
     {"cumulativesum", "cumsum"},
     {"softmin", "map(-x) | softmax()"},
@@ -133,7 +132,7 @@ constexpr Translation kForeignComparisons[] = {
 constexpr std::string_view kLookalikes =
     "acos asin atanh sinh cosh sinc signbit expm logit fmax fmin fmod fmean gmean hmean cummax "
     "cummin unstack mode nexp ldexp frexp exp1 rand lsum ssum ddot idiv rsub pdist addr addmm "
-    "addmv isin spit unpad unfold argwhere sqeuclidean seuclidean";
+    "addmv isin isnat spit unpad unfold argwhere sqeuclidean seuclidean";
 
 struct ArgumentTranslation {
   std::string_view theirs;

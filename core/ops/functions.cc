@@ -35,6 +35,10 @@ Outcome Same(const Call& call) {
   return operand.weak() ? call.Compute(kConvert, operand.dtype(), call.arguments) : operand;
 }
 
+Outcome Positive(const Call& call) {
+  return call.arguments[0].dtype() == DType::kBool ? Arithmetic(call) : Same(call);
+}
+
 Outcome Divide(const Call& call) {
   const DType dtype = CommonType(call.arguments);
   return call.Compute(IsFloat(dtype) ? dtype : DType::kFloat64);
@@ -162,7 +166,7 @@ const std::vector<Function>& Table() {
     const std::vector<std::string_view> one = {"x"};
     const std::vector<std::string_view> two = {"x1", "x2"};
     return new std::vector<Function>{
-        {"+", one, Same},
+        {"+", one, Positive},
         {"-", one, Arithmetic, kNegate},
         {"~", one, Bitwise, kNot},
         {"+", two, Arithmetic, kAdd},

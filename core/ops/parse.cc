@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -134,12 +133,6 @@ absl::StatusOr<Term> ParseExpression(std::string_view text) {
   if (!scanner.AtEnd()) scanner.Expected("an operator or the end of the expression");
   if (scanner.ok()) return term;
   return Invalid(scanner.mistake().message(), " (column ", PlaceOf(scanner.mistake()), ")");
-}
-
-absl::StatusOr<ReduceOp> ParseReduceOp(std::string_view name) {
-  const std::vector<std::string_view> names = ReduceOpNames();
-  if (std::ranges::count(names, name) > 0) return ReduceOpNamed(name);
-  return Invalid(UnknownName("reduction", name, names));
 }
 
 }  // namespace reaxis

@@ -4,6 +4,7 @@
 
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "tests/core/ops/outcome.h"
 
@@ -111,6 +112,13 @@ TEST(Expressions, TheDeepestOneIsTaken) {
   }
   EXPECT_EQ(Outcome(Cat("map(", sum, ")")), "float32 [2,3,4]");
   EXPECT_EQ(Outcome(Cat("map(", calls, ")")), "float32 []");
+}
+
+TEST(Expressions, ALongListTakesOnlyAFewOperators) {
+  const std::string list = Cat("[", Joined(std::vector<int>(20'000), ","), "]");
+  EXPECT_EQ(Outcome(Cat("map(1 / (-", list, " * 2 + 3))")), "float64 [20000]");
+  EXPECT_THAT(Outcome(Cat("map(", std::string(100, '-'), list, ")")),
+              HasSubstr("too many operators"));
 }
 
 TEST(Steps, AMistakeSaysWhatIsValid) {

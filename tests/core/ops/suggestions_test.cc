@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/ops/chain_text.h"
+#include "core/ops/resolve.h"
 
 namespace reaxis {
 namespace {
@@ -77,6 +78,20 @@ TEST(Suggestions, ANameThatOnlyLooksLikeOursGetsNone) {
     EXPECT_THAT(Refusal(text),
                 ::testing::AllOf(HasSubstr("unknown"), Not(HasSubstr("did you mean"))))
         << text;
+  }
+}
+
+TEST(Suggestions, WhatIsSuggestedRuns) {
+  for (const char* name : {"relu", "silu", "rsqrt", "trunc", "nan_to_num", "layer_norm", "softmin",
+                           "ravel", "mT", "fliplr", "tile", "repeat_interleave", "expand", "half",
+                           "hsplit", "nanstd", "ReduceL2", "msort", "lp_normalization"}) {
+    const std::string refusal = Refusal(Cat(name, "()"));
+    const std::size_t start = refusal.find("mean '") + 6;
+    const std::string ours = refusal.substr(start, refusal.rfind("'?") - start);
+    const InputSpec input{"", {DType::kFloat32, {4, 6}}};
+    const absl::StatusOr<Chain> chain = ParseChain(ours);
+    ASSERT_TRUE(chain.ok()) << refusal;
+    EXPECT_TRUE(Resolve(*chain, {&input, 1}).ok()) << refusal;
   }
 }
 
