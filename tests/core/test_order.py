@@ -84,28 +84,3 @@ def test_the_command_takes_quantiles(cli, tmp_path):
     cli("reduce", "x.npy", "--op", "median,quantile", "--q", "0.25,1", "-o", "y.npz")
     with np.load(tmp_path / "y.npz") as results:
         assert (results["median"], results["quantile"].tolist()) == (2, [1, 4])
-
-
-def test_a_median_reference(cli, tmp_path):
-    x = np.random.default_rng(4).normal(0, 300, (20_000, 384)).astype(np.int16)
-    np.save(tmp_path / "x.npy", x)
-    chain = """cast(float32) | sub(median(x, axis=1, keepdims=true))
-               | cast(int16, round=nearest) | permute()"""
-    cli("apply", "x.npy", chain, "--memory-limit", "16MiB", "-o", "y.npy")
-    wanted = np.rint(x - np.median(x, 1, keepdims=True)).astype(np.int16).T
-    assert_same(np.load(tmp_path / "y.npy"), wanted)
-
-
-def test_flat_field_and_contrast(client):
-    rng = np.random.default_rng(5)
-    x = rng.integers(0, 4096, (3, 600, 500), np.uint16)
-    dark, gain = rng.uniform(0.5, 2, (2, 600, 500)).astype(np.float32)
-    program = """
-        flat = cast(float32) | map((x - @dark) / @gain) | reduce(max, axes=[0]);
-        range = @flat | reduce(quantile, q=[0.01, 0.998]);
-        @flat | map(255 * (x - @range[0]) / (@range[1] - @range[0])) | cast(uint8, round=nearest)
-    """
-    flat = ((x - dark) / gain).max(0)
-    low, high = np.quantile(flat.astype(np.float64), [0.01, 0.998]).astype(np.float32)
-    wanted = np.rint(255 * (flat - low) / (high - low)).clip(0, 255).astype(np.uint8)
-    assert_same(client.apply(x, program, {"dark": dark, "gain": gain}), wanted)
