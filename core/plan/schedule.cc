@@ -2,20 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <utility>
 
 #include "core/base/status.h"
 #include "core/plan/boxes.h"
-#include "core/plan/cost.h"
 #include "core/plan/flow.h"
-#include "core/plan/footprint.h"
 #include "core/plan/gather_boxes.h"
+#include "core/plan/ledger.h"
 #include "core/plan/order_passes.h"
 #include "core/plan/rows.h"
 #include "core/plan/rows_boxes.h"
 #include "core/plan/scan_boxes.h"
-#include "core/tensor/buffer.h"
 #include "core/tensor/loops.h"
 
 namespace reaxis {
@@ -23,8 +20,6 @@ namespace {
 
 using Role = StorePlan::Role;
 
-// What temporaries leave free for the boxes of a pass, if the limit is at least twice as much.
-constexpr Index kRoomForBoxes = Index{32} << 20;
 // The runs that the second of two passes aims to read.
 constexpr double kWantedTileRun = 256 << 10;
 // Each tile is a piece of the second pass's view. All of them together may add this much to the
@@ -34,7 +29,10 @@ constexpr Index kMostTileBytes = 2 * kLargestPlan;
 class Scheduler {
  public:
   Scheduler(const PlanRequest& request, Plan& plan)
-      : request_(request), plan_(plan), pending_(std::exchange(plan.passes, {})) {
+      : request_(request),
+        plan_(plan),
+        ledger_(request, plan),
+        pending_(std::exchange(plan.passes, {})) {
     plan.passes.reserve(pending_.size());
   }
 
@@ -44,45 +42,14 @@ class Scheduler {
       if (request_.interrupt) REAXIS_RETURN_IF_ERROR(request_.interrupt());
       Pass pass = std::move(pending_[next_++]);
       if (!pass.views.empty()) Add(std::move(pass));
-      ReleaseUnread();
+      if (ledger_.holds_any()) ledger_.ReleaseUnread(CountReaders());
     }
     return absl::OkStatus();
   }
 
  private:
   StorePlan& store(StoreId id) { return plan_.stores[id]; }
-  BoxChooser chooser() const {
-    return {plan_, request_.limits.memory - HeldMemory(), request_.state_bytes};
-  }
-
-  Index HeldMemory() const {
-    Index bytes = Held(Access::kMemory);
-    for (const auto& [id, gather] : on_demand_) bytes += GatherMemory(plan_, plan_.passes[gather]);
-    return bytes;
-  }
-  Index Held(Access access) const {
-    Index bytes = 0;
-    for (const StoreId id : held_) {
-      const StorePlan& held = plan_.stores[id];
-      if (held.access != access) continue;
-      bytes =
-          SaturatingAdd(bytes, access == Access::kMemory ? BufferFootprint(held.size) : held.size);
-    }
-    return bytes;
-  }
-
-  Index RoomForBoxes() const { return std::min(request_.limits.memory / 2, kRoomForBoxes); }
-
-  bool FitsInMemory(Index size) const {
-    return BufferFootprint(size) <= request_.limits.memory - RoomForBoxes() - HeldMemory();
-  }
-
-  void Hold(StoreId id) {
-    if (store(id).role != Role::kTemporary) return;
-    store(id).access = FitsInMemory(store(id).size) ? Access::kMemory : Access::kRandom;
-    held_.push_back(id);
-  }
-  void Release(StoreId id) { std::erase(held_, id); }
+  BoxChooser chooser() const { return {plan_, ledger_.FreeMemory(), request_.state_bytes}; }
 
   // How many windows of the passes still to come read each store.
   std::vector<Index> CountReaders() const {
@@ -90,18 +57,8 @@ class Scheduler {
     for (const Pass& pass : std::span(pending_).subspan(next_)) {
       ForEachWindowOf(pass, [&](const Window& window) { ++readers[window.store]; });
     }
-    for (const auto& [id, gather] : on_demand_) {
-      ForEachWindowOf(plan_.passes[gather],
-                      [&, more = readers[id]](const Window& each) { readers[each.store] += more; });
-    }
+    ledger_.AddReadersOnDemand(readers);
     return readers;
-  }
-
-  void ReleaseUnread() {
-    if (held_.empty() && on_demand_.empty()) return;
-    const std::vector<Index> readers = CountReaders();
-    std::erase_if(on_demand_, [&](const auto& each) { return readers[each.first] == 0; });
-    std::erase_if(held_, [&](StoreId id) { return readers[id] == 0; });
   }
 
   // Streams arrive one after the other, so only the last can be used as it arrives, and only once.
@@ -129,10 +86,10 @@ class Scheduler {
   // Copies a stream to a temporary, and makes `readers` read that.
   void StoreStream(StoreId input, std::span<Pass> readers) {
     const StoreId stored = AddTemporary(plan_, store(input).size);
-    Hold(stored);
+    ledger_.Hold(stored);
     Pass copy = VerbatimCopy(input, stored, store(input).size);
     chooser().Choose(copy);
-    Commit(std::move(copy));
+    ledger_.Commit(std::move(copy));
     for (Pass& pass : readers) {
       ForEachWindowOf(pass, [&](Window& window) {
         if (window.store == input) window.store = stored;
@@ -157,7 +114,8 @@ class Scheduler {
         if (TryStreaming(pass, view)) return;
         const Index size = store(stream).size;
         const bool spills_no_more = store(pass.targets[0]).size <= size;
-        if (!pass.fold && !FitsInMemory(size) && spills_no_more && TryTwoPasses(pass, 0)) return;
+        if (!pass.fold && !ledger_.FitsInMemory(size) && spills_no_more && TryTwoPasses(pass, 0))
+          return;
       }
       StoreStream(stream, std::span(&pass, 1));
       break;
@@ -178,9 +136,9 @@ class Scheduler {
 
   // Holds the pass's targets if choose(budget, pass) succeeds with the memory that they leave.
   bool TryHolding(Pass& pass, bool (*choose)(const Plan&, Index, Pass&)) {
-    for (const StoreId target : pass.targets) Hold(target);
-    if (choose(plan_, request_.limits.memory - HeldMemory(), pass)) return true;
-    for (const StoreId target : pass.targets) Release(target);
+    for (const StoreId target : pass.targets) ledger_.Hold(target);
+    if (choose(plan_, ledger_.FreeMemory(), pass)) return true;
+    for (const StoreId target : pass.targets) ledger_.Release(target);
     return false;
   }
 
@@ -192,7 +150,7 @@ class Scheduler {
     if (!candidate) return false;
     for (const std::size_t member : candidate->members) later[member] = {};
     AdoptScratch(plan_, *candidate);
-    Commit(std::move(candidate->pass));
+    ledger_.Commit(std::move(candidate->pass));
     return true;
   }
 
@@ -201,13 +159,13 @@ class Scheduler {
     const std::vector<Pass*> copies = RedirectToOutputs(pass, /*streaming=*/false);
     if (!TryHolding(pass, choose)) return false;
     for (Pass* copy : copies) copy->views.clear();
-    Commit(std::move(pass));
+    ledger_.Commit(std::move(pass));
     return true;
   }
 
   // Stores a view in row-major order, if the spill limit allows.
   bool TryRearranging(View& view) {
-    if (!MaySpill(DistinctBytes(view))) return false;
+    if (!ledger_.MaySpill(DistinctBytes(view))) return false;
     AddCopy(Materialize(plan_, view, /*keep_broadcasts=*/true));
     return true;
   }
@@ -234,18 +192,18 @@ class Scheduler {
         pass.targets.push_back(AddTemporary(plan_, 0));
         store(pass.targets.back()).access = Access::kRandom;
       }
-      choose(plan_, RoomForBoxes(), pass);
+      choose(plan_, ledger_.RoomForBoxes(), pass);
       if (pass.order->written.count() == 1) break;
       const Index elements = pass.order->groups * pass.order->written.stored();
       for (std::size_t target = 0; target < count; ++target) {
         const StoreId id = pass.targets[target];
         store(id).size = SaturatingMultiply(elements, ElementSize(pass.target_dtype(target)));
-        Hold(id);
+        ledger_.Hold(id);
       }
       Pass merge = MergeOf(pass);
       const std::vector<View> read = pass.order->merged ? pass.views : std::vector<View>();
-      Commit(std::exchange(pass, std::move(merge)));
-      for (const View& view : read) Release(view.pieces[0].leading().store);
+      ledger_.Commit(std::exchange(pass, std::move(merge)));
+      for (const View& view : read) ledger_.Release(view.pieces[0].leading().store);
     }
     pass.order->ordering = wanted;
     pass.targets = results;
@@ -260,16 +218,16 @@ class Scheduler {
     if (is_in_file && !InStoredOrder(view)) TryRearranging(view);
     if (!TryDirectly(pass, ChooseScanBox)) {
       REAXIS_CHECK(TryHolding(pass, ChooseScanBox));
-      Commit(std::move(pass));
+      ledger_.Commit(std::move(pass));
     }
   }
 
   void AddGather(Pass pass) {
     for (Pass* copy : RedirectToOutputs(pass, /*streaming=*/false)) copy->views.clear();
     if (TryOnDemand(pass)) return;
-    Hold(pass.targets[0]);
-    ChooseGatherBox(plan_, request_.limits.memory - HeldMemory(), pass);
-    Commit(std::move(pass));
+    ledger_.Hold(pass.targets[0]);
+    ChooseGatherBox(plan_, ledger_.FreeMemory(), pass);
+    ledger_.Commit(std::move(pass));
   }
 
   // Leaves the gathering to the passes that read the result, unless storing it costs less.
@@ -278,7 +236,7 @@ class Scheduler {
     const StoreId result = pass.targets[0];
     if (store(result).role != Role::kTemporary) return false;
     const Index size = store(result).size;
-    const bool fits = FitsInMemory(size);
+    const bool fits = ledger_.FitsInMemory(size);
     Index& readers = pass.gather->readers;
     for (const Pass& later : std::span(pending_).subspan(next_)) {
       if (!Reads(later, result)) continue;
@@ -293,34 +251,33 @@ class Scheduler {
     }
     if (readers == 0) return false;
     if (fits && (size <= kPreferredBoxMemory || readers > kMostReadersOfWhatFits)) return false;
-    const Index budget = (request_.limits.memory - HeldMemory()) / 4;
+    const Index budget = ledger_.FreeMemory() / 4;
     ChooseGatherBox(plan_, budget, pass);
     const Index memory = GatherMemory(plan_, pass);
-    if (!CanGatherOnDemand(pass) || memory > budget || !FitsInMemory(memory)) return false;
+    if (!CanGatherOnDemand(pass) || memory > budget || !ledger_.FitsInMemory(memory)) return false;
     store(result) = {Role::kOnDemand, Access::kRandom, size};
-    Commit(std::move(pass));
-    on_demand_[result] = plan_.passes.size() - 1;
+    ledger_.CommitOnDemand(std::move(pass));
     return true;
   }
 
   void AddCopy(Pass pass) {
-    Hold(pass.targets[0]);
+    ledger_.Hold(pass.targets[0]);
     chooser().Choose(pass);
     const View& view = pass.views[0];
     const Index run = ShortestFileRun(plan_, pass, view);
     if (run < kShortestFileRun && view.pieces.size() == 1 && !InStoredOrder(view)) {
-      Release(pass.targets[0]);
+      ledger_.Release(pass.targets[0]);
       if (TryTwoPasses(pass, run)) return;
-      Hold(pass.targets[0]);
+      ledger_.Hold(pass.targets[0]);
     }
-    Commit(std::move(pass));
+    ledger_.Commit(std::move(pass));
   }
 
   void AddFold(Pass pass) {
     const auto choose = [&] {
-      for (const StoreId target : pass.targets) Hold(target);
+      for (const StoreId target : pass.targets) ledger_.Hold(target);
       chooser().Choose(pass);
-      for (const StoreId target : pass.targets) Release(target);
+      for (const StoreId target : pass.targets) ledger_.Release(target);
     };
     choose();
     // A fold cannot choose its order, so a file that is stored in another is rearranged first.
@@ -331,7 +288,7 @@ class Scheduler {
     const Indices& kept = pass.fold->kept_axes;
     Pass direct = pass;
     const std::vector<Pass*> copies = RedirectToOutputs(direct, /*streaming=*/false);
-    for (const StoreId target : direct.targets) Hold(target);
+    for (const StoreId target : direct.targets) ledger_.Hold(target);
     chooser().Choose(direct);
     // A part of a fold by labels writes a stretch for each label.
     const bool in_order =
@@ -339,12 +296,12 @@ class Scheduler {
                         : IsRun(Pick(direct.fold->groups, kept), Pick(direct.extents(), kept));
     if (request_.sink != Access::kSequential || in_order) {
       for (Pass* copy : copies) copy->views.clear();
-      Commit(std::move(direct));
+      ledger_.Commit(std::move(direct));
       return;
     }
-    for (const StoreId target : direct.targets) Release(target);
-    for (const StoreId target : pass.targets) Hold(target);
-    Commit(std::move(pass));
+    for (const StoreId target : direct.targets) ledger_.Release(target);
+    for (const StoreId target : pass.targets) ledger_.Hold(target);
+    ledger_.Commit(std::move(pass));
   }
 
   // Makes a pass write the outputs that are only copies of its results, and returns those copies.
@@ -375,17 +332,18 @@ class Scheduler {
     const bool waits = !pass.fold && store(output).access == Access::kSequential;
     if (pass.fold) copies = RedirectToOutputs(pass, /*streaming=*/true);
     if (waits) {
-      if (!FitsInMemory(size) && size > store(stream.pieces[0].leading().store).size) return false;
+      if (!ledger_.FitsInMemory(size) && size > store(stream.pieces[0].leading().store).size)
+        return false;
       pass.targets[0] = AddTemporary(plan_, size);
     }
     const auto targets = pass.targets;
-    for (const StoreId target : targets) Hold(target);
+    for (const StoreId target : targets) ledger_.Hold(target);
     if (!chooser().ChooseForStream(pass, stream)) {
-      for (const StoreId target : targets) Release(target);
+      for (const StoreId target : targets) ledger_.Release(target);
       return false;
     }
     for (Pass* copy : copies) copy->views.clear();
-    Commit(std::move(pass));
+    ledger_.Commit(std::move(pass));
     if (waits) AddCopy(VerbatimCopy(targets[0], output, size));
     return true;
   }
@@ -396,7 +354,7 @@ class Scheduler {
   bool TryTwoPasses(const Pass& pass, Index one_pass_run) {
     const View& view = pass.views[0];
     const Index size = store(pass.targets[0]).size;
-    if (!MaySpill(size)) return false;
+    if (!ledger_.MaySpill(size)) return false;
     const StoreId tiles = AddTemporary(plan_, size);
     store(tiles).access = Access::kRandom;
 
@@ -419,48 +377,20 @@ class Scheduler {
       second.views[0].pieces.push_back({box, {{tiles, view.dtype, offset, strides}}});
       offset += DataBytes({view.dtype, box.extents});
     }
-    held_.push_back(tiles);
-    Commit(std::move(first));
-    Hold(second.targets[0]);
+    ledger_.HoldAsItIs(tiles);
+    ledger_.Commit(std::move(first));
+    ledger_.Hold(second.targets[0]);
     chooser().Choose(second);
-    Commit(std::move(second));
+    ledger_.Commit(std::move(second));
     return true;
-  }
-
-  bool MaySpill(Index size) const {
-    return SaturatingAdd(Held(Access::kRandom), size) <= request_.limits.spill;
-  }
-
-  void Commit(Pass pass) {
-    Cost& cost = plan_.cost;
-    const Index memory = PassMemory(plan_, pass, request_.state_bytes);
-    cost.memory_bytes = std::max(cost.memory_bytes, SaturatingAdd(HeldMemory(), memory));
-    cost.spill_bytes = std::max(cost.spill_bytes, Held(Access::kRandom));
-    cost.plan_bytes += DescriptionBytes(pass);
-    if (RunsKernels(pass)) {
-      ++cost.passes;
-      cost.work = SaturatingAdd(cost.work, WorkOf(pass));
-      cost.bytes_moved = SaturatingAdd(cost.bytes_moved, BytesMovedBy(plan_, pass));
-    }
-    const int number = static_cast<int>(plan_.passes.size());
-    for (const StoreId target : pass.targets) store(target).last_pass = number;
-    ForEachWindowOf(pass, [&](const Window& window) { store(window.store).last_pass = number; });
-    for (const auto& [id, gather] : on_demand_) {
-      if (store(id).last_pass != number) continue;
-      ForEachWindowOf(plan_.passes[gather],
-                      [&](const Window& window) { store(window.store).last_pass = number; });
-    }
-    plan_.passes.push_back(std::move(pass));
   }
 
   const PlanRequest& request_;
   Plan& plan_;
+  Ledger ledger_;
   std::vector<Pass> pending_;  // One without views has been dropped.
   std::size_t next_ = 0;
   Index tile_bytes_left_ = kMostTileBytes;
-  std::vector<StoreId> held_;  // The temporaries that exist at this point.
-  // The same for the stores on demand, each with the place of its gather among the plan's passes.
-  std::map<StoreId, std::size_t> on_demand_;
   StoreId stream_ = -1;  // The input that may be used as it arrives.
 };
 

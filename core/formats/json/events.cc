@@ -251,7 +251,9 @@ void WriteJsonString(std::string_view text, TextWriter& writer) {
   std::string piece = "\"";
   while (!text.empty()) {
     MoveCharacter(text, piece);
-    if (piece.size() >= kPieceBytes) writer.Add(std::exchange(piece, {}));
+    if (piece.size() < kPieceBytes) continue;
+    writer.Add(piece);
+    piece.clear();
   }
   writer.Add(piece += '"');
 }

@@ -1,0 +1,52 @@
+// Keeps count of the temporaries that exist as passes are added to a plan, and of what they cost.
+#pragma once
+
+#include <map>
+#include <span>
+#include <vector>
+
+#include "core/plan/plan.h"
+
+namespace reaxis {
+
+class Ledger {
+ public:
+  Ledger(const PlanRequest& request, Plan& plan) : request_(request), plan_(plan) {}
+
+  // What the temporaries leave of the memory limit now, and what they always leave.
+  Index FreeMemory() const { return request_.limits.memory - HeldMemory(); }
+  Index RoomForBoxes() const;
+
+  // For one more temporary.
+  bool FitsInMemory(Index size) const;
+  bool MaySpill(Index size) const;
+
+  // Puts a temporary in memory if it fits, and otherwise in the spill. Ignores any other store.
+  void Hold(StoreId id);
+  // For one whose place has been chosen.
+  void HoldAsItIs(StoreId id) { held_.push_back(id); }
+  void Release(StoreId id) { std::erase(held_, id); }
+
+  // `readers` has, for each store, how many windows will still read it. Whatever reads a store on
+  // demand also reads what that store is gathered from.
+  void AddReadersOnDemand(std::span<Index> readers) const;
+  void ReleaseUnread(std::span<const Index> readers);
+  bool holds_any() const { return !held_.empty() || !on_demand_.empty(); }
+
+  // Appends a pass whose box has been chosen to the plan, and adds its cost.
+  void Commit(Pass pass);
+  // The same for a gather that runs whenever its target is read.
+  void CommitOnDemand(Pass gather);
+
+ private:
+  Index HeldMemory() const;
+  Index Held(Access access) const;
+
+  const PlanRequest& request_;
+  Plan& plan_;
+  std::vector<StoreId> held_;
+  // The stores on demand, each with the place of its gather among the plan's passes.
+  std::map<StoreId, std::size_t> on_demand_;
+};
+
+}  // namespace reaxis
