@@ -21,6 +21,8 @@ REAXIS_INLINE double Add(double& total, double& error, double term) {
   error += (total - (sum - taken)) + (term - taken);
   total = sum;
   const bool corrects = (error != 0) & (std::abs(error) <= std::numeric_limits<double>::max());
+  // Which of two NaNs a sum keeps may differ from one loop to the next, so all give the same.
+  if (std::isnan(sum)) return std::numeric_limits<double>::quiet_NaN();
   return sum + (corrects ? error : -0.0);
 }
 

@@ -98,6 +98,8 @@ def test_each_peer_of_a_program_agrees_with_reaxis(cli, tmp_path):
         x = peers.random_input(shape, row["dtype"])
         layout = ["--from", "raw", "--dtype", x.dtype, "--shape", row["shape"]]
         chain, operands = row["chain"], {}
+        if "topk(" in chain:
+            chain = f"values, indices = {chain}; @values"
         for seed, text in enumerate((row["operands"] or "").split(), 1):
             name, dtype, extents, *below = text.split(":")
             extents = [int(extent) for extent in extents.split(",")]

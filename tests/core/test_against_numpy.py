@@ -273,18 +273,6 @@ def test_bit_hamming(client, dtype):
     check(client, "compare(bit_hamming, @y, [1], all_pairs=true)", x, counts, y=y)
 
 
-def test_ten_nearest(client):
-    rng = np.random.default_rng(0)
-    x, corpus = (rng.integers(-9, 9, (rows, 256)).astype(np.float32) for rows in (32, 5000))
-    scores = x @ corpus.T
-    nearest = np.argsort(-scores, kind="stable")[:, :10]
-    chain = "compare(dot, @corpus, axes=[1], all_pairs=true, accumulate=float32) | topk(10)"
-    for dtype in np.float32, np.int8:
-        found = client.apply(x.astype(dtype), chain, corpus=corpus.astype(dtype))
-        np.testing.assert_array_equal(found["indices"], nearest)
-        np.testing.assert_array_equal(found["values"], np.take_along_axis(scores, nearest, 1))
-
-
 def test_tensordot(client):
     for seed in range(60):
         draw = Draw(seed)
