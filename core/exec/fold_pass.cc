@@ -235,10 +235,14 @@ Reducers FindReducers(const FoldPlan& fold, Index group_size) {
 }
 
 Index FoldStateBytes(const FoldPlan& fold) {
-  // No size of group needs more than the largest does.
-  Index fields = 0;
-  for (const Reducer& reducer : FindReducers(fold, kMaxIndex)) fields += reducer.fields;
-  return fields * State::kWidestField;
+  // A reducer has one form for the largest groups, and may have another for all the rest.
+  Index most = 0;
+  for (const Index group_size : {Index{1}, kMaxIndex}) {
+    Index fields = 0;
+    for (const Reducer& reducer : FindReducers(fold, group_size)) fields += reducer.fields;
+    most = std::max(most, fields);
+  }
+  return most * State::kWidestField;
 }
 
 absl::Status RunFoldPass(const Pass& pass, const PassContext& context) {

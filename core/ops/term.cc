@@ -134,7 +134,10 @@ std::string TensorText(std::string_view name) {
 }
 
 absl::Status At(Place place, absl::Status status) {
-  if (place != 0 && PlaceOf(status) == 0) status.SetPayload(kPlacePayload, absl::Cord(Cat(place)));
+  if (place != 0 && PlaceOf(status) == 0) {
+    // Clang cannot link to the constructor from a string in an abseil that GCC has built.
+    status.SetPayload(kPlacePayload, absl::Cord(absl::string_view(Cat(place))));
+  }
   return status;
 }
 

@@ -130,6 +130,11 @@ def test_a_drain_starts_with_goaway_and_lets_a_running_call_finish(serve):
             pass
     assert next(health) == NOT_SERVING
     health.cancel()
+    # A call that set out before this client has read its own GOAWAY would be cancelled.
+    states = []
+    remote.channel.subscribe(states.append)
+    wait_until(lambda: set(states) - {grpc.ChannelConnectivity.READY}, "the client to hear of it")
+    remote.channel.unsubscribe(states.append)
     assert failure(remote.transform(request(""))).code().name == "UNAVAILABLE"
     finish(call)
     assert remote.server.process.wait(20) == 0

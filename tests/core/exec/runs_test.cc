@@ -143,6 +143,19 @@ TEST(Run, AStoreThatFailsAtAnyCallFailsTheRun) {
   }
 }
 
+TEST(Run, EveryReductionHasRoomToCarryItsGroupsFromBoxToBox) {
+  for (const DType dtype : RealDTypes()) {
+    const Tensor x = Counting(dtype, {40, 3});
+    for (const char* chain : {"reduce(var, 0)", "reduce(bias, 0)", "reduce([mean,std,l2], 0)"}) {
+      const auto carried =
+          CheckedRun(SharedEngine(1, 256), chain, {&x, 1}, {{{Access::kRandom}}, Access::kMemory});
+      ASSERT_TRUE(carried.ok()) << carried.status();
+      const auto whole = CheckedRun(SharedEngine(), chain, {&x, 1});
+      EXPECT_EQ(Mismatch(carried->back(), Expected::Bits(whole->back())), "") << chain;
+    }
+  }
+}
+
 TEST(Run, ASinkThatFailsFailsTheRun) {
   const Tensor x = Counting(kInt32, {20, 30});
   const Input lent = Input::FromBytes(x.spec, x.data.bytes);
