@@ -61,7 +61,7 @@ Shape ChooseTile(const LoadedPiece& source, const Shape& extents, const Destinat
     const auto [read_run, read_axis] = read.Run(tile, extents);
     const auto [written_run, written_axis] = written.Run(tile, extents);
     // The side that the program runs along gets the longer runs.
-    const bool reads_more = gathers ? read_run < written_run / 2 : read_run / 4 < written_run;
+    const bool reads_more = gathers ? read_run < written_run / 2 : read_run / 8 < written_run;
     const DimensionIndex axis =
         (reads_more && read_axis >= 0) || written_axis < 0 ? read_axis : written_axis;
     // A short rest is taken along, and makes no tile of its own.

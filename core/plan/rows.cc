@@ -158,6 +158,10 @@ std::optional<Shape> CommonGroups(std::span<const Stage> stages) {
   return groups;
 }
 
+bool ReadsAny(const Pass& pass, std::span<const StoreId> stores) {
+  return std::ranges::any_of(stores, [&](StoreId store) { return Reads(pass, store); });
+}
+
 // Sorts what the stages write into scratch and targets. Fails if a store would have to be both.
 bool SortTargets(RowsCandidate& candidate, std::span<const Pass> later) {
   candidate.scratch.clear();
@@ -180,6 +184,23 @@ bool SortTargets(RowsCandidate& candidate, std::span<const Pass> later) {
 
 }  // namespace
 
+void HoistPreparation(const Plan& plan, std::span<Pass> passes) {
+  if (passes[0].is_copy() || !CanBeStage(passes[0])) return;
+  std::vector<StoreId> unavailable;
+  for (std::size_t place = 0; place < std::min(passes.size(), kMostPassesSearched); ++place) {
+    Pass& pass = passes[place];
+    if (pass.views.empty()) continue;
+    const bool prepares = pass.is_copy() &&
+                          plan.stores[pass.targets[0]].role == StorePlan::Role::kTemporary &&
+                          ElementCount(pass.extents()) < ElementCount(passes[0].extents());
+    if (prepares && !ReadsAny(pass, unavailable)) {
+      std::ranges::rotate(passes.first(place + 1), passes.begin() + place);
+      return;
+    }
+    unavailable.insert(unavailable.end(), pass.targets.begin(), pass.targets.end());
+  }
+}
+
 std::optional<RowsCandidate> FindRows(const Plan& plan, const Pass& first,
                                       std::span<const Pass> later,
                                       absl::FunctionRef<bool(Pass&)> choose_box) {
@@ -193,8 +214,7 @@ std::optional<RowsCandidate> FindRows(const Plan& plan, const Pass& first,
   const std::size_t searched = std::min(later.size(), kMostPassesSearched);
   for (std::size_t place = 0; place < searched && rows.stages.size() < kMostStages; ++place) {
     const Pass& pass = later[place];
-    const bool waits =
-        std::ranges::any_of(unavailable, [&](StoreId id) { return Reads(pass, id); });
+    const bool waits = ReadsAny(pass, unavailable);
     if (std::optional<Stage> stage = waits ? std::nullopt : TryStage(rows.stages, pass)) {
       rows.stages.push_back(*std::move(stage));
       candidate.members.push_back(place);

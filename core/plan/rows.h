@@ -22,6 +22,10 @@ struct RowsCandidate {
   std::vector<StoreId> scratch;      // The temporaries that only its stages use.
 };
 
+// If the first of the passes might start a rows pass, moves ahead of it a small copy that needs
+// none of them, such as the cast of a layer norm's weights. A stage could not wait for that copy.
+void HoistPreparation(const Plan& plan, std::span<Pass> passes);
+
 // Looks for stages that start with `first` and go on among `later`. Finds none where a tile of
 // whole groups is too large for the cache. `choose_box` is offered the longest list of stages
 // first, and shorter ones for as long as it fails.

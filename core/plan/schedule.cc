@@ -40,6 +40,7 @@ class Scheduler {
     StoreEarlyStreams();
     while (next_ < pending_.size()) {
       if (request_.interrupt) REAXIS_RETURN_IF_ERROR(request_.interrupt());
+      HoistPreparation(plan_, std::span(pending_).subspan(next_));
       Pass pass = std::move(pending_[next_++]);
       if (!pass.views.empty()) Add(std::move(pass));
       if (ledger_.holds_any()) ledger_.ReleaseUnread(CountReaders());

@@ -65,7 +65,10 @@ template <typename Formula, typename In, typename Out, bool kUniform>
 class AffineBody {
  public:
   using T = typename Formula::T;
-  using D = hn::ScalableTag<T>;
+  using Wide = hn::ScalableTag<T>;
+  // A narrow result is made from two vectors of float64, since its store costs as much for one.
+  static constexpr bool kTakesTwo = sizeof(T) == 8 && Out::kWidth < 4;
+  using D = std::conditional_t<kTakesTwo, hn::ScalableTag<float>, hn::Rebind<float, Wide>>;
 
   static constexpr auto kWidths = [] {
     std::array<Index, Formula::kCount + 2> widths;
@@ -78,27 +81,37 @@ class AffineBody {
   HWY_INLINE explicit AffineBody(const std::byte* const* arguments) : x_(arguments[0]) {
     for (int place = 0; place < Formula::kCount; ++place) {
       runs_[place] = arguments[place + 1];
-      values_[place] = hn::Set(D(), ReadNumber<T>(runs_[place], 0));
+      values_[place] = hn::Set(Wide(), ReadNumber<T>(runs_[place], 0));
     }
   }
 
   HWY_INLINE void Run(Index i, std::byte* result) const {
-    const hn::Rebind<float, D> floats;
-    hn::Vec<D> given[Formula::kCount];
-    for (int place = 0; place < Formula::kCount; ++place) {
-      given[place] = kUniform ? values_[place] : LoadAs<T>(D(), runs_[place] + i * sizeof(T));
-    }
-    auto x = In::Load(floats, x_ + i * In::kWidth);
-    if constexpr (std::is_same_v<T, float>) {
-      x = Formula::Of(x, given);
+    auto x = In::Load(D(), x_ + i * In::kWidth);
+    if constexpr (kTakesTwo) {
+      const hn::Half<D> half;
+      x = hn::Combine(D(), Compute(hn::UpperHalf(half, x), i + hn::Lanes(half)),
+                      Compute(hn::LowerHalf(half, x), i));
     } else {
-      const Doubles exact = Formula::Of(hn::PromoteTo(D(), x), given);
-      x = hn::DemoteTo(floats, std::is_same_v<Out, Float32s> ? exact : Shorten(exact));
+      x = Compute(x, i);
     }
-    Out::Store(x, floats, result + i * Out::kWidth);
+    Out::Store(x, D(), result + i * Out::kWidth);
   }
 
  private:
+  template <typename V>
+  HWY_INLINE V Compute(V x, Index i) const {
+    hn::Vec<Wide> given[Formula::kCount];
+    for (int place = 0; place < Formula::kCount; ++place) {
+      given[place] = kUniform ? values_[place] : LoadAs<T>(Wide(), runs_[place] + i * sizeof(T));
+    }
+    if constexpr (std::is_same_v<T, float>) {
+      return Formula::Of(x, given);
+    } else {
+      const Doubles exact = Formula::Of(hn::PromoteTo(Wide(), x), given);
+      return hn::DemoteTo(hn::DFromV<V>(), std::is_same_v<Out, Float32s> ? exact : Shorten(exact));
+    }
+  }
+
   static HWY_INLINE Doubles Shorten(Doubles v) {
     const hn::ScalableTag<std::uint64_t> d;
     const auto lost = hn::Set(d, kShortenedBits);
@@ -109,7 +122,7 @@ class AffineBody {
 
   const std::byte* x_;
   const std::byte* runs_[Formula::kCount];
-  hn::Vec<D> values_[Formula::kCount];
+  hn::Vec<Wide> values_[Formula::kCount];
 };
 
 template <typename Formula, typename In, typename Out>

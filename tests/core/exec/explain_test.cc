@@ -76,6 +76,15 @@ TEST(Explain, NormalizeReadsMemoryOnceOnAnyAxis) {
   }
 }
 
+TEST(Explain, ALayerNormReadsMemoryOnceThoughItsWeightsAreCastFirst) {
+  const Tensor x = Counting(kFloat16, {300, 64});
+  Tensor weights = Counting(kFloat16, {64});
+  weights.name = "w";
+  const Description description = Explain(
+      "map((x - mean(x, 1, keepdims=true)) / sqrt(var(x, 1, keepdims=true)) * @w)", {x, weights});
+  EXPECT_LT(description.bytes_moved, 2 * DataBytes(x.spec) + 1024) << description.plan;
+}
+
 TEST(Explain, AChainThatMovesNoElementDoesNoWork) {
   for (const char* chain :
        {"", "reshape(-1)", "cast(uint8)", "slice(None, 3:7)", "reshape(-1) | slice(5:1000)",
