@@ -103,11 +103,13 @@ HeaderBudget BudgetFor(const Request& request, Index results) {
 // Several come from a list of values, or from the last step.
 Index ResultsOfEachTensor(const Request& request, const Chain& chain) {
   const Statement& last = chain.statements.back();
-  if (last.steps.empty())
+  if (last.steps.empty()) {
     return std::max<Index>({std::ssize(request.ops), std::ssize(last.sources), 1});
+  }
   const Step& step = last.steps.back();
-  if (step.name() == "reduce")
+  if (step.name() == "reduce") {
     return std::max<Index>(std::ssize(step.Get<std::vector<std::string>>("op")), 1);
+  }
   if (step.name() != "split") return step.name() == "topk" ? 2 : 1;
   return std::clamp<Index>(
       step.Find<Index>("parts").value_or(std::ssize(step.Get<Indices>("sizes"))), 1, kMaxInputs);

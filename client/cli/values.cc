@@ -205,8 +205,9 @@ absl::StatusOr<std::string> ReadChainFile(const std::string& path) {
   std::string text(kMaxChainBytes + 1, '\0');
   REAXIS_ASSIGN_OR_RETURN(const Index size,
                           ReadPipe(file, std::as_writable_bytes(std::span(text))));
-  if (size == std::ssize(text))
+  if (size == std::ssize(text)) {
     return Invalid("a chain may have at most ", FormatBytes(kMaxChainBytes));
+  }
   text.resize(size);
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   return text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);

@@ -133,15 +133,17 @@ void LabelStates::AddBatch(std::span<const Index> labels, const FoldRows& row) {
   for (Index field = 0; field < reducer_.lane_fields; ++field) {
     const std::byte* const home = blocks_.FromField(field).data;
     std::byte* to = batch.FromField(field).data;
-    for (const Index label : labels)
+    for (const Index label : labels) {
       CopyLanes(home + label * bytes, std::exchange(to, to + bytes), bytes);
+    }
   }
   reducer_.Update(batch, row);
   for (Index field = 0; field < reducer_.lane_fields; ++field) {
     std::byte* const home = blocks_.FromField(field).data;
     const std::byte* from = batch.FromField(field).data;
-    for (const Index label : labels)
+    for (const Index label : labels) {
       CopyLanes(std::exchange(from, from + bytes), home + label * bytes, bytes);
+    }
   }
 }
 

@@ -52,8 +52,9 @@ class TileScorer {
       const LoadedWindow& loaded = box_.sources.back().windows[number];
       LoadedWindow& window = ranked_.windows[number];
       window.data = loaded.data == nullptr ? scores : loaded.At(tile.origin);
-      if (loaded.data == nullptr)
+      if (loaded.data == nullptr) {
         window.strides = DenseStrides(whole.extents, ElementSize(window.dtype));
+      }
     }
     if (is_new) reader_.emplace(ranked_);
     return reader_->Read(whole);

@@ -24,9 +24,6 @@ target_compile_options(reaxis_kernels PRIVATE
   $<$<NOT:$<CONFIG:Debug>>:-O3> -fno-trapping-math -fno-math-errno)
 # The folds say themselves what to unroll and vectorise, and -O3 would only make more copies of it.
 set_source_files_properties(${fold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
-# An exponential is a long chain of multiplications, and GCC interleaves several only when asked.
-set_property(SOURCE fold/exponentials.cc APPEND PROPERTY COMPILE_OPTIONS
-  "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
 if(REAXIS_SANITIZE MATCHES undefined)
   # These take the address of every vector, which keeps it out of registers and makes the kernels
   # take many minutes to compile. AddressSanitizer still checks each load and store.

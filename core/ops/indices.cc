@@ -7,7 +7,7 @@ namespace reaxis {
 
 absl::StatusOr<Value> IntegerArgument(const Step& step, std::string_view parameter,
                                       std::string_view noun, Lowering& lowering) {
-  REAXIS_ASSIGN_OR_RETURN(const Value value, lowering.TensorArgument(step, parameter));
+  REAXIS_ASSIGN_OR_RETURN(Value value, lowering.TensorArgument(step, parameter));
   if (IsInteger(value.dtype())) return value;
   return Invalid("the ", noun, " ", TensorLabel(step, parameter), " are ", value.dtype(),
                  "; they must be integers");

@@ -76,7 +76,7 @@ Value PutLabelsInPlace(const Value& result, const Labels& labels, bool keepdims)
   Indices order = AllAxes(result.rank() - 1);
   const auto later = kept.end() - std::ranges::lower_bound(kept, labels.axis);
   order.insert(order.end() - later, result.rank() - 1);
-  const Value moved = result.Transposed(order);
+  Value moved = result.Transposed(order);
   if (!keepdims) return moved;
   for (const Index axis : labels.folded_axes) shape[axis] = axis == labels.axis ? labels.groups : 1;
   // A list of quantiles has an axis in front.

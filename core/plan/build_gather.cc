@@ -82,7 +82,7 @@ void GatherWindow(Plan& plan, Pass pass, const View& indices, Window& window) {
   for (DimensionIndex axis = 0; axis < Rank(extents); ++axis) {
     if (window.strides[axis] != 0 || !IsBroadcast(indices, axis)) order.push_back(axis);
   }
-  std::ranges::stable_sort(order, std::greater(), stride);
+  std::ranges::sort(order, {}, [&](Index axis) { return std::pair(-stride(axis), axis); });
   pass.gather->outer_axes = std::ranges::count_if(order, [&](Index i) { return stride(i) > step; });
 
   pass.views = {{window.dtype, extents, {{Box::Whole(extents), {window}}}}, indices};

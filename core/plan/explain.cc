@@ -41,8 +41,9 @@ class PassPrinter {
     for (const Pass& pass : plan.passes) {
       for (const StoreId target : pass.targets) {
         if (plan.stores[target].role == StorePlan::Role::kTemporary) temporaries_[target] = ++count;
-        if (plan.stores[target].role == StorePlan::Role::kOnDemand)
+        if (plan.stores[target].role == StorePlan::Role::kOnDemand) {
           temporaries_[target] = ++gathers;
+        }
       }
     }
   }
@@ -190,7 +191,7 @@ class PassPrinter {
     const std::string_view sums = !is_product                 ? ""
                                   : IsFloat(pass.fold->dtype) ? ", summed in float32"
                                                               : ", summed exactly in int32";
-    const std::string text =
+    std::string text =
         Cat("    all pairs of ", count(0), " and ", count(1), " whole vectors", sums, "\n");
     if (!best) return text;
     return Cat(text, "    only the ", best->keep, best->largest ? " largest" : " smallest",

@@ -115,8 +115,9 @@ class Scheduler {
         if (TryStreaming(pass, view)) return;
         const Index size = store(stream).size;
         const bool spills_no_more = store(pass.targets[0]).size <= size;
-        if (!pass.fold && !ledger_.FitsInMemory(size) && spills_no_more && TryTwoPasses(pass, 0))
+        if (!pass.fold && !ledger_.FitsInMemory(size) && spills_no_more && TryTwoPasses(pass, 0)) {
           return;
+        }
       }
       StoreStream(stream, std::span(&pass, 1));
       break;
@@ -333,8 +334,9 @@ class Scheduler {
     const bool waits = !pass.fold && store(output).access == Access::kSequential;
     if (pass.fold) copies = RedirectToOutputs(pass, /*streaming=*/true);
     if (waits) {
-      if (!ledger_.FitsInMemory(size) && size > store(stream.pieces[0].leading().store).size)
+      if (!ledger_.FitsInMemory(size) && size > store(stream.pieces[0].leading().store).size) {
         return false;
+      }
       pass.targets[0] = AddTemporary(plan_, size);
     }
     const auto targets = pass.targets;

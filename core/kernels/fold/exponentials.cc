@@ -1,4 +1,10 @@
 // The reducers of logsumexp.
+
+// An exponential is a long chain of multiplications, and GCC interleaves several only when asked.
+#ifndef __clang__
+#pragma GCC optimize("schedule-insns", "sched-pressure")
+#endif
+
 #include "core/kernels/fold/families.h"
 
 #undef HWY_TARGET_INCLUDE

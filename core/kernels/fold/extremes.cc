@@ -24,9 +24,8 @@ bool FindsLeast(FoldOp op) { return op == FoldOp(kArgmin) || op == FoldOp(kMin);
 
 template <typename D, typename Loaders>
 Reducer FloatExtreme(const ReducerRequest& request) {
-  return FindsPlace(request.op)
-             ? Loaders::template Make<GreatestPlace<D>, ThePlace>(request)
-             : Loaders::template Make<Greatest<D>, TheExtreme<DType::kFloat64>>(request);
+  if (FindsPlace(request.op)) return Loaders::template Make<GreatestPlace<D>, ThePlace>(request);
+  return Loaders::template Make<Greatest<D>, TheExtreme<DType::kFloat64>>(request);
 }
 
 Reducer OfFloats(const ReducerRequest& request) {
@@ -53,8 +52,9 @@ Reducer OfNarrowIntegers(FoldOp op, DType dtype) {
                : All::For<Greatest<NarrowIntegers>, TheIntegerMagnitude<0>>(dtype);
   }
   if (!FindsPlace(op)) return All::For<Greatest<NarrowIntegers>, TheExtreme<DType::kInt64>>(dtype);
-  if (dtype == DType::kInt32)
+  if (dtype == DType::kInt32) {
     return Reading<FromInt32>::For<GreatestPlace<NarrowIntegers>, ThePlace>(dtype);
+  }
   Reducer reducer = Small::For<PackedPlace, ThePlace>(dtype);
   // In the upper half of a lane, the top bit of a uint16 would count as a sign.
   if (dtype == DType::kUint16) reducer.options.flip = kSignBit;

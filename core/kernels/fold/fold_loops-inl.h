@@ -183,8 +183,9 @@ class UpdateLoop {
       PrefetchOneRow();
       const Index width = kIsMasked<A> && row < rows_.rows ? rows_.width : rows_.tail;
 #pragma GCC unroll 4
-      for (Index v = 0; v < kTogether; ++v)
+      for (Index v = 0; v < kTogether; ++v) {
         UpdateSome(accumulators[v], places[v], row, width, index);
+      }
       if (!kIsMasked<A>) break;
       index = hn::Add(index, index_step_);
       ++row;

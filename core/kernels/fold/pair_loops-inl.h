@@ -131,12 +131,13 @@ inline void UpdateAtEdge(void (*update)(const PairPatch&), const PairPatch& patc
         std::copy_n(out ? own : copy, columns, out ? copy : own);
       }
     }
-    if (out)
+    if (out) {
       update({patch.x,
               patch.y,
               patch.depth,
               {reinterpret_cast<std::byte*>(padded), kFieldLanes * sizeof(double)},
               kPairColumns});
+    }
   }
 }
 

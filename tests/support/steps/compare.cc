@@ -124,8 +124,9 @@ std::optional<Step> DrawCompare(Drawer& drawer) {
   if (IsFloat(Promote(drawer.spec().dtype, other.dtype))) {
     if (step.Get<std::string>("op") == "bit_hamming") step.Set("op", std::string("dot"));
   }
-  if (drawer.random().OneIn(2))
+  if (drawer.random().OneIn(2)) {
     step.Set("accumulate", drawer.random().OneIn(4) ? DType::kFloat64 : DType::kFloat32);
+  }
   if (step.Get<bool>("all_pairs")) {
     const Indices axes = drawer.SomeAxes(drawer.rank());
     const Index other_rank = Rank(axes) + drawer.random().Between(0, 2);
