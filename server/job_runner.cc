@@ -84,10 +84,19 @@ absl::Status JobRunner::MakePlan(Job& job, wire::Request request, Purpose purpos
   CallRecord& record = job.caller.record();
   if (!inputs.empty()) record.input = ToText(inputs[0].spec);
   record.chain = ToText(job.request.chain);
+  REAXIS_RETURN_IF_ERROR(job.slot.AddRequest(job.request.footprint, /*large=*/false));
+
+  // The graph of a long program can take tens of MiB until it is planned, so those take turns.
+  constexpr std::size_t kLongProgram = 2048;
+  constexpr std::chrono::milliseconds kTimeBetweenChecks{20};
+  const auto interrupt = Interrupt(job, Phase::kStopping);
+  std::unique_lock turn(planning_, std::defer_lock);
+  while (record.chain.size() > kLongProgram && !turn.try_lock_for(kTimeBetweenChecks)) {
+    REAXIS_RETURN_IF_ERROR(interrupt());
+  }
   const Limits limits{admission_.largest().memory, admission_.largest().spill};
-  REAXIS_ASSIGN_OR_RETURN(job.plan,
-                          Executor::MakePlan(job.request.chain, inputs, Access::kSequential, limits,
-                                             Interrupt(job, Phase::kStopping)));
+  REAXIS_ASSIGN_OR_RETURN(job.plan, Executor::MakePlan(job.request.chain, inputs,
+                                                       Access::kSequential, limits, interrupt));
   REAXIS_RETURN_IF_ERROR(CheckLimits(job.plan.cost));
 
   job.demand = {.memory = job.plan.cost.memory_bytes, .spill = job.plan.cost.spill_bytes};
@@ -99,7 +108,7 @@ absl::Status JobRunner::MakePlan(Job& job, wire::Request request, Purpose purpos
   const Index held = job.request.footprint + job.plan.cost.plan_bytes;
   const bool large =
       held > budget_.per_call || (purpose == Purpose::kRun && !admission_.IsSmall(job.demand));
-  return job.slot.AddRequest(held, large);
+  return job.slot.AddRequest(job.plan.cost.plan_bytes, large);
 }
 
 absl::Status JobRunner::Run(Job& job, Sink& sink, absl::FunctionRef<absl::Status()> finish) {

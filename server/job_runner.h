@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <functional>
+#include <mutex>
 #include <optional>
 
 #include "absl/functional/function_ref.h"
@@ -83,6 +84,7 @@ class JobRunner {
   std::atomic<Phase> phase_ = Phase::kServing;
   Executor executor_;
   const int threads_ = executor_.StartThreads();
+  std::timed_mutex planning_;  // Held while a long program is planned.
   CallLimiter limiter_;
   Admission admission_;
   Metrics metrics_;

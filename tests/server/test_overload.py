@@ -168,6 +168,18 @@ def test_short_chains_with_huge_plans_stay_within_the_memory_limit(serve):
         assert call.replies.cancel() or call.replies.code().name == "RESOURCE_EXHAUSTED"
 
 
+def test_long_programs_are_planned_within_the_memory_limit(serve):
+    """The fixture checks the server's peak memory."""
+    remote = serve()
+    terms = "+".join(["x*2"] * 40)
+    program = "v0 = map(x);" + "".join(f"v{i + 1} = @v{i} | map({terms});" for i in range(250))
+    describe = pb.DescribeRequest(chain=program + "@v250", inputs=[floats(4, 4)])
+    described = [remote.stub.Describe.future(describe, timeout=3) for _ in range(24)]
+    codes = {call.code().name for call in described}
+    assert codes <= {"OK", "RESOURCE_EXHAUSTED", "DEADLINE_EXCEEDED"}
+    wait_until(remote.is_idle, "the calls to end")
+
+
 def test_planning_ends_with_its_caller(serve):
     remote = serve()
     describe = pb.DescribeRequest(chain=SPRAWLING, inputs=[floats(*[2] * 32)])
