@@ -7,13 +7,19 @@ dependencies:
   - cxx-compiler
   - ninja
   - pkg-config
+  - blosc
   - cli11
   - gmock
   - gtest
+  - hdf5
   - libabseil
+  - libdeflate
   - libgrpc>=1.66
   - libhwy
+  - libjpeg-turbo
+  - libpng
   - libprotobuf
+  - libtiff
   - libzip
   - nlohmann_json
   - prometheus-cpp
@@ -21,3 +27,4 @@ dependencies:
   - spdlog
   - tbb-devel
   - zlib
+  - zstd

@@ -9,20 +9,29 @@ dependencies:
   - grpcio
   - grpcurl
   - h5py
+  - imagecodecs
   - ml_dtypes
   - netcdf4
   - nibabel
   - numpy>=2
   - pandas
+  - pillow
   - pip
   - protobuf
+  - py-opencv=4
   - pytest
   - safetensors
   - scipy
   - setuptools
+  - tifffile
+  - torchvision
   - tqdm
   - xarray
   - zarr
+  # To build the wheels
+  - auditwheel
+  - patchelf
+  - scikit-build-core
   # Linters, held to one series so that a new rule cannot fail an unchanged tree
   - biome=2.4
   - buf=1.66

@@ -37,6 +37,8 @@ DTYPE_UINT32: Dtype
 DTYPE_UINT64: Dtype
 DTYPE_UINT8: Dtype
 DTYPE_UNSPECIFIED: Dtype
+ENCODING_IMAGE: Encoding
+ENCODING_UNSPECIFIED: Encoding
 PAD_MODE_CONSTANT: PadMode
 PAD_MODE_EDGE: PadMode
 PAD_MODE_REFLECT: PadMode
@@ -61,6 +63,15 @@ REDUCE_OP_STD: ReduceOp
 REDUCE_OP_SUM: ReduceOp
 REDUCE_OP_UNSPECIFIED: ReduceOp
 REDUCE_OP_VAR: ReduceOp
+RESIZE_LIBRARY_OPENCV: ResizeLibrary
+RESIZE_LIBRARY_PILLOW: ResizeLibrary
+RESIZE_LIBRARY_UNSPECIFIED: ResizeLibrary
+RESIZE_METHOD_AREA: ResizeMethod
+RESIZE_METHOD_CUBIC: ResizeMethod
+RESIZE_METHOD_LANCZOS: ResizeMethod
+RESIZE_METHOD_LINEAR: ResizeMethod
+RESIZE_METHOD_NEAREST: ResizeMethod
+RESIZE_METHOD_UNSPECIFIED: ResizeMethod
 ROUNDING_NEAREST: Rounding
 ROUNDING_UNSPECIFIED: Rounding
 
@@ -77,6 +88,14 @@ class Affine(_message.Message):
     scale: _containers.RepeatedScalarFieldContainer[float]
     std: _containers.RepeatedScalarFieldContainer[float]
     def __init__(self, scale: _Optional[_Iterable[float]] = ..., offset: _Optional[_Iterable[float]] = ..., mean: _Optional[_Iterable[float]] = ..., std: _Optional[_Iterable[float]] = ..., axis: _Optional[int] = ...) -> None: ...
+
+class ApplyResponse(_message.Message):
+    __slots__ = ["outputs", "summary"]
+    OUTPUTS_FIELD_NUMBER: _ClassVar[int]
+    SUMMARY_FIELD_NUMBER: _ClassVar[int]
+    outputs: _containers.RepeatedCompositeFieldContainer[Tensor]
+    summary: Summary
+    def __init__(self, outputs: _Optional[_Iterable[_Union[Tensor, _Mapping]]] = ..., summary: _Optional[_Union[Summary, _Mapping]] = ...) -> None: ...
 
 class Axes(_message.Message):
     __slots__ = ["values"]
@@ -141,14 +160,16 @@ class CumSum(_message.Message):
     def __init__(self, axis: _Optional[int] = ...) -> None: ...
 
 class DescribeRequest(_message.Message):
-    __slots__ = ["chain", "inputs", "steps"]
+    __slots__ = ["chain", "inputs", "pipeline", "steps"]
     CHAIN_FIELD_NUMBER: _ClassVar[int]
     INPUTS_FIELD_NUMBER: _ClassVar[int]
+    PIPELINE_FIELD_NUMBER: _ClassVar[int]
     STEPS_FIELD_NUMBER: _ClassVar[int]
     chain: str
     inputs: _containers.RepeatedCompositeFieldContainer[Tensor]
+    pipeline: str
     steps: _containers.RepeatedCompositeFieldContainer[Step]
-    def __init__(self, inputs: _Optional[_Iterable[_Union[Tensor, _Mapping]]] = ..., steps: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., chain: _Optional[str] = ...) -> None: ...
+    def __init__(self, inputs: _Optional[_Iterable[_Union[Tensor, _Mapping]]] = ..., steps: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., chain: _Optional[str] = ..., pipeline: _Optional[str] = ...) -> None: ...
 
 class DescribeResponse(_message.Message):
     __slots__ = ["bytes_moved", "memory_bytes", "outputs", "passes", "plan", "spill_bytes", "work"]
@@ -173,16 +194,22 @@ class GetServerInfoRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class GetServerInfoResponse(_message.Message):
-    __slots__ = ["instruction_set", "limits", "threads", "version"]
+    __slots__ = ["instruction_set", "limits", "pipelines", "pipelines_only", "resident_tensors", "threads", "version"]
     INSTRUCTION_SET_FIELD_NUMBER: _ClassVar[int]
     LIMITS_FIELD_NUMBER: _ClassVar[int]
+    PIPELINES_FIELD_NUMBER: _ClassVar[int]
+    PIPELINES_ONLY_FIELD_NUMBER: _ClassVar[int]
+    RESIDENT_TENSORS_FIELD_NUMBER: _ClassVar[int]
     THREADS_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     instruction_set: str
     limits: Limits
+    pipelines: _containers.RepeatedCompositeFieldContainer[Pipeline]
+    pipelines_only: bool
+    resident_tensors: _containers.RepeatedCompositeFieldContainer[ResidentTensor]
     threads: int
     version: str
-    def __init__(self, version: _Optional[str] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ..., threads: _Optional[int] = ..., instruction_set: _Optional[str] = ...) -> None: ...
+    def __init__(self, version: _Optional[str] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ..., threads: _Optional[int] = ..., instruction_set: _Optional[str] = ..., pipelines: _Optional[_Iterable[_Union[Pipeline, _Mapping]]] = ..., resident_tensors: _Optional[_Iterable[_Union[ResidentTensor, _Mapping]]] = ..., pipelines_only: bool = ...) -> None: ...
 
 class Header(_message.Message):
     __slots__ = ["outputs"]
@@ -199,11 +226,12 @@ class InputChunk(_message.Message):
     def __init__(self, input: _Optional[int] = ..., data: _Optional[bytes] = ...) -> None: ...
 
 class Limits(_message.Message):
-    __slots__ = ["max_calls", "max_inputs", "max_message_bytes", "max_output_bytes", "max_steps", "max_work", "memory_bytes", "spill_bytes"]
+    __slots__ = ["max_calls", "max_inputs", "max_message_bytes", "max_output_bytes", "max_pixels", "max_steps", "max_work", "memory_bytes", "spill_bytes"]
     MAX_CALLS_FIELD_NUMBER: _ClassVar[int]
     MAX_INPUTS_FIELD_NUMBER: _ClassVar[int]
     MAX_MESSAGE_BYTES_FIELD_NUMBER: _ClassVar[int]
     MAX_OUTPUT_BYTES_FIELD_NUMBER: _ClassVar[int]
+    MAX_PIXELS_FIELD_NUMBER: _ClassVar[int]
     MAX_STEPS_FIELD_NUMBER: _ClassVar[int]
     MAX_WORK_FIELD_NUMBER: _ClassVar[int]
     MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
@@ -212,11 +240,12 @@ class Limits(_message.Message):
     max_inputs: int
     max_message_bytes: int
     max_output_bytes: int
+    max_pixels: int
     max_steps: int
     max_work: int
     memory_bytes: int
     spill_bytes: int
-    def __init__(self, memory_bytes: _Optional[int] = ..., spill_bytes: _Optional[int] = ..., max_output_bytes: _Optional[int] = ..., max_work: _Optional[int] = ..., max_message_bytes: _Optional[int] = ..., max_inputs: _Optional[int] = ..., max_steps: _Optional[int] = ..., max_calls: _Optional[int] = ...) -> None: ...
+    def __init__(self, memory_bytes: _Optional[int] = ..., spill_bytes: _Optional[int] = ..., max_output_bytes: _Optional[int] = ..., max_work: _Optional[int] = ..., max_message_bytes: _Optional[int] = ..., max_inputs: _Optional[int] = ..., max_steps: _Optional[int] = ..., max_calls: _Optional[int] = ..., max_pixels: _Optional[int] = ...) -> None: ...
 
 class Map(_message.Message):
     __slots__ = ["expression"]
@@ -231,6 +260,20 @@ class MoveAxis(_message.Message):
     destination: _containers.RepeatedScalarFieldContainer[int]
     source: _containers.RepeatedScalarFieldContainer[int]
     def __init__(self, source: _Optional[_Iterable[int]] = ..., destination: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class Nms(_message.Message):
+    __slots__ = ["classes", "iou", "k", "min_score", "scores"]
+    CLASSES_FIELD_NUMBER: _ClassVar[int]
+    IOU_FIELD_NUMBER: _ClassVar[int]
+    K_FIELD_NUMBER: _ClassVar[int]
+    MIN_SCORE_FIELD_NUMBER: _ClassVar[int]
+    SCORES_FIELD_NUMBER: _ClassVar[int]
+    classes: str
+    iou: float
+    k: int
+    min_score: float
+    scores: str
+    def __init__(self, scores: _Optional[str] = ..., k: _Optional[int] = ..., iou: _Optional[float] = ..., min_score: _Optional[float] = ..., classes: _Optional[str] = ...) -> None: ...
 
 class Normalize(_message.Message):
     __slots__ = ["axes"]
@@ -301,6 +344,14 @@ class Permute(_message.Message):
     inverse: bool
     def __init__(self, axes: _Optional[_Iterable[int]] = ..., axes_from: _Optional[str] = ..., inverse: bool = ...) -> None: ...
 
+class Pipeline(_message.Message):
+    __slots__ = ["chain", "name"]
+    CHAIN_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    chain: str
+    name: str
+    def __init__(self, name: _Optional[str] = ..., chain: _Optional[str] = ...) -> None: ...
+
 class Put(_message.Message):
     __slots__ = ["axis", "index", "value"]
     AXIS_FIELD_NUMBER: _ClassVar[int]
@@ -363,6 +414,38 @@ class Reshape(_message.Message):
     shape: _containers.RepeatedScalarFieldContainer[int]
     def __init__(self, shape: _Optional[_Iterable[int]] = ...) -> None: ...
 
+class ResidentTensor(_message.Message):
+    __slots__ = ["dtype", "in_memory", "name", "shape"]
+    DTYPE_FIELD_NUMBER: _ClassVar[int]
+    IN_MEMORY_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    SHAPE_FIELD_NUMBER: _ClassVar[int]
+    dtype: Dtype
+    in_memory: bool
+    name: str
+    shape: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, name: _Optional[str] = ..., dtype: _Optional[_Union[Dtype, str]] = ..., shape: _Optional[_Iterable[int]] = ..., in_memory: bool = ...) -> None: ...
+
+class Resize(_message.Message):
+    __slots__ = ["axes", "like", "longest", "method", "shortest", "size"]
+    AXES_FIELD_NUMBER: _ClassVar[int]
+    LIKE_FIELD_NUMBER: _ClassVar[int]
+    LONGEST_FIELD_NUMBER: _ClassVar[int]
+    METHOD_FIELD_NUMBER: _ClassVar[int]
+    SHORTEST_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    axes: Axes
+    like: ResizeLibrary
+    longest: int
+    method: ResizeMethod
+    shortest: int
+    size: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, size: _Optional[_Iterable[int]] = ..., axes: _Optional[_Union[Axes, _Mapping]] = ..., method: _Optional[_Union[ResizeMethod, str]] = ..., like: _Optional[_Union[ResizeLibrary, str]] = ..., shortest: _Optional[int] = ..., longest: _Optional[int] = ...) -> None: ...
+
+class Rgb(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...
+
 class Slice(_message.Message):
     __slots__ = ["items"]
     class Item(_message.Message):
@@ -422,7 +505,7 @@ class Stack(_message.Message):
     def __init__(self, others: _Optional[_Iterable[str]] = ..., axis: _Optional[int] = ...) -> None: ...
 
 class Step(_message.Message):
-    __slots__ = ["affine", "argsort", "cast", "compare", "concat", "crop", "cumsum", "log_softmax", "map", "moveaxis", "normalize", "packbits", "pad", "permute", "put", "rearrange", "reduce", "repeat", "reshape", "slice", "softmax", "sort", "split", "stack", "subtensor", "swapaxes", "take", "take_along_axis", "topk", "unpackbits"]
+    __slots__ = ["affine", "argsort", "cast", "compare", "concat", "crop", "cumsum", "log_softmax", "map", "moveaxis", "nms", "normalize", "packbits", "pad", "permute", "put", "rearrange", "reduce", "repeat", "reshape", "resize", "rgb", "slice", "softmax", "sort", "split", "stack", "subtensor", "swapaxes", "take", "take_along_axis", "topk", "unpackbits"]
     AFFINE_FIELD_NUMBER: _ClassVar[int]
     ARGSORT_FIELD_NUMBER: _ClassVar[int]
     CAST_FIELD_NUMBER: _ClassVar[int]
@@ -433,6 +516,7 @@ class Step(_message.Message):
     LOG_SOFTMAX_FIELD_NUMBER: _ClassVar[int]
     MAP_FIELD_NUMBER: _ClassVar[int]
     MOVEAXIS_FIELD_NUMBER: _ClassVar[int]
+    NMS_FIELD_NUMBER: _ClassVar[int]
     NORMALIZE_FIELD_NUMBER: _ClassVar[int]
     PACKBITS_FIELD_NUMBER: _ClassVar[int]
     PAD_FIELD_NUMBER: _ClassVar[int]
@@ -442,6 +526,8 @@ class Step(_message.Message):
     REDUCE_FIELD_NUMBER: _ClassVar[int]
     REPEAT_FIELD_NUMBER: _ClassVar[int]
     RESHAPE_FIELD_NUMBER: _ClassVar[int]
+    RESIZE_FIELD_NUMBER: _ClassVar[int]
+    RGB_FIELD_NUMBER: _ClassVar[int]
     SLICE_FIELD_NUMBER: _ClassVar[int]
     SOFTMAX_FIELD_NUMBER: _ClassVar[int]
     SORT_FIELD_NUMBER: _ClassVar[int]
@@ -463,6 +549,7 @@ class Step(_message.Message):
     log_softmax: Softmax
     map: Map
     moveaxis: MoveAxis
+    nms: Nms
     normalize: Normalize
     packbits: PackBits
     pad: Pad
@@ -472,6 +559,8 @@ class Step(_message.Message):
     reduce: Reduce
     repeat: Repeat
     reshape: Reshape
+    resize: Resize
+    rgb: Rgb
     slice: Slice
     softmax: Softmax
     sort: Sort
@@ -483,7 +572,7 @@ class Step(_message.Message):
     take_along_axis: TakeAlongAxis
     topk: TopK
     unpackbits: UnpackBits
-    def __init__(self, permute: _Optional[_Union[Permute, _Mapping]] = ..., swapaxes: _Optional[_Union[SwapAxes, _Mapping]] = ..., moveaxis: _Optional[_Union[MoveAxis, _Mapping]] = ..., reshape: _Optional[_Union[Reshape, _Mapping]] = ..., rearrange: _Optional[_Union[Rearrange, _Mapping]] = ..., repeat: _Optional[_Union[Repeat, _Mapping]] = ..., slice: _Optional[_Union[Slice, _Mapping]] = ..., subtensor: _Optional[_Union[Subtensor, _Mapping]] = ..., concat: _Optional[_Union[Concat, _Mapping]] = ..., stack: _Optional[_Union[Stack, _Mapping]] = ..., put: _Optional[_Union[Put, _Mapping]] = ..., cast: _Optional[_Union[Cast, _Mapping]] = ..., affine: _Optional[_Union[Affine, _Mapping]] = ..., normalize: _Optional[_Union[Normalize, _Mapping]] = ..., reduce: _Optional[_Union[Reduce, _Mapping]] = ..., compare: _Optional[_Union[Compare, _Mapping]] = ..., map: _Optional[_Union[Map, _Mapping]] = ..., softmax: _Optional[_Union[Softmax, _Mapping]] = ..., log_softmax: _Optional[_Union[Softmax, _Mapping]] = ..., split: _Optional[_Union[Split, _Mapping]] = ..., pad: _Optional[_Union[Pad, _Mapping]] = ..., crop: _Optional[_Union[Crop, _Mapping]] = ..., packbits: _Optional[_Union[PackBits, _Mapping]] = ..., unpackbits: _Optional[_Union[UnpackBits, _Mapping]] = ..., sort: _Optional[_Union[Sort, _Mapping]] = ..., argsort: _Optional[_Union[Sort, _Mapping]] = ..., topk: _Optional[_Union[TopK, _Mapping]] = ..., cumsum: _Optional[_Union[CumSum, _Mapping]] = ..., take: _Optional[_Union[Take, _Mapping]] = ..., take_along_axis: _Optional[_Union[TakeAlongAxis, _Mapping]] = ...) -> None: ...
+    def __init__(self, permute: _Optional[_Union[Permute, _Mapping]] = ..., swapaxes: _Optional[_Union[SwapAxes, _Mapping]] = ..., moveaxis: _Optional[_Union[MoveAxis, _Mapping]] = ..., reshape: _Optional[_Union[Reshape, _Mapping]] = ..., rearrange: _Optional[_Union[Rearrange, _Mapping]] = ..., repeat: _Optional[_Union[Repeat, _Mapping]] = ..., slice: _Optional[_Union[Slice, _Mapping]] = ..., subtensor: _Optional[_Union[Subtensor, _Mapping]] = ..., concat: _Optional[_Union[Concat, _Mapping]] = ..., stack: _Optional[_Union[Stack, _Mapping]] = ..., put: _Optional[_Union[Put, _Mapping]] = ..., cast: _Optional[_Union[Cast, _Mapping]] = ..., affine: _Optional[_Union[Affine, _Mapping]] = ..., normalize: _Optional[_Union[Normalize, _Mapping]] = ..., reduce: _Optional[_Union[Reduce, _Mapping]] = ..., compare: _Optional[_Union[Compare, _Mapping]] = ..., map: _Optional[_Union[Map, _Mapping]] = ..., softmax: _Optional[_Union[Softmax, _Mapping]] = ..., log_softmax: _Optional[_Union[Softmax, _Mapping]] = ..., split: _Optional[_Union[Split, _Mapping]] = ..., pad: _Optional[_Union[Pad, _Mapping]] = ..., crop: _Optional[_Union[Crop, _Mapping]] = ..., packbits: _Optional[_Union[PackBits, _Mapping]] = ..., unpackbits: _Optional[_Union[UnpackBits, _Mapping]] = ..., sort: _Optional[_Union[Sort, _Mapping]] = ..., argsort: _Optional[_Union[Sort, _Mapping]] = ..., topk: _Optional[_Union[TopK, _Mapping]] = ..., cumsum: _Optional[_Union[CumSum, _Mapping]] = ..., take: _Optional[_Union[Take, _Mapping]] = ..., take_along_axis: _Optional[_Union[TakeAlongAxis, _Mapping]] = ..., resize: _Optional[_Union[Resize, _Mapping]] = ..., rgb: _Optional[_Union[Rgb, _Mapping]] = ..., nms: _Optional[_Union[Nms, _Mapping]] = ...) -> None: ...
 
 class Subtensor(_message.Message):
     __slots__ = ["axes", "index"]
@@ -534,16 +623,18 @@ class TakeAlongAxis(_message.Message):
     def __init__(self, indices_from: _Optional[str] = ..., axis: _Optional[int] = ...) -> None: ...
 
 class Tensor(_message.Message):
-    __slots__ = ["data", "dtype", "name", "shape"]
+    __slots__ = ["data", "dtype", "encoding", "name", "shape"]
     DATA_FIELD_NUMBER: _ClassVar[int]
     DTYPE_FIELD_NUMBER: _ClassVar[int]
+    ENCODING_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     SHAPE_FIELD_NUMBER: _ClassVar[int]
     data: bytes
     dtype: Dtype
+    encoding: Encoding
     name: str
     shape: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, name: _Optional[str] = ..., dtype: _Optional[_Union[Dtype, str]] = ..., shape: _Optional[_Iterable[int]] = ..., data: _Optional[bytes] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., dtype: _Optional[_Union[Dtype, str]] = ..., shape: _Optional[_Iterable[int]] = ..., data: _Optional[bytes] = ..., encoding: _Optional[_Union[Encoding, str]] = ...) -> None: ...
 
 class TopK(_message.Message):
     __slots__ = ["axis", "k", "largest"]
@@ -556,14 +647,16 @@ class TopK(_message.Message):
     def __init__(self, k: _Optional[int] = ..., axis: _Optional[int] = ..., largest: bool = ...) -> None: ...
 
 class TransformRequest(_message.Message):
-    __slots__ = ["chain", "inputs", "steps"]
+    __slots__ = ["chain", "inputs", "pipeline", "steps"]
     CHAIN_FIELD_NUMBER: _ClassVar[int]
     INPUTS_FIELD_NUMBER: _ClassVar[int]
+    PIPELINE_FIELD_NUMBER: _ClassVar[int]
     STEPS_FIELD_NUMBER: _ClassVar[int]
     chain: str
     inputs: _containers.RepeatedCompositeFieldContainer[Tensor]
+    pipeline: str
     steps: _containers.RepeatedCompositeFieldContainer[Step]
-    def __init__(self, inputs: _Optional[_Iterable[_Union[Tensor, _Mapping]]] = ..., steps: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., chain: _Optional[str] = ...) -> None: ...
+    def __init__(self, inputs: _Optional[_Iterable[_Union[Tensor, _Mapping]]] = ..., steps: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., chain: _Optional[str] = ..., pipeline: _Optional[str] = ...) -> None: ...
 
 class TransformResponse(_message.Message):
     __slots__ = ["chunk", "header", "summary"]
@@ -593,6 +686,9 @@ class UnpackBits(_message.Message):
     count: int
     def __init__(self, axis: _Optional[int] = ..., count: _Optional[int] = ..., bitorder: _Optional[_Union[BitOrder, str]] = ...) -> None: ...
 
+class Encoding(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []
+
 class Dtype(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []
 
@@ -600,6 +696,12 @@ class Rounding(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []
 
 class PadMode(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []
+
+class ResizeMethod(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []
+
+class ResizeLibrary(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []
 
 class BitOrder(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):

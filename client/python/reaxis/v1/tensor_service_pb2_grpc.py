@@ -14,6 +14,7 @@ class TensorServiceStub(object):
     x-request-id      request, optional: up to 64 letters, digits and "-_.:/=+". The server logs it,
     or one of its own making, and returns it in the trailers. A call that is admitted
     has it in its headers too. A refusal has no headers, so gRPC can retry it.
+    traceparent       request, optional: a W3C trace context. The server logs its trace id.
     reaxis-retryable  trailer of RESOURCE_EXHAUSTED: "true" when the same call may succeed after a
     wait, "false" when it never will on this server. Without the trailer, a
     message was too large, or else the call may be retried.
@@ -42,6 +43,11 @@ class TensorServiceStub(object):
                 request_serializer=reaxis_dot_v1_dot_tensor__service__pb2.TransformStreamRequest.SerializeToString,
                 response_deserializer=reaxis_dot_v1_dot_tensor__service__pb2.TransformResponse.FromString,
                 )
+        self.Apply = channel.unary_unary(
+                '/reaxis.v1.TensorService/Apply',
+                request_serializer=reaxis_dot_v1_dot_tensor__service__pb2.TransformRequest.SerializeToString,
+                response_deserializer=reaxis_dot_v1_dot_tensor__service__pb2.ApplyResponse.FromString,
+                )
         self.Describe = channel.unary_unary(
                 '/reaxis.v1.TensorService/Describe',
                 request_serializer=reaxis_dot_v1_dot_tensor__service__pb2.DescribeRequest.SerializeToString,
@@ -63,6 +69,7 @@ class TensorServiceServicer(object):
     x-request-id      request, optional: up to 64 letters, digits and "-_.:/=+". The server logs it,
     or one of its own making, and returns it in the trailers. A call that is admitted
     has it in its headers too. A refusal has no headers, so gRPC can retry it.
+    traceparent       request, optional: a W3C trace context. The server logs its trace id.
     reaxis-retryable  trailer of RESOURCE_EXHAUSTED: "true" when the same call may succeed after a
     wait, "false" when it never will on this server. Without the trailer, a
     message was too large, or else the call may be retried.
@@ -88,6 +95,15 @@ class TensorServiceServicer(object):
         reading anything. A bad request is refused before its chunks are read: when a write fails,
         stop writing and read the status. The header comes as soon as the call is admitted, so a client
         whose source cannot rewind may wait for it before the first chunk.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Apply(self, request, context):
+        """Runs a chain whose inputs fit one message, and whose results do too. It is the cheapest way to
+        make a small call. Results that would not fit are refused before any work, with
+        RESOURCE_EXHAUSTED and the name of the call to use.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -120,6 +136,11 @@ def add_TensorServiceServicer_to_server(servicer, server):
                     request_deserializer=reaxis_dot_v1_dot_tensor__service__pb2.TransformStreamRequest.FromString,
                     response_serializer=reaxis_dot_v1_dot_tensor__service__pb2.TransformResponse.SerializeToString,
             ),
+            'Apply': grpc.unary_unary_rpc_method_handler(
+                    servicer.Apply,
+                    request_deserializer=reaxis_dot_v1_dot_tensor__service__pb2.TransformRequest.FromString,
+                    response_serializer=reaxis_dot_v1_dot_tensor__service__pb2.ApplyResponse.SerializeToString,
+            ),
             'Describe': grpc.unary_unary_rpc_method_handler(
                     servicer.Describe,
                     request_deserializer=reaxis_dot_v1_dot_tensor__service__pb2.DescribeRequest.FromString,
@@ -146,6 +167,7 @@ class TensorService(object):
     x-request-id      request, optional: up to 64 letters, digits and "-_.:/=+". The server logs it,
     or one of its own making, and returns it in the trailers. A call that is admitted
     has it in its headers too. A refusal has no headers, so gRPC can retry it.
+    traceparent       request, optional: a W3C trace context. The server logs its trace id.
     reaxis-retryable  trailer of RESOURCE_EXHAUSTED: "true" when the same call may succeed after a
     wait, "false" when it never will on this server. Without the trailer, a
     message was too large, or else the call may be retried.
@@ -189,6 +211,23 @@ class TensorService(object):
         return grpc.experimental.stream_stream(request_iterator, target, '/reaxis.v1.TensorService/TransformStream',
             reaxis_dot_v1_dot_tensor__service__pb2.TransformStreamRequest.SerializeToString,
             reaxis_dot_v1_dot_tensor__service__pb2.TransformResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Apply(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/reaxis.v1.TensorService/Apply',
+            reaxis_dot_v1_dot_tensor__service__pb2.TransformRequest.SerializeToString,
+            reaxis_dot_v1_dot_tensor__service__pb2.ApplyResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 
