@@ -68,6 +68,7 @@ Packer::Packer() : pool_(kPoolBytes) {}
 
 absl::Status Packer::Pack(const Input& input, Loan& loan, const RunOptions& options,
                           TakeBytes take) {
+  if (!input.strides.empty()) return Invalid("only an Engine takes an input with strides");
   const DType dtype = input.spec.dtype;
   const auto take_little_endian = [&](const SharedBytes& piece) {
     const bool swaps = input.big_endian && ElementSize(dtype) > 1;

@@ -12,7 +12,13 @@ absl::StatusOr<Indices> ReadAxes(const Input& input) {
   const Index count = spec.shape[0];
   std::byte stored[kMaxRank * sizeof(Index)];
   std::byte swapped[kMaxRank * sizeof(Index)];
-  REAXIS_RETURN_IF_ERROR(input.store->Read(0, std::span(stored, DataBytes(spec))));
+  const Index width = ElementSize(spec.dtype);
+  const Index stride = input.strides.empty() ? width : input.strides[0];
+  const Index first = stride < 0 ? (1 - count) * stride : 0;
+  for (Index i = 0; i < count; ++i) {
+    REAXIS_RETURN_IF_ERROR(
+        input.store->Read(first + i * stride, std::span(stored).subspan(i * width, width)));
+  }
   const bool swaps = input.big_endian;
   if (swaps) Converter(spec.dtype, spec.dtype, ElementOp::kSwapBytes)(stored, swapped, count);
   Indices axes(count);

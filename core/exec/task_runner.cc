@@ -76,10 +76,12 @@ void TaskRunner::TakeTurn(TaskQueue& queue, absl::FunctionRef<void()> work) {
 bool TaskRunner::Interrupted() {
   if (!options_.interrupt) return false;
   const std::unique_lock lock(asking_, std::try_to_lock);
-  if (lock.owns_lock() && !interrupted_ && Clock::now() >= next_ask_) {
+  Clock::time_point& next_ask =
+      std::this_thread::get_id() == starter_ ? starters_next_ask_ : next_ask_;
+  if (lock.owns_lock() && !interrupted_ && Clock::now() >= next_ask) {
     interruption_ = options_.interrupt();
     interrupted_ = !interruption_.ok();
-    next_ask_ = Clock::now() + kTimeBetweenAsks;
+    next_ask = Clock::now() + kTimeBetweenAsks;
   }
   return interrupted_;
 }

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <mutex>
 #include <optional>
+#include <thread>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -70,8 +71,11 @@ class TaskRunner {
   std::chrono::steady_clock::duration sharing_{};        // The time spent in Share since then.
   std::chrono::steady_clock::duration stepped_aside_{};  // A part of that time.
   std::atomic<bool> interrupted_ = false;
-  std::mutex asking_;  // Guards the two below.
+  const std::thread::id starter_ = std::this_thread::get_id();
+  std::mutex asking_;  // Guards the three below.
   std::chrono::steady_clock::time_point next_ask_;
+  // The thread that started the run has a clock of its own, for only it may be able to see a cause.
+  std::chrono::steady_clock::time_point starters_next_ask_;
   absl::Status interruption_;
 };
 

@@ -1,5 +1,7 @@
 #include "core/exec/workers.h"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <chrono>
 #include <condition_variable>
@@ -36,12 +38,22 @@ int AffordableThreads(int wanted) {
   return wanted;
 }
 
+// oneTBB does not survive a fork: the child has its locks and its list of threads, but no threads.
+std::atomic<bool> tbb_is_inherited = false;
+
+void NoteUseOfTbb() {
+  static std::once_flag noted;
+  std::call_once(noted,
+                 [] { ::pthread_atfork(nullptr, nullptr, [] { tbb_is_inherited = true; }); });
+}
+
 }  // namespace
 
 class Workers::Pool {
  public:
   explicit Pool(int threads) : threads_(threads), arena_(threads) {
-    if (threads == 1) return;
+    if (threads == 1 || tbb_is_inherited) return;
+    NoteUseOfTbb();
     // oneTBB would otherwise start no more threads than there are cores.
     if (threads > tbb::info::default_concurrency()) {
       allowance_.emplace(tbb::global_control::max_allowed_parallelism, threads);
@@ -59,7 +71,7 @@ class Workers::Pool {
   int threads() const { return threads_; }
 
   void Run(int copies, absl::FunctionRef<void()> work) {
-    if (threads_ == 1) return RunAlone(work);
+    if (threads_ == 1 || tbb_is_inherited) return RunInTurn(copies, work);
     arena_.execute([&] {
       // Isolated, so that a caller who waits for its own tasks does not take on another run's.
       tbb::this_task_arena::isolate(
@@ -71,8 +83,8 @@ class Workers::Pool {
   // Another arena of the process may be keeping oneTBB's threads busy.
   static constexpr std::chrono::milliseconds kLongestStart{100};
 
-  // An arena of one thread would start a second for the callers who wait.
-  void RunAlone(absl::FunctionRef<void()> work) {
+  // Does without oneTBB, whose arena of one thread would start a second for the callers who wait.
+  void RunInTurn(int copies, absl::FunctionRef<void()> work) {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [this, ticket = tickets_++] { return served_ == ticket; });
     lock.unlock();
@@ -81,6 +93,11 @@ class Workers::Pool {
       ++served_;
       changed_.notify_all();
     };
+    std::vector<std::jthread> helpers;
+    try {
+      while (std::ssize(helpers) + 1 < std::min(copies, threads_)) helpers.emplace_back(work);
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do.
+    }
     work();
   }
 

@@ -1,21 +1,44 @@
 #include "core/ops/input_checks.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "core/base/status.h"
 #include "core/ops/resolve.h"
 #include "core/tensor/dtype.h"
+#include "core/tensor/shape.h"
 
 namespace reaxis {
 namespace {
 
 absl::Status CheckStoreSize(const Input& input) {
-  REAXIS_ASSIGN_OR_RETURN(const Index size, ByteSize(input.spec));
+  REAXIS_ASSIGN_OR_RETURN(Index size, ByteSize(input.spec));
+  if (!input.strides.empty()) {
+    if (input.strides.size() != input.spec.shape.size()) {
+      return Invalid(input.spec, " needs a stride for each axis, but has ", input.strides.size());
+    }
+    if (input.column_major || !input.store || input.store->access() != Access::kMemory) {
+      return Invalid("strides are for a store in memory that is not marked column-major");
+    }
+    size = ReachOf(input.spec, input.strides).size;
+  }
   if (!input.store || input.store->size() == size) return absl::OkStatus();
   return Invalid(input.spec, " needs ", size, " bytes of data, but has ", input.store->size());
 }
 
 }  // namespace
+
+Reach ReachOf(const TensorSpec& spec, std::span<const Index> strides) {
+  if (ElementCount(spec.shape) == 0) return {};
+  Reach reach{.size = ElementSize(spec.dtype)};
+  for (std::size_t axis = 0; axis < strides.size(); ++axis) {
+    const Index step = std::abs(std::max(strides[axis], -kMaxIndex));
+    const Index length = SaturatingMultiply(spec.shape[axis] - 1, step);
+    reach.size = SaturatingAdd(reach.size, length);
+    if (strides[axis] < 0) reach.first = SaturatingAdd(reach.first, length);
+  }
+  return reach;
+}
 
 absl::Status CheckSizes(std::span<const Input> inputs) {
   for (std::size_t number = 0; number < inputs.size(); ++number) {

@@ -9,6 +9,13 @@
 
 namespace reaxis {
 
+// The bytes that a tensor with these strides reaches over, and where in them its first element is.
+struct Reach {
+  Index size = 0;
+  Index first = 0;
+};
+Reach ReachOf(const TensorSpec& spec, std::span<const Index> strides);
+
 // Fails unless each input has a size, and its store, if it has one, holds as many bytes.
 absl::Status CheckSizes(std::span<const Input> inputs);
 

@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "core/base/status.h"
+#include "core/ops/input_checks.h"
 #include "core/plan/build_fold.h"
 #include "core/plan/build_gather.h"
 #include "core/plan/build_order.h"
@@ -72,7 +73,11 @@ class PassBuilder {
     const DType dtype = input.spec.dtype;
     Flow flow{input.spec.shape, {dtype}};
     if (flow.empty()) return flow;
-    if (input.column_major) {
+    if (!input.strides.empty()) {
+      const Window window{number, dtype, ReachOf(input.spec, input.strides).first, input.strides};
+      flow.view = {dtype, flow.shape, {{Box::Whole(flow.shape), {window}}}};
+      DropUnitAxes(flow.view);
+    } else if (input.column_major) {
       flow.view = View::Dense(number, dtype, Shape(flow.shape.rbegin(), flow.shape.rend()));
       Indices reversed = AllAxes(Rank(flow.view.extents));
       std::ranges::reverse(reversed);

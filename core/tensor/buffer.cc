@@ -83,6 +83,7 @@ class BufferPool::Shelf {
       if (found != kept_.rend()) {
         std::byte* data = found->data;
         kept_.erase(std::next(found).base());
+        kept_bytes_ -= footprint;
         return data;
       }
     }
@@ -95,8 +96,14 @@ class BufferPool::Shelf {
     {
       const std::lock_guard lock(mutex_);
       kept_.push_back({data, footprint});
+      kept_bytes_ += footprint;
     }
     Evict(0, capacity_);
+  }
+
+  void KeepAtMost(Index bytes) {
+    const std::lock_guard lock(mutex_);
+    most_kept_ = bytes;
   }
 
   void Trim() { Evict(0, 0); }
@@ -114,7 +121,10 @@ class BufferPool::Shelf {
       const std::lock_guard lock(mutex_);
       mapped_ += added;
       auto end = kept_.begin();
-      for (; end != kept_.end() && mapped_ > goal; ++end) mapped_ -= end->size;
+      for (; end != kept_.end() && (mapped_ > goal || kept_bytes_ > most_kept_); ++end) {
+        mapped_ -= end->size;
+        kept_bytes_ -= end->size;
+      }
       evicted.assign(kept_.begin(), end);
       kept_.erase(kept_.begin(), end);
     }
@@ -125,6 +135,8 @@ class BufferPool::Shelf {
   std::mutex mutex_;
   std::vector<Pages> kept_;  // Oldest first.
   Index mapped_ = 0;         // Kept or in use.
+  Index kept_bytes_ = 0;
+  Index most_kept_ = kMaxIndex;
 };
 
 BufferPool::BufferPool(Index capacity) : shelf_(std::make_shared<Shelf>(capacity)) {}
@@ -137,6 +149,8 @@ absl::StatusOr<Buffer> BufferPool::Allocate(Index size) {
   return Own(data, size,
              [shelf = shelf_, footprint](std::byte* pages) { shelf->Keep(pages, footprint); });
 }
+
+void BufferPool::KeepAtMost(Index bytes) { shelf_->KeepAtMost(bytes); }
 
 void BufferPool::Trim() { shelf_->Trim(); }
 

@@ -36,6 +36,9 @@ class BufferPool {
 
   absl::StatusOr<Buffer> Allocate(Index size);
 
+  // From now on, also gives up the oldest kept buffers where those alone would pass `bytes`.
+  void KeepAtMost(Index bytes);
+
   // Hands every kept buffer back to the system.
   void Trim();
 

@@ -56,6 +56,10 @@ struct Input {
   // How the store departs from row-major, little-endian order.
   bool column_major = false;
   bool big_endian = false;
+  // For an Engine, and a store in memory whose elements do not lie end to end: the bytes from one
+  // to the next on each axis, which may be negative or zero. The store runs from the element at
+  // the lowest address to the end of the one at the highest.
+  Shape strides;
 };
 
 // Takes the results of a run, on the thread that started it. They are whole only if it returns OK.
