@@ -51,6 +51,7 @@ struct ReadOptions {
   bool big_endian_dtype = false;
 
   TableOptions table;
+  Index max_pixels = kDefaultMaxPixels;  // Of a JPEG or PNG.
   ProgressFunction progress;  // Told how much of a text has been parsed.
 };
 

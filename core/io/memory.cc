@@ -11,6 +11,12 @@ Input Input::FromBytes(TensorSpec spec, std::span<const std::byte> bytes, std::s
   return {std::move(name), std::move(spec), std::make_shared<MemoryStore>(SharedBytes{bytes})};
 }
 
+Input Input::FromImage(std::span<const std::byte> file, std::string name) {
+  Input input = FromBytes({DType::kUint8, {std::ssize(file)}}, file, std::move(name));
+  input.encoding = Encoding::kImage;
+  return input;
+}
+
 absl::Status MemoryStore::Read(Index offset, std::span<std::byte> into) {
   REAXIS_CHECK(offset >= 0 && offset + std::ssize(into) <= size());
   std::ranges::copy(data_.bytes.subspan(offset, into.size()), into.begin());

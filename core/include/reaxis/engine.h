@@ -19,6 +19,8 @@ struct EngineOptions {
   std::string spill_dir;
   // The most that one run keeps there. 0 leaves it to the disk.
   Index spill_limit = 0;
+  // The most pixels that the header of an encoded image may declare.
+  Index max_pixels = kDefaultMaxPixels;
 };
 
 class Executor;

@@ -44,9 +44,22 @@ class Store {
   virtual absl::Status Finish() { return absl::OkStatus(); }
 };
 
+// An image of more pixels than this is refused, unless an option says otherwise.
+inline constexpr Index kDefaultMaxPixels = Index{1} << 27;
+
+// What the elements of an input stand for.
+enum class Encoding {
+  kNone,  // Themselves.
+  // The bytes of a JPEG or PNG file, as uint8 [n]. The chain sees its pixels, and a Client sends
+  // the file as it is. Its store is needed by Describe too, and an Engine takes no sequential one.
+  kImage,
+};
+
 struct Input {
   // Lends `bytes`, which must outlive every run on this input.
   static Input FromBytes(TensorSpec spec, std::span<const std::byte> bytes, std::string name = "");
+  // The same for the bytes of a JPEG or PNG file.
+  static Input FromImage(std::span<const std::byte> file, std::string name = "");
 
   // What a chain calls it after "@". The first input flows through the chain and needs no name.
   std::string name;
@@ -60,6 +73,7 @@ struct Input {
   // to the next on each axis, which may be negative or zero. The store runs from the element at
   // the lowest address to the end of the one at the highest.
   Shape strides;
+  Encoding encoding = Encoding::kNone;
 };
 
 // Takes the results of a run, on the thread that started it. They are whole only if it returns OK.
