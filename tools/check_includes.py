@@ -26,6 +26,7 @@ BUILDS_ON = {
 # The folders within core/formats, and the others there that each may include.
 FORMATS = {
     "text": [],
+    "chunks": [],
     "raw": [],
     "npy": ["raw"],
     "npz": ["npy"],
@@ -40,6 +41,7 @@ CONFINED = {
     ("tbb/", "oneapi/"): ["core/exec"],
     ("grpc", "google/protobuf/", "reaxis/v1/"): ["wire", "server", "client/cpp"],
     ("rapidjson/",): ["core/formats/json"],
+    ("zstd", "libdeflate.h", "blosc.h"): ["core/formats/chunks"],
     ("zip.h",): ["core/formats/npz"],
 }
 

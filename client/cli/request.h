@@ -57,6 +57,7 @@ struct Request {
   std::string output;  // Empty without -o.
   std::string name;    // Of the result. Empty without --name.
   const Format* to = nullptr;
+  WriteOptions write;
   bool drop_others = false;
   bool json = false;
   bool quiet = false;

@@ -17,6 +17,7 @@
 #include "core/formats/header_budget.h"
 #include "core/io/file_or_pipe.h"
 #include "core/io/stores.h"
+#include "core/tensor/chunk_layout.h"
 #include "reaxis/io.h"
 
 namespace reaxis {
@@ -111,11 +112,20 @@ struct Job {
   ProgressFunction progress;  // Told how much of the job is done.
 };
 
+// How a chunked format is to store its outputs. What is empty was not given.
+struct WriteOptions {
+  Shape chunks;  // For the outputs of this rank. -1 stands for a whole axis.
+  Shape shards;
+  std::string compressor;
+  std::optional<int> zarr_format;
+};
+
 // What to write.
 struct Contents {
   std::vector<Job> jobs;
   const TensorFile& origin;
   SpoolSpace& space;
+  WriteOptions options;
 };
 
 struct Format {
@@ -130,6 +140,10 @@ struct Format {
   absl::StatusOr<TensorFile> (*read)(FileOrPipe& input, const ReadOptions& options,
                                      HeaderBudget& budget);
   absl::Status (*write)(const Contents& contents, Output& output);
+  // For a format that takes WriteOptions: the chunks in which `write` will store each output of a
+  // job, or none if it will store them whole.
+  absl::StatusOr<std::vector<ChunkLayout>> (*lay_out)(const Contents& contents,
+                                                      const Job& job) = nullptr;
 };
 
 std::span<const Format> AllFormats();

@@ -11,7 +11,11 @@
 namespace reaxis {
 
 absl::Status WriterSink::Begin(std::span<const OutputSpec> outputs) {
-  if (std::ranges::equal(outputs, expected_, {}, &OutputSpec::spec, &OutputSpec::spec)) {
+  return CheckOutputs(outputs, expected_);
+}
+
+absl::Status CheckOutputs(std::span<const OutputSpec> given, std::span<const OutputSpec> expected) {
+  if (std::ranges::equal(given, expected, {}, &OutputSpec::spec, &OutputSpec::spec)) {
     return absl::OkStatus();
   }
   return absl::InternalError("the results are not of the dtypes and shapes that were described");

@@ -40,6 +40,9 @@ class WriterSink final : public Sink {
   std::vector<Index> starts_;
 };
 
+// Fails unless a run gives the outputs that a writer has made ready for.
+absl::Status CheckOutputs(std::span<const OutputSpec> given, std::span<const OutputSpec> expected);
+
 // Fails if the disk that holds `file` plainly lacks room for `bytes` more.
 absl::Status CheckRoom(const File& file, Index bytes);
 

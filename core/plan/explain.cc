@@ -71,6 +71,7 @@ class PassPrinter {
     const StorePlan& store = plan_.stores[id];
     switch (store.role) {
       case StorePlan::Role::kInput:
+      case StorePlan::Role::kDecoded:
         return Cat(store.access == Access::kSequential ? "streamed input " : "input ",
                    store.number);
       case StorePlan::Role::kConstant:

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -18,6 +19,7 @@
 #include "core/plan/grouped_shape.h"
 #include "core/plan/sorted_runs.h"
 #include "core/plan/view.h"
+#include "core/tensor/chunk_layout.h"
 #include "reaxis/transformer.h"
 
 namespace reaxis {
@@ -25,6 +27,7 @@ namespace reaxis {
 struct Limits {
   Index memory = kMaxIndex;
   Index spill = kMaxIndex;
+  int threads = 1;  // Each needs room for a chunk that it decodes or encodes.
 };
 
 // The fields mean what they do in Description.
@@ -38,11 +41,14 @@ struct Cost {
   Index plan_bytes = 0;  // What the plan itself takes, which `memory_bytes` leaves out.
 };
 
+struct ChunkPlan;
+
 struct StorePlan {
   // Scratch is what one stage of a rows pass leaves for the next. Each thread has its own, for the
   // groups of one tile. A store on demand is the result of a gather that is never written: it is
   // read like a file, and each stretch is gathered when it is asked for.
-  enum class Role { kInput, kConstant, kTemporary, kScratch, kOnDemand, kOutput };
+  // A decoded store is read in the same way, and is a part of a chunked input.
+  enum class Role { kInput, kConstant, kTemporary, kScratch, kOnDemand, kDecoded, kOutput };
 
   Role role;
   Access access;  // A temporary that is not in memory is a spill file.
@@ -50,6 +56,8 @@ struct StorePlan {
   int number = 0;                // Of an input or an output.
   std::vector<std::byte> bytes;  // Of a constant.
   int last_pass = -1;            // That uses it.
+  // Of a decoded store, and of an output that is written in chunks.
+  std::shared_ptr<ChunkPlan> chunks;
 };
 
 // What makes a pass a reduction. Its views are the tensor, then the other tensor of a comparison,
@@ -200,6 +208,9 @@ struct PlanRequest {
   StateBytesFunction state_bytes = nullptr;
   // Asked now and then, if given. An error ends the planning.
   std::function<absl::Status()> interrupt;
+  // For each input, or for none. Null stands for one that is not chunked.
+  std::span<const ChunkLayout* const> input_chunks;
+  std::span<const ChunkLayout> output_chunks;  // For each output, or for none.
 };
 
 // Any memory limit can be met, down to the few buffers of a one-element box. A plan that has to

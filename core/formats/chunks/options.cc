@@ -1,0 +1,74 @@
+#include "core/formats/chunks/options.h"
+
+#include <algorithm>
+#include <array>
+
+#include "absl/strings/numbers.h"
+#include "core/base/status.h"
+#include "core/io/chunked.h"
+
+namespace reaxis {
+namespace {
+
+// Large enough to hide the cost of a file, and small enough to stay in cache while it is encoded.
+constexpr Index kWantedChunkBytes = Index{2} << 20;
+
+// Each chunk is a run, so that a row-major result is written as it is made.
+Shape DefaultChunks(const TensorSpec& spec) {
+  Shape chunk(spec.shape.size(), 1);
+  Index room = kWantedChunkBytes / ElementSize(spec.dtype);
+  for (DimensionIndex axis = Rank(chunk) - 1; axis >= 0; --axis) {
+    const Index extent = std::max<Index>(spec.shape[axis], 1);
+    chunk[axis] = CeilDiv(extent, CeilDiv(extent, room));
+    if (chunk[axis] < extent) break;
+    room /= extent;
+  }
+  return chunk;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Codec>> ParseCompressor(std::string_view text) {
+  struct Levels {
+    Codec::Kind kind;
+    int least;
+    int usual;
+    int most;
+  };
+  constexpr std::array<Levels, 3> kLevels = {
+      {{Codec::kZstd, -99, 3, 22}, {Codec::kGzip, 0, 4, 9}, {Codec::kBlosc, 0, 5, 9}}};
+  if (text == "none") return std::vector<Codec>();
+  const std::string_view name = text.substr(0, text.find(':'));
+  for (const auto& [kind, least, usual, most] : kLevels) {
+    if (name != CodecName(kind)) continue;
+    int level = usual;
+    const bool reads =
+        name == text || absl::SimpleAtoi(ToAbsl(text.substr(name.size() + 1)), &level);
+    if (reads && level >= least && level <= most) return std::vector<Codec>{{kind, level}};
+    return Invalid("the level in --compressor ", Quoted(text), " must be from ", least, " to ",
+                   most);
+  }
+  return Invalid("unknown compressor ", Quoted(text),
+                 "; the compressors are zstd, blosc, gzip and none, with a level as in zstd:3");
+}
+
+Shape ChooseChunks(const WriteOptions& options, const Job& job, const TensorSpec& output) {
+  Shape chunk = options.chunks;
+  if (chunk.size() == output.shape.size()) {
+    for (DimensionIndex axis = 0; axis < Rank(chunk); ++axis) {
+      const Index extent = std::max<Index>(output.shape[axis], 1);
+      chunk[axis] = chunk[axis] < 0 ? extent : std::min(chunk[axis], extent);
+    }
+    return chunk;
+  }
+  const bool has_input = job.member != nullptr && job.member->tensor.ok();
+  const ChunkedStore* input = has_input ? ChunksOf(*job.member->tensor) : nullptr;
+  if (input == nullptr || input->layout().spec.shape != output.shape) return DefaultChunks(output);
+  chunk = input->layout().chunk;
+  for (DimensionIndex axis = 0; axis < Rank(chunk); ++axis) {
+    chunk[axis] = std::clamp<Index>(output.shape[axis], 1, chunk[axis]);
+  }
+  return chunk;
+}
+
+}  // namespace reaxis
