@@ -106,6 +106,7 @@ class GrpcTransport final : public Transport {
         methods_(runner.budget()),
         address_(runner.config().listen) {
     for (const wire::Method method : wire::kMethods) {
+      if (method == wire::Method::kApply) continue;
       methods_.Add(wire::MethodPath(method), [this, &runner, method](Stream& stream) {
         gate_.Pass();
         return ServeTensorCall(runner, method, stream);

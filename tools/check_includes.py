@@ -15,6 +15,7 @@ BUILDS_ON = {
     "core/kernels": ["core/tensor"],
     "core/io": ["core/tensor"],
     "core/formats": ["core/io"],
+    "core/pipelines": ["core/ops", "core/io"],
     "core/exec": ["core/plan", "core/kernels", "core/io"],
     "wire": ["core/ops", "core/kernels", "core/io"],
     "server": ["core/exec", "wire"],

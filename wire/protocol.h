@@ -8,16 +8,43 @@
 namespace reaxis::wire {
 
 inline constexpr const char* kServiceName = "reaxis.v1.TensorService";
+inline constexpr const char* kKserveServiceName = "inference.GRPCInferenceService";
 
-enum class Method { kTransform, kTransformStream, kDescribe, kGetServerInfo };
+enum class Method {
+  kTransform,
+  kTransformStream,
+  kDescribe,
+  kGetServerInfo,
+  kApply,
+  // The rest are KServe's.
+  kServerLive,
+  kServerReady,
+  kModelReady,
+  kServerMetadata,
+  kModelMetadata,
+  kModelConfig,
+  kModelInfer,
+};
 
 inline constexpr Method kMethods[] = {Method::kTransform, Method::kTransformStream,
-                                      Method::kDescribe, Method::kGetServerInfo};
+                                      Method::kDescribe, Method::kGetServerInfo, Method::kApply};
+inline constexpr Method kKserveMethods[] = {
+    Method::kServerLive,    Method::kServerReady, Method::kModelReady, Method::kServerMetadata,
+    Method::kModelMetadata, Method::kModelConfig, Method::kModelInfer};
 
 constexpr const char* MethodPath(Method method) {
-  constexpr const char* kPaths[] = {
-      "/reaxis.v1.TensorService/Transform", "/reaxis.v1.TensorService/TransformStream",
-      "/reaxis.v1.TensorService/Describe", "/reaxis.v1.TensorService/GetServerInfo"};
+  constexpr const char* kPaths[] = {"/reaxis.v1.TensorService/Transform",
+                                    "/reaxis.v1.TensorService/TransformStream",
+                                    "/reaxis.v1.TensorService/Describe",
+                                    "/reaxis.v1.TensorService/GetServerInfo",
+                                    "/reaxis.v1.TensorService/Apply",
+                                    "/inference.GRPCInferenceService/ServerLive",
+                                    "/inference.GRPCInferenceService/ServerReady",
+                                    "/inference.GRPCInferenceService/ModelReady",
+                                    "/inference.GRPCInferenceService/ServerMetadata",
+                                    "/inference.GRPCInferenceService/ModelMetadata",
+                                    "/inference.GRPCInferenceService/ModelConfig",
+                                    "/inference.GRPCInferenceService/ModelInfer"};
   return kPaths[static_cast<int>(method)];
 }
 
@@ -28,6 +55,7 @@ constexpr std::string_view MethodName(Method method) {
 
 inline constexpr const char* kAuthorizationKey = "authorization";
 inline constexpr const char* kRequestIdKey = "x-request-id";
+inline constexpr const char* kTraceKey = "traceparent";
 inline constexpr const char* kRetryableKey = "reaxis-retryable";
 
 // gRPC's default limit on a received message.

@@ -1,4 +1,4 @@
 reaxis_library(io
-  SOURCES byte_writer.cc chunked.cc file.cc file_or_pipe.cc memory.cc output.cc pipe.cc spool.cc
-          stores.cc transformer.cc writeback.cc
+  SOURCES byte_writer.cc chunked.cc file.cc file_or_pipe.cc memory.cc npy_header.cc output.cc
+          pipe.cc spool.cc stores.cc transformer.cc writeback.cc
   DEPS reaxis_tensor)

@@ -22,22 +22,6 @@ bool IsEmpty(const Argument& argument) {
       argument);
 }
 
-bool Mentions(const Term& term, std::string_view name) {
-  return (term.Is(Term::Kind::kTensor) && term.text == name) ||
-         std::ranges::any_of(term.items, [&](const Term& item) { return Mentions(item, name); });
-}
-
-bool Mentions(const Step& step, const Parameter& parameter, std::string_view name) {
-  using enum Parameter::Type;
-  const Argument& argument = step[parameter.name];
-  if (const auto* term = std::get_if<Term>(&argument)) return Mentions(*term, name);
-  if (const auto* names = std::get_if<std::vector<std::string>>(&argument)) {
-    return parameter.type == kTensors && std::ranges::count(*names, name) > 0;
-  }
-  const auto* text = std::get_if<std::string>(&argument);
-  return text != nullptr && *text == name && parameter.type != kText && parameter.type != kWord;
-}
-
 }  // namespace
 
 Step::Step(const StepDefinition& definition)
@@ -89,18 +73,6 @@ std::vector<const Step*> AllSteps(const Chain& chain) {
     for (const Step& step : statement.steps) steps.push_back(&step);
   }
   return steps;
-}
-
-bool Reads(const Chain& chain, std::string_view name) {
-  for (const Statement& statement : chain.statements) {
-    if (std::ranges::count(statement.sources, name, &Term::text) > 0) return true;
-    for (const Step& step : statement.steps) {
-      for (const Parameter& parameter : step.definition().parameters) {
-        if (Mentions(step, parameter, name)) return true;
-      }
-    }
-  }
-  return false;
 }
 
 }  // namespace reaxis
