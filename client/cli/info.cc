@@ -22,7 +22,8 @@ struct Entry {
 };
 
 Entry EntryOf(const Member& member) {
-  const auto& [name, tensor, stored] = member;
+  const absl::StatusOr<Input>& tensor = member.tensor;
+  const StoredMember& stored = member.stored;
   if (tensor.ok()) {
     return {Cat(tensor->spec.dtype), Cat(tensor->spec.shape), DataBytes(tensor->spec)};
   }

@@ -30,7 +30,7 @@ absl::StatusOr<Indices> ReadAxes(const Input& input) {
 }  // namespace
 
 absl::StatusOr<InputSpec> SpecOf(const Chain& chain, const Input& input) {
-  InputSpec spec{input.name, input.spec};
+  InputSpec spec{.name = input.name, .spec = input.spec, .axis_names = input.axis_names};
   if (!GivesAxes(chain, input)) return spec;
   if (input.spec.shape[0] == 0) {
     spec.values.emplace();

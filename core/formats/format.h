@@ -15,6 +15,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/formats/header_budget.h"
+#include "core/formats/variable.h"
 #include "core/io/file_or_pipe.h"
 #include "core/io/stores.h"
 #include "core/tensor/chunk_layout.h"
@@ -51,6 +52,8 @@ struct ReadOptions {
   // The dtype was written as in ">i2". That makes a file raw only if it has no known signature.
   bool big_endian_dtype = false;
 
+  bool as_stored = false;  // Leaves packed and masked variables as they are.
+
   TableOptions table;
   Index max_pixels = kDefaultMaxPixels;  // Of a JPEG or PNG.
   ProgressFunction progress;  // Told how much of a text has been parsed.
@@ -76,6 +79,10 @@ struct Member {
   // A member that cannot be read has an error here, which matters only to a caller that wants it.
   absl::StatusOr<Input> tensor = Input();
   StoredMember stored;
+  // Null in a format that says no more than the dtype and the shape.
+  std::shared_ptr<const Variable> variable;
+  // Where `tensor` gives floats that were unpacked, the numbers that the file holds.
+  std::shared_ptr<const Input> packed;
 };
 
 using Metadata = std::vector<std::pair<std::string, std::string>>;
@@ -100,6 +107,7 @@ struct TensorFile {
   std::string other_fields;   // Names some of the fields of a JSON file that are no members.
   std::vector<Shard> shards;  // A safetensors file is one shard.
   std::optional<Checkpoint> checkpoint;
+  std::vector<Group> groups;  // Each stands after the one that holds it.
 };
 
 // What becomes of one member.
@@ -109,7 +117,8 @@ struct Job {
   // Streams the outputs into a sink. Without it there are none, and the member, which must be of
   // the format being written, is passed on as it is stored.
   std::function<absl::Status(Sink&)> run;
-  ProgressFunction progress;  // Told how much of the job is done.
+  ProgressFunction progress;         // Told how much of the job is done.
+  std::vector<ResultLabels> labels;  // None, or one for each output.
 };
 
 // How a chunked format is to store its outputs. What is empty was not given.

@@ -15,8 +15,34 @@ using Kind = Term::Kind;
 using Type = Parameter::Type;
 using Passing = Parameter::Passing;
 
-// Whether a term that is given for this parameter has to wait for the shapes of the tensors.
+bool IsAxisName(const Term& term) {
+  return term.Is(Kind::kString) || (term.Is(Kind::kName) && !term.IsNone() && !IsArithmetic(term));
+}
+
+bool NamesAxes(const Parameter& parameter, const Term& term) {
+  if (!parameter.takes_axis_names) return false;
+  if (term.Is(Kind::kList)) return std::ranges::any_of(term.items, IsAxisName);
+  // A lone x is the tensor, where one may stand.
+  return IsAxisName(term) && !(parameter.type == Type::kIntegersOrTensor && term.IsName("x"));
+}
+
+absl::StatusOr<Term> WithAxisNumbers(Term term, AxisOfName axis_of) {
+  if (IsAxisName(term)) {
+    REAXIS_ASSIGN_OR_RETURN(const DimensionIndex axis, axis_of(term));
+    return Term{.kind = Kind::kNumber, .place = term.place, .text = Cat(axis)};
+  }
+  if (!term.Is(Kind::kList)) return term;
+  std::vector<Term> items;
+  for (const Term& item : term.items) {
+    REAXIS_ASSIGN_OR_RETURN(items.emplace_back(), WithAxisNumbers(item, axis_of));
+  }
+  term.items = std::move(items);
+  return term;
+}
+
+// Whether a term that is given for this parameter has to wait until the tensors are known.
 bool Waits(const Parameter& parameter, const Term& term) {
+  if (NamesAxes(parameter, term)) return true;
   if (!UsesExtents(term)) return false;
   switch (parameter.type) {
     case Type::kIntegersOrTensor:
@@ -186,11 +212,13 @@ absl::StatusOr<Step> BindArguments(const StepDefinition& definition, std::span<c
   return Binder(definition, terms).Bind(end);
 }
 
-absl::StatusOr<Step> WithExtents(Step step, ShapeOf shape_of) {
+absl::StatusOr<Step> Settled(Step step, ShapeOf shape_of, AxisOfName axis_of) {
   for (const Parameter& parameter : step.definition().parameters) {
     const auto* term = std::get_if<Term>(&step[parameter.name]);
     if (term == nullptr || !Waits(parameter, *term)) continue;
-    REAXIS_ASSIGN_OR_RETURN(Argument argument, ReadArgument(parameter, *term, shape_of));
+    REAXIS_ASSIGN_OR_RETURN(const Term numbered,
+                            NamesAxes(parameter, *term) ? WithAxisNumbers(*term, axis_of) : *term);
+    REAXIS_ASSIGN_OR_RETURN(Argument argument, ReadArgument(parameter, numbered, shape_of));
     step.Set(parameter.name, std::move(argument));
   }
   return step;

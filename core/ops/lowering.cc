@@ -12,34 +12,39 @@ absl::StatusOr<Scope> Scope::Make(std::span<const InputSpec> inputs, Graph& grap
   if (inputs.empty() || inputs.size() > kMaxInputs) {
     return Invalid("there are ", inputs.size(), " inputs; a chain takes 1 to ", kMaxInputs);
   }
-  Scope scope(inputs, graph);
+  Scope scope(inputs);
   for (int i = 0; i < std::ssize(inputs); ++i) {
     const std::string_view name = inputs[i].name;
     if (const absl::StatusOr<Index> size = ByteSize(inputs[i].spec); !size.ok()) {
       return WithContext(InputLabel(i, name), size.status());
     }
+    const std::span<const std::string> axis_names = inputs[i].axis_names;
+    if (!axis_names.empty() && axis_names.size() != inputs[i].spec.shape.size()) {
+      return Invalid(InputLabel(i, name), " has ", axis_names.size(), " axis names for shape ",
+                     inputs[i].spec.shape);
+    }
     graph.values.push_back(inputs[i].spec);
+    const Value value = Value(graph, i).Labelled(LabelsOfInput(axis_names, /*first=*/i == 0));
+    if (i == 0) scope.first_ = value;
     if (name.empty() || name == kSelfName) {
       if (i == 0) continue;
       return Invalid("input ", i, " is named ", Quoted(name),
                      "; each input after the first needs a name, other than 'self'");
     }
-    if (const auto [twin, is_new] = scope.values_.emplace(name, i); !is_new) {
-      return Invalid("inputs ", twin->second, " and ", i, " are both named ", Quoted(name),
+    if (const auto [twin, is_new] = scope.values_.emplace(name, value); !is_new) {
+      return Invalid("inputs ", twin->second.id(), " and ", i, " are both named ", Quoted(name),
                      "; names must differ");
     }
   }
-  scope.values_.emplace(kFirstInputName, 0);
+  scope.values_.emplace(kFirstInputName, scope.first_);
   return scope;
 }
 
 absl::StatusOr<Value> Scope::Find(std::string_view name) const {
-  if (const auto found = values_.find(name); found != values_.end()) {
-    return Value(*graph_, found->second);
-  }
+  if (const auto found = values_.find(name); found != values_.end()) return found->second;
   if (name == kSelfName) return Invalid("@self does not serve here; name an input");
   std::vector<std::string_view> names = {kSelfName};
-  for (const auto& [known, id] : values_) names.push_back(known);
+  for (const auto& [known, value] : values_) names.push_back(known);
   const bool only_first = values_.size() == 1 || (values_.size() == 2 && !inputs_[0].name.empty());
   if (inputs_.size() == 1 && only_first && Suggestion(name, names).empty()) {
     return Invalid("unknown input ", Quoted(name),
@@ -55,7 +60,7 @@ absl::StatusOr<InputSpec> Scope::FindInput(std::string_view name) const {
 }
 
 absl::Status Scope::Define(const TensorName& name, const Value& value) {
-  if (name != kSelfName && values_.emplace(name, value.id()).second) return absl::OkStatus();
+  if (name != kSelfName && values_.emplace(name, value).second) return absl::OkStatus();
   const bool of_input =
       name == kFirstInputName || std::ranges::count(inputs_, name, &InputSpec::name) > 0;
   return Invalid("the name ", Quoted(name), " is taken by ",
@@ -70,7 +75,13 @@ absl::StatusOr<Results> Lowering::Lower(const Step& step) {
     REAXIS_ASSIGN_OR_RETURN(const Value value, LowerExpression(tensor, *this));
     return value.shape();
   };
-  REAXIS_ASSIGN_OR_RETURN(const Step settled, WithExtents(step, shape_of));
+  const auto axis_of = [this](const Term& name) -> absl::StatusOr<DimensionIndex> {
+    const absl::StatusOr<DimensionIndex> axis = FindAxis(x_.labels(), name.text);
+    if (!axis.ok()) return At(name.place, axis.status());
+    remarks_.named_axes.emplace_back(name.place, *axis);
+    return *axis;
+  };
+  REAXIS_ASSIGN_OR_RETURN(const Step settled, Settled(step, shape_of, axis_of));
   REAXIS_ASSIGN_OR_RETURN(Results results, step.definition().lower(settled, *this));
   for (const Value& value : results.values) {
     const absl::StatusOr<Index> size = ByteSize(value.spec());

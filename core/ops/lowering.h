@@ -36,16 +36,17 @@ class Scope {
   // Checks the inputs' count, names and sizes, and makes them the first values of the graph.
   static absl::StatusOr<Scope> Make(std::span<const InputSpec> inputs, Graph& graph);
 
+  const Value& first() const { return first_; }
   absl::StatusOr<Value> Find(std::string_view name) const;
   absl::StatusOr<InputSpec> FindInput(std::string_view name) const;
   absl::Status Define(const TensorName& name, const Value& value);
 
  private:
-  Scope(std::span<const InputSpec> inputs, Graph& graph) : inputs_(inputs), graph_(&graph) {}
+  explicit Scope(std::span<const InputSpec> inputs) : inputs_(inputs) {}
 
   std::span<const InputSpec> inputs_;
-  Graph* graph_;
-  std::map<TensorName, ValueId, std::less<>> values_;
+  Value first_;
+  std::map<TensorName, Value, std::less<>> values_;
 };
 
 class Lowering {

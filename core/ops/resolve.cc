@@ -25,6 +25,7 @@ class Resolver {
     }
     for (std::size_t i = 0; i < results.values.size(); ++i) {
       resolved_.graph.outputs.push_back(results.values[i].id());
+      resolved_.output_axes.push_back(results.values[i].labels());
       resolved_.outputs.push_back(
           {results.values.size() == 1 ? "result" : results.names[i], results.values[i].spec()});
     }
@@ -44,7 +45,7 @@ class Resolver {
   }
 
   absl::StatusOr<Results> Sources(const Statement& statement) {
-    if (statement.sources.empty()) return Value(resolved_.graph, 0);
+    if (statement.sources.empty()) return scope_.first();
     Results results;
     std::set<std::string_view> listed;
     for (const Term& source : statement.sources) {

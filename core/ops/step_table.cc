@@ -55,7 +55,11 @@ Parameter FlagParameter(std::string_view name, bool fallback) {
 }
 
 Parameter AxesParameter(Parameter::Passing passing) {
-  return {.name = "axes", .type = Parameter::Type::kIntegers, .passing = passing, .alias = "axis"};
+  return {.name = "axes",
+          .type = Parameter::Type::kIntegers,
+          .passing = passing,
+          .alias = "axis",
+          .takes_axis_names = true};
 }
 
 Parameter AxisParameter(Argument fallback) {
@@ -63,7 +67,13 @@ Parameter AxisParameter(Argument fallback) {
           .passing = Parameter::Passing::kOptional,
           .fallback = std::move(fallback),
           .printing = Parameter::Printing::kAlways,
-          .refuses_none = true};
+          .refuses_none = true,
+          .takes_axis_names = true};
+}
+
+Parameter WithAxisNames(Parameter parameter) {
+  parameter.takes_axis_names = true;
+  return parameter;
 }
 
 Parameter SizesParameter() { return {"sizes", Parameter::Type::kAxisSizes}; }

@@ -73,6 +73,8 @@ struct Parameter {
   bool refuses_none = false;
   // A pattern's axis of this name takes the keyword, as in 'b (h q) -> b h' with q=2.
   bool yields_to_pattern = false;
+  // Its integers are axes of the tensor that enters, and so may be written as their names.
+  bool takes_axis_names = false;
 };
 
 struct StepDefinition {
@@ -96,5 +98,8 @@ Parameter FlagParameter(std::string_view name, bool fallback = false);
 Parameter AxesParameter(Parameter::Passing passing = Parameter::Passing::kOptional);
 Parameter AxisParameter(Argument fallback);
 Parameter SizesParameter();
+
+// The same parameter, taking the names of axes too.
+Parameter WithAxisNames(Parameter parameter);
 
 }  // namespace reaxis

@@ -11,15 +11,42 @@
 #include "core/tensor/numbers.h"
 
 namespace reaxis {
+namespace {
+
+// The values have one rank.
+AxisLabels CommonLabels(const std::vector<Value>& values) {
+  std::vector<const AxisLabels*> each;
+  for (const Value& value : values) {
+    if (!value.labels().empty()) each.push_back(&value.labels());
+  }
+  return MergedLabels(each);
+}
+
+}  // namespace
+
+Value Value::Labelled(AxisLabels labels) const {
+  REAXIS_CHECK(labels.empty() || labels.size() == shape().size());
+  Value labelled = *this;
+  labelled.labels_ = std::move(labels);
+  return labelled;
+}
 
 Value Value::Transposed(Indices axes) const {
   if (std::ranges::is_sorted(axes)) return *this;
   const TensorSpec result{dtype(), Pick(shape(), axes)};
-  return Derive(Transpose{std::move(axes)}, {*this}, result);
+  return Derive(Transpose{axes}, {*this}, result).Labelled(PickLabels(labels_, axes));
 }
 
 Value Value::Reshaped(Shape shape) const {
-  return shape == spec_.shape ? *this : Derive(Reshape{shape}, {*this}, {dtype(), shape});
+  if (shape == spec_.shape) return *this;
+  return Derive(Reshape{shape}, {*this}, {dtype(), shape})
+      .Labelled(ReshapedLabels(labels_, spec_.shape, shape));
+}
+
+Value Value::WithAxes(const Indices& sources) const {
+  Shape result;
+  for (const Index source : sources) result.push_back(source == kNoSource ? 1 : shape()[source]);
+  return Reshaped(result).Labelled(PickLabels(labels_, sources));
 }
 
 Value Value::Selected(Select select) const {
@@ -28,21 +55,24 @@ Value Value::Selected(Select select) const {
   if (select.step == 1 && select.count == shape()[select.axis]) return *this;
   TensorSpec result = spec_;
   result.shape[select.axis] = select.count;
-  return Derive(select, {*this}, result);
+  return Derive(select, {*this}, result)
+      .Labelled(SelectedLabels(labels_, select.axis, select.start, select.step));
 }
 
 Value Value::Converted(DType dtype, bool round_to_nearest) const {
   if (dtype == spec_.dtype) return *this;
   round_to_nearest &= IsFloat(spec_.dtype) && IsInteger(dtype);
   const ElementOp op = round_to_nearest ? ElementOp::kConvertToNearest : ElementOp::kConvert;
-  return Derive(Elementwise{op}, {*this}, {dtype, shape()});
+  return Derive(Elementwise{op}, {*this}, {dtype, shape()}).Labelled(labels_);
 }
 
 Value Value::Stretched(const Shape& shape) const {
-  Shape padded = spec_.shape;
-  padded.insert(padded.begin(), shape.size() - padded.size(), 1);
-  const Value lined_up = Reshaped(padded);
-  return padded == shape ? lined_up : Derive(Broadcast{shape}, {lined_up}, {dtype(), shape});
+  Indices sources = AllAxes(rank());
+  sources.insert(sources.begin(), Rank(shape) - rank(), kNoSource);
+  Value lined_up = WithAxes(sources);
+  if (lined_up.shape() == shape) return lined_up;
+  return Derive(Broadcast{shape}, {lined_up}, {dtype(), shape})
+      .Labelled(StretchedLabels(lined_up.labels(), lined_up.shape(), shape));
 }
 
 absl::Status CheckGraphSize(const Graph& graph) {
@@ -95,20 +125,21 @@ Value Apply(ElementOp op, DType result, std::vector<Value> arguments) {
   Shape shape;
   for (const Value& argument : arguments) shape = BroadcastShape(shape, argument.shape()).value();
   for (Value& argument : arguments) argument = argument.Stretched(shape);
-  return Derive(Elementwise{op}, arguments, {result, shape});
+  return Derive(Elementwise{op}, arguments, {result, shape}).Labelled(CommonLabels(arguments));
 }
 
 Value Concatenate(const std::vector<Value>& parts, DimensionIndex axis) {
   if (parts.size() == 1) return parts[0];
   TensorSpec result = parts[0].spec();
   for (const Value& part : std::span(parts).subspan(1)) result.shape[axis] += part.shape()[axis];
-  return Derive(Join{axis}, parts, result);
+  return Derive(Join{axis}, parts, result).Labelled(Resampled(CommonLabels(parts), {axis}));
 }
 
 absl::StatusOr<std::vector<Value>> AddFold(Fold fold, const std::vector<Value>& operands,
                                            bool keepdims) {
   Shape with_unit_axes = operands[0].shape();
-  const Shape kept = Pick(with_unit_axes, OtherAxes(fold.axes, Rank(with_unit_axes)));
+  const Indices kept_axes = OtherAxes(fold.axes, Rank(with_unit_axes));
+  const Shape kept = Pick(with_unit_axes, kept_axes);
   for (const Index axis : fold.axes) with_unit_axes[axis] = 1;
   std::vector<TensorSpec> specs;
   for (const Fold::Result& result : fold.results) {
@@ -116,9 +147,11 @@ absl::StatusOr<std::vector<Value>> AddFold(Fold fold, const std::vector<Value>& 
     REAXIS_RETURN_IF_ERROR(CheckSize(kept, ElementSize(result.dtype)));
     specs.push_back({result.dtype, kept});
   }
+  const AxisLabels labels = Resampled(CommonLabels(operands), fold.axes);
   std::vector<Value> results = AddNode(operands[0].graph(), std::move(fold), operands, specs);
-  if (keepdims) {
-    for (Value& result : results) result = result.Reshaped(with_unit_axes);
+  for (Value& result : results) {
+    result = keepdims ? result.Reshaped(with_unit_axes).Labelled(labels)
+                      : result.Labelled(PickLabels(labels, kept_axes));
   }
   return results;
 }

@@ -5,13 +5,15 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/ops/axis_labels.h"
 #include "core/ops/graph.h"
 #include "core/ops/number.h"
 
 namespace reaxis {
 
 // One tensor of a graph. Each function adds the node that it needs, or none if that would change
-// nothing. The caller has checked the arguments.
+// nothing. The caller has checked the arguments. The labels of the axes go along, except through
+// AddNode and Derive, whose results have none until they are Labelled.
 class Value {
  public:
   Value() = default;
@@ -23,11 +25,17 @@ class Value {
   const Shape& shape() const { return spec_.shape; }
   DType dtype() const { return spec_.dtype; }
   DimensionIndex rank() const { return Rank(spec_.shape); }
+  const AxisLabels& labels() const { return labels_; }
+
+  Value Labelled(AxisLabels labels) const;
 
   Value Transposed(Indices axes) const;
   Value Reshaped(Shape shape) const;
   Value Selected(Select select) const;
   Value Converted(DType dtype, bool round_to_nearest = false) const;
+
+  // Drops and adds axes of extent 1. `sources` ascend, but for any kNoSource among them.
+  Value WithAxes(const Indices& sources) const;
 
   // As NumPy's broadcast_to, so the shape may have more axes in front.
   Value Stretched(const Shape& shape) const;
@@ -36,6 +44,7 @@ class Value {
   Graph* graph_ = nullptr;
   ValueId id_ = 0;
   TensorSpec spec_;
+  AxisLabels labels_;
 };
 
 // Refuses a graph that has grown past what any real chain needs.

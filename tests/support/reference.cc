@@ -4,6 +4,7 @@
 
 #include "core/base/status.h"
 #include "core/ops/arguments.h"
+#include "core/ops/axis_labels.h"
 #include "tests/support/step_model.h"
 
 namespace reaxis::testing {
@@ -60,7 +61,8 @@ std::vector<Expected> Evaluate(const Step& step, const Scope& scope) {
   };
   const auto model = std::ranges::find(AllStepModels(), step.definition().name, &StepModel::name);
   REAXIS_CHECK(model != AllStepModels().end());
-  return model->evaluate(WithExtents(step, shape_of).value(), scope);
+  const auto axis_of = [](const Term& name) { return FindAxis({}, name.text); };
+  return model->evaluate(Settled(step, shape_of, axis_of).value(), scope);
 }
 
 std::vector<Expected> Reference(const Chain& chain, std::span<const Tensor> inputs) {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "reaxis/tensor.h"
@@ -74,6 +75,8 @@ struct Input {
   // the lowest address to the end of the one at the highest.
   Shape strides;
   Encoding encoding = Encoding::kNone;
+  // What a chain may call the axes, as in axes=[time]: none, or one for each, which may be empty.
+  std::vector<std::string> axis_names = {};
 };
 
 // Takes the results of a run, on the thread that started it. They are whole only if it returns OK.

@@ -48,7 +48,7 @@ absl::StatusOr<Results> LowerPack(const Step& step, Lowering& lowering) {
   REAXIS_ASSIGN_OR_RETURN(const auto bytes,
                           AddFold({.results = {{ReduceOp::kSum, kByte}}, .axes = {axis + 1}},
                                   {weighted}, /*keepdims=*/false));
-  return bytes[0];
+  return bytes[0].Labelled(Resampled(x.labels(), {axis}));
 }
 
 absl::StatusOr<Results> LowerUnpack(const Step& step, Lowering& lowering) {
@@ -71,7 +71,8 @@ absl::StatusOr<Results> LowerUnpack(const Step& step, Lowering& lowering) {
                              {x.Reshaped(grouped), Weights(step, x.graph(), x.rank() - axis - 1)});
   return Apply(ElementOp::kMinimum, kByte, {masked, Scalar(x.graph(), kByte, Number::Integer(1))})
       .Reshaped(shape)
-      .Selected({axis, 0, 1, count < 0 ? extent + count : count});
+      .Selected({axis, 0, 1, count < 0 ? extent + count : count})
+      .Labelled(Resampled(x.labels(), {axis}));
 }
 
 }  // namespace

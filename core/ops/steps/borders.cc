@@ -156,7 +156,7 @@ absl::StatusOr<Results> LowerPad(const Step& step, Lowering& lowering) {
     if (before > 0) parts.push_back(border(before, true));
     parts.push_back(x);
     if (after > 0) parts.push_back(border(after, false));
-    x = Concatenate(parts, axis);
+    x = Concatenate(parts, axis).Labelled(Resampled(x.labels(), {axis}));
   }
   return x;
 }

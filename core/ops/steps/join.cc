@@ -10,9 +10,10 @@ namespace {
 using enum Parameter::Type;
 using enum Parameter::Passing;
 
-Shape WithUnitAxis(Shape shape, DimensionIndex axis) {
-  shape.insert(shape.begin() + axis, 1);
-  return shape;
+Value WithUnitAxis(const Value& value, DimensionIndex axis) {
+  Indices sources = AllAxes(value.rank());
+  sources.insert(sources.begin() + axis, kNoSource);
+  return value.WithAxes(sources);
 }
 
 absl::Status Mismatch(std::string_view label, const Value& other, const Value& x,
@@ -62,7 +63,7 @@ absl::StatusOr<Results> LowerStack(const Step& step, Lowering& lowering) {
   REAXIS_ASSIGN_OR_RETURN(const DimensionIndex axis,
                           CheckAxis(step.Get<Index>("axis"), x.shape(), 1));
   const auto fit = [&](const std::string& label, const Value& part) -> absl::StatusOr<Value> {
-    if (part.shape() == x.shape()) return part.Reshaped(WithUnitAxis(x.shape(), axis));
+    if (part.shape() == x.shape()) return WithUnitAxis(part, axis);
     return Mismatch(label, part, x, "the shapes must match");
   };
   return JoinParts(step, lowering, axis, fit);
@@ -76,7 +77,8 @@ absl::StatusOr<Results> LowerPut(const Step& step, Lowering& lowering) {
   const std::string label = TensorLabel(step, "value");
   if (value.dtype() != x.dtype()) return Mismatch(label, value, x, "the dtypes must match");
   const Shape slice = Pick(x.shape(), OtherAxes({axis}, x.rank()));
-  const Shape layer = WithUnitAxis(slice, axis);
+  Shape layer = x.shape();
+  layer[axis] = 1;
   if (value.shape() != slice && value.shape() != layer) {
     return Mismatch(label, value, x, Cat("a slice along axis ", axis, " has shape ", slice));
   }
@@ -87,7 +89,7 @@ absl::StatusOr<Results> LowerPut(const Step& step, Lowering& lowering) {
   keep(0, index);
   parts.push_back(value.Reshaped(layer));
   keep(index + 1, x.shape()[axis]);
-  return Concatenate(parts, axis);
+  return Concatenate(parts, axis).Labelled(x.labels());
 }
 
 }  // namespace
@@ -104,7 +106,7 @@ std::vector<StepDefinition> JoinSteps() {
        "Replaces one slice",
        {{"value", kTensor, kRequired},
         {"index", kInteger, kRequired, {}, kAlways},
-        {"axis", kInteger, kOptional, 0, kAlways}},
+        WithAxisNames({"axis", kInteger, kOptional, 0, kAlways})},
        LowerPut},
   };
 }

@@ -135,7 +135,7 @@ absl::StatusOr<Results> LowerSlice(const Step& step, Lowering& lowering) {
     return Invalid("too many indices: ", indexed, " for shape ", whole, ", which has rank ",
                    Rank(whole));
   }
-  Shape shape;
+  Indices sources;  // Of each axis of the result.
   DimensionIndex axis = 0;
   for (const SliceItem& item : items) {
     if (const auto* index = std::get_if<Index>(&item)) {
@@ -144,15 +144,15 @@ absl::StatusOr<Results> LowerSlice(const Step& step, Lowering& lowering) {
     } else if (const auto* range = std::get_if<SliceRange>(&item)) {
       if (range->step == 0) return Invalid("the step along axis ", axis, " cannot be zero");
       x = x.Selected(SelectRange(*range, axis, whole[axis]));
-      shape.push_back(x.shape()[axis++]);
+      sources.push_back(axis++);
     } else if (std::get<SliceMark>(item) == SliceMark::kNewAxis) {
-      shape.push_back(1);
+      sources.push_back(kNoSource);
     } else {
-      for (Index i = indexed; i < Rank(whole); ++i) shape.push_back(whole[axis++]);
+      for (Index i = indexed; i < Rank(whole); ++i) sources.push_back(axis++);
     }
   }
-  shape.insert(shape.end(), whole.begin() + axis, whole.end());
-  return x.Reshaped(shape);
+  while (axis < Rank(whole)) sources.push_back(axis++);
+  return x.WithAxes(sources);
 }
 
 absl::StatusOr<Results> LowerSubtensor(const Step& step, Lowering& lowering) {
@@ -178,7 +178,7 @@ absl::StatusOr<Results> LowerSubtensor(const Step& step, Lowering& lowering) {
   }
   lowering.Note(Cat(count, " sub-tensors of ", ElementCount(x.shape()),
                     " elements, this one starting at element ", start));
-  return x.Reshaped(Pick(whole, spanned));
+  return x.WithAxes(spanned);
 }
 
 }  // namespace
@@ -193,16 +193,19 @@ std::vector<StepDefinition> LayoutSteps() {
          .type = kIntegersOrTensor,
          .passing = kSpread,
          .alias = "axis",
-         .fields = {"axes", "axes_from"}},
+         .fields = {"axes", "axes_from"},
+         .takes_axis_names = true},
         FlagParameter("inverse")},
        LowerPermute},
       {"swapaxes",
        "Exchanges two axes",
-       {{"axis1", kInteger, kRequired}, {"axis2", kInteger, kRequired}},
+       {WithAxisNames({"axis1", kInteger, kRequired}),
+        WithAxisNames({"axis2", kInteger, kRequired})},
        LowerSwapAxes},
       {"moveaxis",
        "Moves some axes",
-       {{"source", kIntegers, kRequired}, {"destination", kIntegers, kRequired}},
+       {WithAxisNames({"source", kIntegers, kRequired}),
+        WithAxisNames({"destination", kIntegers, kRequired})},
        LowerMoveAxis},
       {"reshape",
        "Changes the shape and keeps the order",

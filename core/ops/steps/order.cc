@@ -25,7 +25,7 @@ absl::StatusOr<Results> LowerSort(const Step& step, Lowering& lowering) {
                         .gives_values = !kGivesIndices,
                         .gives_indices = kGivesIndices};
   REAXIS_ASSIGN_OR_RETURN(const std::vector<Value> results, AddSorting(sorting, x, axis));
-  return results[0];
+  return results[0].Labelled(Resampled(x.labels(), {axis}));
 }
 
 absl::StatusOr<Results> LowerTopk(const Step& step, Lowering& lowering) {
@@ -38,9 +38,10 @@ absl::StatusOr<Results> LowerTopk(const Step& step, Lowering& lowering) {
   }
   const Sorting sorting{.keep = k, .descending = step.Get<bool>("largest"), .gives_indices = true};
   REAXIS_ASSIGN_OR_RETURN(const std::vector<Value> best, AddSorting(sorting, x, axis));
+  const AxisLabels labels = Resampled(x.labels(), {axis});
   Results results;
-  results.Add("values", best[0]);
-  results.Add("indices", best[1]);
+  results.Add("values", best[0].Labelled(labels));
+  results.Add("indices", best[1].Labelled(labels));
   return results;
 }
 
@@ -59,7 +60,9 @@ absl::StatusOr<Results> LowerCumsum(const Step& step, Lowering& lowering) {
   if (ElementCount(shape) == 0 || shape[axis] == 1) return x.Converted(dtype);
   const Shape matrices = {ElementCount(shape.first(axis)), shape[axis],
                           ElementCount(shape.subspan(axis + 1))};
-  return Derive(RunningSum{}, {x.Reshaped(matrices)}, {dtype, matrices}).Reshaped(x.shape());
+  return Derive(RunningSum{}, {x.Reshaped(matrices)}, {dtype, matrices})
+      .Reshaped(x.shape())
+      .Labelled(x.labels());
 }
 
 }  // namespace

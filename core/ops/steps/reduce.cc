@@ -144,6 +144,22 @@ Value Arranged(const Value& value, BoundPattern pattern) {
   return value.Transposed(pattern.order).Reshaped(pattern.result);
 }
 
+// Those of a result of `rank`, from the tensor whose axes are folded. Quantiles may add an axis in
+// front.
+AxisLabels FoldedLabels(const Value& x, const Indices& axes, const std::optional<Labels>& labels,
+                        bool keepdims, DimensionIndex rank) {
+  Indices sources;
+  for (DimensionIndex axis = 0; axis < x.rank(); ++axis) {
+    if (labels && axis == labels->axis) {
+      sources.push_back(kNoSource);
+    } else if (keepdims || std::ranges::count(axes, axis) == 0) {
+      sources.push_back(axis);
+    }
+  }
+  sources.insert(sources.begin(), rank - Rank(sources), kNoSource);
+  return PickLabels(Resampled(x.labels(), axes), sources);
+}
+
 absl::StatusOr<Results> LowerReduce(const Step& step, Lowering& lowering) {
   const Value& x = lowering.x();
   std::vector<ReduceOp> ops;
@@ -189,8 +205,10 @@ absl::StatusOr<Results> LowerReduce(const Step& step, Lowering& lowering) {
     REAXIS_ASSIGN_OR_RETURN(Value value, IsOrderStatistic(name)
                                              ? OrderStatistic(name, step, operands, axes, labels)
                                              : *next_folded++);
+    const bool keepdims = step.Get<bool>("keepdims");
+    if (labels) value = PutLabelsInPlace(value, *labels, keepdims);
+    value = value.Labelled(FoldedLabels(operands[0], axes, labels, keepdims, value.rank()));
     if (pattern) value = Arranged(value, *pattern);
-    if (labels) value = PutLabelsInPlace(value, *labels, step.Get<bool>("keepdims"));
     results.Add(name, value.Converted(dtype.value_or(value.dtype())));
   }
   return results;

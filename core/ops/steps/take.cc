@@ -6,6 +6,7 @@
 #include "core/ops/checks.h"
 #include "core/ops/indices.h"
 #include "core/ops/lowering.h"
+#include "core/tensor/box.h"
 
 namespace reaxis {
 namespace {
@@ -81,17 +82,18 @@ absl::StatusOr<Value> TakeListed(Indices positions, const Value& x, DimensionInd
   const TensorSpec spec{DType::kInt64, {std::ssize(positions)}};
   const Value list = AddNode(x.graph(), Constant{{bytes.begin(), bytes.end()}}, {}, {&spec, 1})[0];
   REAXIS_ASSIGN_OR_RETURN(const Value indices, AlongAxis(list, x, axis));
-  return Derive(Gather{axis}, {x, indices}, {x.dtype(), indices.shape()});
+  return Derive(Gather{axis}, {x, indices}, {x.dtype(), indices.shape()})
+      .Labelled(Resampled(x.labels(), {axis}));
 }
 
 absl::StatusOr<Results> LowerTake(const Step& step, Lowering& lowering) {
   const Value& x = lowering.x();
   REAXIS_ASSIGN_OR_RETURN(const DimensionIndex axis, AxisOf(step, x));
-  Shape shape = x.shape();
-  shape.erase(shape.begin() + axis);
+  Indices sources = OtherAxes({axis}, x.rank());
+  Shape shape = Pick(x.shape(), sources);
   if (const std::optional<Index> index = step.Find<Index>("indices")) {
     REAXIS_ASSIGN_OR_RETURN(const Value taken, TakeListed({*index}, x, axis));
-    return taken.Reshaped(shape);
+    return taken.WithAxes(sources);
   }
   if (const std::optional<Indices> list = step.Find<Indices>("indices")) {
     return TakeListed(*list, x, axis);
@@ -101,7 +103,8 @@ absl::StatusOr<Results> LowerTake(const Step& step, Lowering& lowering) {
   REAXIS_ASSIGN_OR_RETURN(const Value taken, CheckedGather(step, x, axis, given, indices));
   shape.insert(shape.begin() + axis, given.shape().begin(), given.shape().end());
   REAXIS_RETURN_IF_ERROR(CheckSize(shape, ElementSize(x.dtype())));
-  return taken.Reshaped(shape);
+  sources.insert(sources.begin() + axis, given.rank(), given.rank() == 1 ? axis : kNoSource);
+  return taken.Reshaped(shape).Labelled(PickLabels(Resampled(x.labels(), {axis}), sources));
 }
 
 absl::StatusOr<Results> LowerTakeAlongAxis(const Step& step, Lowering& lowering) {
@@ -117,7 +120,8 @@ absl::StatusOr<Results> LowerTakeAlongAxis(const Step& step, Lowering& lowering)
                    " and broadcast with it on every axis but ", axis);
   }
   REAXIS_ASSIGN_OR_RETURN(const Value indices, StretchedIndices(given, *shape, x));
-  return CheckedGather(step, x, axis, given, indices);
+  REAXIS_ASSIGN_OR_RETURN(const Value taken, CheckedGather(step, x, axis, given, indices));
+  return taken.Labelled(Resampled(StretchedLabels(x.labels(), x.shape(), *shape), {axis}));
 }
 
 }  // namespace

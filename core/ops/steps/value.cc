@@ -167,7 +167,7 @@ std::vector<StepDefinition> ValueSteps() {
         {"offset", kReals, kOptional},
         {"mean", kReals},
         {"std", kReals},
-        {"axis", kInteger, kKeyword, -1, Parameter::Printing::kBesideLists}},
+        WithAxisNames({"axis", kInteger, kKeyword, -1, Parameter::Printing::kBesideLists})},
        LowerAffine},
       {"normalize", "Divides by the L2 norm", {AxesParameter()}, LowerNormalize},
   };

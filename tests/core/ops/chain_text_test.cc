@@ -150,8 +150,8 @@ TEST(ChainText, AnyByteSurvivesInAName) {
 
 TEST(ChainText, AMistakeNamesTheStepTheValueAndTheColumn) {
   constexpr TextPair kMistakes[] = {
-      {"permute(1,0) | reduce(sum, axes=[0,x])",
-       "step 2 (reduce): expected an integer for axes but found x (column 36)"},
+      {"permute(1,0) | reduce(sum, axes=[0,@x])",
+       "step 2 (reduce): expected an integer for axes but found @x (column 36)"},
       {"permute(1,0",
        "step 1 (permute): expected ',' or ')' but found the end of the text (column 12)"},
       {"permute(1.5)", "step 1 (permute): expected an integer for axes but found 1.5 (column 9)"},
