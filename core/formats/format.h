@@ -127,6 +127,7 @@ struct WriteOptions {
   Shape shards;
   std::string compressor;
   std::optional<int> zarr_format;
+  Index memory_limit = kMaxIndex;  // Chunks that nobody chose stay well within it.
 };
 
 // What to write.

@@ -26,6 +26,9 @@ class ChunkedStore : public Store {
   virtual absl::Status ReadChunk(const Indices& position, std::span<std::byte> into,
                                  std::span<std::byte> scratch) const = 0;
 
+  // A hint that the chunk will soon be read. It should return at once.
+  virtual void PrefetchChunk(const Indices& /*position*/) const {}
+
   Access access() const final { return Access::kRandom; }
   Index size() const final { return DataBytes(layout_.spec); }
 

@@ -152,6 +152,8 @@ struct Pass {
   std::optional<ScanPlan> scan;
   Shape box;
   Indices box_order;  // As BoxGrid takes it.
+  // If given, a copy or a fold finishes one part of this shape before it starts the next.
+  Shape part;
   // Whether each box is written whole after the one before, not at its row-major place.
   bool tiled = false;
 };

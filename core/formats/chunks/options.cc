@@ -12,11 +12,15 @@ namespace {
 
 // Large enough to hide the cost of a file, and small enough to stay in cache while it is encoded.
 constexpr Index kWantedChunkBytes = Index{2} << 20;
+constexpr Index kChunksInLimit = 8;
+// Many small chunks, such as the strips of a TIFF, are not worth keeping.
+constexpr Index kSmallChunkBytes = Index{32} << 10;
+constexpr Index kManyChunks = 1024;
 
 // Each chunk is a run, so that a row-major result is written as it is made.
-Shape DefaultChunks(const TensorSpec& spec) {
+Shape DefaultChunks(const TensorSpec& spec, Index bytes) {
   Shape chunk(spec.shape.size(), 1);
-  Index room = kWantedChunkBytes / ElementSize(spec.dtype);
+  Index room = std::max<Index>(bytes / ElementSize(spec.dtype), 1);
   for (DimensionIndex axis = Rank(chunk) - 1; axis >= 0; --axis) {
     const Index extent = std::max<Index>(spec.shape[axis], 1);
     chunk[axis] = CeilDiv(extent, CeilDiv(extent, room));
@@ -61,14 +65,21 @@ Shape ChooseChunks(const WriteOptions& options, const Job& job, const TensorSpec
     }
     return chunk;
   }
+  const Index room = options.memory_limit / kChunksInLimit;
   const bool has_input = job.member != nullptr && job.member->tensor.ok();
   const ChunkedStore* input = has_input ? ChunksOf(*job.member->tensor) : nullptr;
-  if (input == nullptr || input->layout().spec.shape != output.shape) return DefaultChunks(output);
-  chunk = input->layout().chunk;
-  for (DimensionIndex axis = 0; axis < Rank(chunk); ++axis) {
-    chunk[axis] = std::clamp<Index>(output.shape[axis], 1, chunk[axis]);
+  if (input != nullptr && input->layout().spec.shape == output.shape) {
+    chunk = input->layout().chunk;
+    for (DimensionIndex axis = 0; axis < Rank(chunk); ++axis) {
+      chunk[axis] = std::clamp<Index>(output.shape[axis], 1, chunk[axis]);
+    }
+    const Index bytes = DataBytes({output.dtype, chunk});
+    const bool are_crumbs =
+        bytes < kSmallChunkBytes && ElementCount(input->layout().counts()) > kManyChunks;
+    const bool has_grown = bytes > input->layout().chunk_bytes() && bytes > room;
+    if (!are_crumbs && !has_grown) return chunk;
   }
-  return chunk;
+  return DefaultChunks(output, std::min(kWantedChunkBytes, room));
 }
 
 }  // namespace reaxis
