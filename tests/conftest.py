@@ -3,12 +3,14 @@
 import contextlib
 import functools
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 
+import harness
 import reaxis
-from harness import Server, run_cli
+from harness import Server, require, run_cli
 
 
 @pytest.fixture
@@ -35,6 +37,14 @@ def server():
 def client(server):
     with reaxis.Client(server.address, timeout=120) as shared:
         yield shared
+
+
+@pytest.fixture(scope="session")
+def node_project():
+    """A folder in which Node can import the package."""
+    require(shutil.which("node") and shutil.which("npm"), "Node.js and npm")
+    with harness.node_project() as folder:
+        yield folder
 
 
 @pytest.fixture(scope="session")

@@ -29,6 +29,7 @@ check() {
 # For linters that find their own files.
 buf_lint() { buf lint proto; }
 mypy_strict() { mypy; }
+tsc_check() { npm --prefix client/node run --silent check; }
 
 gofmt_check() { ! gofmt -d "$@" 2>&1 | grep .; }
 
@@ -51,6 +52,7 @@ check "direction of includes" "$cpp" "$(system_python)" tools/check_includes.py
 check shellcheck '\.sh$|^dev$|^\.ci/run$' shellcheck --external-sources
 check gofmt '\.go$' gofmt_check
 check "go vet" '\.go$' go_vet
+check tsc '^client/node/|\.proto$' tsc_check
 check clang-tidy "$cpp" "$(system_python)" tools/tidy.py --cache "$CACHE/tidy"
 if have_conda "ruff, mypy, buf and biome"; then
   use_conda checks
@@ -58,7 +60,7 @@ if have_conda "ruff, mypy, buf and biome"; then
   check "ruff format" '\.py$' ruff format --quiet --diff
   check mypy '^(client/python/reaxis|tools)/.*\.py$' mypy_strict
   check "buf lint" '^proto/.*\.(proto|yaml)$' buf_lint
-  check biome '\.[cm]?js$' biome lint --error-on-warnings
+  check biome '\.[cm]?[jt]s$' biome check --error-on-warnings
 fi
 
 ((${#failed[@]} == 0)) || fail "FAILED: $(printf '%s, ' "${failed[@]}" | sed 's/, $//')"

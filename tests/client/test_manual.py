@@ -1,4 +1,4 @@
-"""The examples of docs/clients.md. test_examples.py runs the programs that it quotes."""
+"""The examples of docs/clients.md. test_examples.py runs the Go program that it quotes."""
 
 import re
 import shutil
@@ -23,9 +23,8 @@ def test_examples(server, tmp_path):
     assert np.array_equal(zarr.open_array(tmp_path / "traces.zarr")[:], frames.transpose(1, 2, 0))
 
 
-@pytest.mark.parametrize(("language", "path"), [("js", "node/transpose.js"), ("go", "go/main.go")])
-def test_quotations_are_lines_of_the_example_programs(language, path):
-    program = re.sub(r"\s+", " ", (ROOT / "client/examples" / path).read_text())
-    (block,) = (block for block in examples("docs/clients.md") if block.language == language)
+def test_the_go_quotation_is_lines_of_the_example():
+    program = re.sub(r"\s+", " ", (ROOT / "client/examples/go/main.go").read_text())
+    (block,) = (block for block in examples("docs/clients.md") if block.language == "go")
     for line in block.code.splitlines():
         assert " ".join(line.split()) in program

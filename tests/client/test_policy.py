@@ -1,4 +1,4 @@
-"""The Python client and the C++ one, which the CLI uses, treat servers and gateways alike."""
+"""The Python, Node and C++ clients treat servers and gateways alike. The CLI uses the last."""
 
 import contextlib
 from concurrent.futures import ThreadPoolExecutor
@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 
 import reaxis
+from harness import run_node
 
 X = np.arange(6, dtype=np.uint8).reshape(2, 3)
 
 
-@pytest.fixture(params=["python", "c++"])
+@pytest.fixture(params=["python", "node", "c++"])
 def transposes(request, cli, tmp_path):
     """Tells whether the client gets a transpose from these addresses."""
 
@@ -28,7 +29,15 @@ def transposes(request, cli, tmp_path):
         finished = cli("permute", "x.npy", *flags, expect=None)
         return finished.returncode == 0 and np.array_equal(np.load(tmp_path / "y.npy"), X.T)
 
-    return by_python if request.param == "python" else by_cli
+    def by_node(addresses):
+        script = f"""import {{ Client }} from 'reaxis';
+            const client = new Client({addresses}, {{ token: 'secret' }});
+            const x = {{ data: Uint8Array.from({X.ravel().tolist()}), shape: [2, 3] }};
+            console.log((await client.apply(x, 'permute()')).result.data.join());"""
+        finished = run_node(request.getfixturevalue("node_project"), script, expect=None)
+        return finished.stdout.strip() == ",".join(map(str, X.T.flat))
+
+    return {"python": by_python, "node": by_node, "c++": by_cli}[request.param]
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """What the tests and the benchmarks share: the real programs, and the manual's examples."""
 
 from harness.examples import Example, examples, run_examples
+from harness.node import node_project, npm, run_node
 from harness.programs import (
     BIN_DIR,
     ROOT,
@@ -23,9 +24,12 @@ __all__ = [
     "Server",
     "environment",
     "examples",
+    "node_project",
+    "npm",
     "require",
     "run",
     "run_cli",
     "run_examples",
+    "run_node",
     "wait_until",
 ]

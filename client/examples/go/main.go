@@ -1,6 +1,7 @@
-// Transpose transposes a matrix larger than one message on a reaxis server, then makes a mistake.
+// This program calls a reaxis server with matrices larger than one message, and makes a mistake.
+// Given a JPEG or PNG file, it also sends that to a chain, and to a pipeline of the server's.
 //
-//	go generate && go mod tidy && go run . [HOST:PORT]
+//	go generate && go mod tidy && go run . [HOST:PORT [IMAGE [PIPELINE]]]
 package main
 
 //go:generate protoc -I ../../../proto --go_out=. --go-grpc_out=. reaxis/v1/tensor_service.proto
@@ -8,8 +9,8 @@ package main
 import (
 	"context"
 	"encoding/binary"
+	"flag"
 	"fmt"
-	"io"
 	"log"
 	"math"
 	"os"
@@ -22,88 +23,84 @@ import (
 	pb "example.com/transpose/reaxis/v1"
 )
 
-const chunkBytes = 1 << 20
-
-// upload sends the request, then the tensor's data in chunks.
-func upload(stream pb.TensorService_TransformStreamClient, x *pb.Tensor, chain string) error {
-	request := &pb.TransformRequest{Inputs: []*pb.Tensor{{Dtype: x.Dtype, Shape: x.Shape}}, Chain: chain}
-	err := stream.Send(&pb.TransformStreamRequest{Part: &pb.TransformStreamRequest_Request{Request: request}})
-	for start := 0; start < len(x.Data) && err == nil; start += chunkBytes {
-		chunk := &pb.InputChunk{Input: 0, Data: x.Data[start:]}
-		if len(chunk.Data) > chunkBytes {
-			chunk.Data = chunk.Data[:chunkBytes]
-		}
-		err = stream.Send(&pb.TransformStreamRequest{Part: &pb.TransformStreamRequest_Chunk{Chunk: chunk}})
-	}
+func check(err error) {
 	if err != nil {
-		return err
+		log.Fatal(err)
 	}
-	return stream.CloseSend()
 }
 
-// transform runs a chain on x and returns its results.
-func transform(ctx context.Context, client pb.TensorServiceClient, x *pb.Tensor, chain string) ([]*pb.Tensor, error) {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	stream, err := client.TransformStream(ctx)
-	if err != nil {
-		return nil, err
+// counting is a float32 matrix that holds 0, 1, 2 and so on.
+func counting(name string, rows, columns int64) *pb.Tensor {
+	x := &pb.Tensor{Name: name, Dtype: pb.Dtype_DTYPE_FLOAT32, Shape: []int64{rows, columns}}
+	for i := int64(0); i < rows*columns; i++ {
+		x.Data = binary.LittleEndian.AppendUint32(x.Data, math.Float32bits(float32(i)))
 	}
-	// io.EOF means that the server has ended the call, and Recv will say why.
-	if err := upload(stream, x, chain); err != nil && err != io.EOF {
-		return nil, err
-	}
+	return x
+}
 
-	var results []*pb.Tensor
-	for {
-		reply, err := stream.Recv()
-		if err == io.EOF {
-			return results, nil
+// show prints the name and shape of each result, and the ends of one that is float32.
+func show(results []*pb.Tensor) {
+	for _, x := range results {
+		fmt.Print(x.Name, " ", x.Shape)
+		if x.Dtype == pb.Dtype_DTYPE_FLOAT32 && len(x.Data) >= 8 {
+			at := func(offset int) float32 { return math.Float32frombits(binary.LittleEndian.Uint32(x.Data[offset:])) }
+			fmt.Printf(": %.7g %.7g ... %.7g", at(0), at(4), at(len(x.Data)-4))
 		}
-		if err != nil {
-			return nil, err
-		}
-		for _, output := range reply.GetHeader().GetOutputs() {
-			results = append(results, &pb.Tensor{Name: output.Name, Dtype: output.Dtype, Shape: output.Shape})
-		}
-		if chunk := reply.GetChunk(); chunk != nil {
-			results[chunk.Output].Data = append(results[chunk.Output].Data, chunk.Data...)
-		}
+		fmt.Println()
+	}
+}
+
+func sendMatrices(ctx context.Context, client pb.TensorServiceClient) {
+	// The first input flows through the chain, which reads the others by name.
+	inputs := []*pb.Tensor{counting("", 1500, 2000), counting("bias", 1, 2000)}
+	results, err := transform(ctx, client, &pb.TransformRequest{Inputs: inputs,
+		Chain: "moved = permute(1,0); shifted = sub(@bias); @moved, @shifted"})
+	check(err)
+	show(results)
+
+	_, err = transform(ctx, client, &pb.TransformRequest{Inputs: inputs[:1], Chain: "permute(1,2)"})
+	if status.Code(err) != codes.InvalidArgument {
+		log.Fatalf("wanted InvalidArgument, got %v", err)
+	}
+	fmt.Println("refused:", status.Convert(err).Message())
+}
+
+func sendImage(ctx context.Context, client pb.TensorServiceClient, path, pipeline string) {
+	file, err := os.ReadFile(path)
+	check(err)
+	photo := []*pb.Tensor{image(file)}
+	results, err := transform(ctx, client, &pb.TransformRequest{Inputs: photo,
+		Chain: "rgb() | resize([224,224]) | cast(float32)"})
+	check(err)
+	show(results)
+
+	if pipeline != "" {
+		// Where the request and the reply each fit in 4 MiB, the generated code is all it takes.
+		reply, err := client.Apply(ctx, &pb.TransformRequest{Inputs: photo, Pipeline: pipeline})
+		check(err)
+		show(reply.Outputs)
 	}
 }
 
 func main() {
-	address := "localhost:50051"
-	if len(os.Args) > 1 {
-		address = os.Args[1]
+	flag.Parse()
+	address := flag.Arg(0)
+	if address == "" {
+		address = "localhost:50051"
 	}
 	// Calls go round robin over the addresses of the name. Without "dns:///", Dial would hand the
 	// name to the dialer unresolved, and one replica would get them all.
 	// Every gRPC from 1.33 on has these functions. From 1.63 on, grpc.NewClient is preferred.
 	conn, err := grpc.Dial("dns:///"+address, grpc.WithInsecure(),
 		grpc.WithDefaultServiceConfig(`{"loadBalancingConfig": [{"round_robin": {}}]}`))
-	if err != nil {
-		log.Fatal(err)
-	}
+	check(err)
 	defer conn.Close()
 	client := pb.NewTensorServiceClient(conn)
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
 
-	const rows, columns = 1500, 2000
-	matrix := &pb.Tensor{Dtype: pb.Dtype_DTYPE_FLOAT32, Shape: []int64{rows, columns}}
-	for i := 0; i < rows*columns; i++ {
-		matrix.Data = binary.LittleEndian.AppendUint32(matrix.Data, math.Float32bits(float32(i)))
+	sendMatrices(ctx, client)
+	if flag.NArg() > 1 {
+		sendImage(ctx, client, flag.Arg(1), flag.Arg(2))
 	}
-
-	results, err := transform(context.Background(), client, matrix, "permute(1,0)")
-	if err != nil {
-		log.Fatal(err)
-	}
-	at := func(i int) float32 { return math.Float32frombits(binary.LittleEndian.Uint32(results[0].Data[4*i:])) }
-	fmt.Printf("shape %v: %.0f %.0f ... %.0f\n", results[0].Shape, at(0), at(1), at(rows*columns-1))
-
-	_, err = transform(context.Background(), client, matrix, "permute(1,2)")
-	if status.Code(err) != codes.InvalidArgument {
-		log.Fatalf("wanted InvalidArgument, got %v", err)
-	}
-	fmt.Println("refused:", status.Convert(err).Message())
 }

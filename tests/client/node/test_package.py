@@ -1,0 +1,191 @@
+"""The Node package, installed from `npm pack`. tests/client/test_policy.py has its retries."""
+
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from harness import ROOT, examples, run, run_node, wait_until
+
+pytestmark = pytest.mark.slow
+
+TRACE = "4bf92f3577b34da6a3ce929d0e0e4736"
+
+
+@pytest.fixture
+def node(node_project, tmp_path):
+    """Runs code that has `Client`, and gives the JSON of the expression that follows it."""
+
+    def evaluate(code, expression, **options):
+        printing = f"console.log(JSON.stringify({expression}));"
+        script = f"import {{ Client }} from 'reaxis';\n{code}\n{printing}"
+        return json.loads(run_node(node_project, script, cwd=tmp_path, **options).stdout)
+
+    return evaluate
+
+
+@pytest.fixture
+def pipelines(start_server, tmp_path):
+    """A server that holds a pipeline for images, and the tensor that it reads."""
+    folder = tmp_path / "pipelines"
+    folder.mkdir()
+    (folder / "features.chain").write_text("reduce(max, axes=[0,1]) | mul(@weights)")
+    np.save(folder / "weights.npy", np.float32([1, 2, 3]))
+    return start_server("--pipelines", folder)
+
+
+def test_calls(node_project, server):
+    script = shutil.copy(Path(__file__).with_name("calls.test.mjs"), node_project)
+    finished = run(["node", script], env={"REAXIS_SERVER": server.address}, expect=None)
+    assert finished.returncode == 0, finished.stdout + finished.stderr
+
+
+def test_the_version_is_the_servers(node_project, client):
+    package = json.loads((node_project / "node_modules/reaxis/package.json").read_text())
+    assert package["version"] == client.server_info().version
+
+
+def test_lock_files_name_no_registry():
+    for folder in ("client/node", "bench/node"):
+        assert '"resolved"' not in (ROOT / folder / "package-lock.json").read_text()
+
+
+def test_types_serve_a_strict_compiler(node_project):
+    (node_project / "typed.ts").write_text("""
+        import { Client, ReaxisError, type Tensor } from 'reaxis';
+        const { result } = await new Client().apply(Buffer.of(), 'rgb()', { timeoutMs: 1 });
+        const again: Tensor = (await new Client().run('name', result)).result;
+        if (again.dtype === 'int64') again.data satisfies BigInt64Array;
+        new ReaxisError().retryable satisfies boolean;
+        // @ts-expect-error
+        new Client().apply([1, 2], '');
+    """)
+    compiler = node_project.with_name("tools") / "node_modules/typescript/bin/tsc"
+    flags = ["--strict", "--noEmit", "--module", "nodenext", "--types", "node"]
+    finished = run(["node", compiler, *flags, "typed.ts"], cwd=node_project, expect=None)
+    assert finished.returncode == 0, finished.stdout
+
+
+@pytest.mark.conda
+@pytest.mark.parametrize("side", [20, 900], ids=["inline", "streamed"])
+def test_images_and_pipelines(node, pipelines, tmp_path, side):
+    from PIL import Image
+
+    pixels = np.random.default_rng(0).integers(0, [200, 100, 50], (side, side + 1, 3), np.uint8)
+    Image.fromarray(pixels).save(tmp_path / "x.png")
+    code = f"""
+        import {{ readFileSync, writeFileSync }} from 'node:fs';
+        const client = new Client('{pipelines.address}');
+        const file = readFileSync('x.png');
+        const inputs = {{ y: {{ image: Uint8Array.from(file).buffer }} }};
+        writeFileSync('both', (await client.apply(file, 'concat(@y)', {{ inputs }})).result.data);
+        const {{ result }} = await client.run('features', file);
+        const described = await client.describe(file, {{ pipeline: 'features' }});
+        const info = await client.serverInfo();"""
+    features, outputs, info = node(code, "[[...result.data], described.outputs, info]")
+    assert (tmp_path / "both").read_bytes() == 2 * pixels.tobytes()
+    assert features == (pixels.max((0, 1)) * [1, 2, 3]).tolist()
+    assert outputs == {"result": {"dtype": "float32", "shape": [3]}}
+    assert list(info["pipelines"]) == ["features"]
+    resident = {"dtype": "float32", "shape": [3], "inMemory": True}
+    assert info["residentTensors"] == {"weights": resident}
+
+
+@pytest.mark.conda
+@pytest.mark.parametrize("page", ["docs/node.md", "docs/clients.md", "client/node/README.md"])
+def test_manual(node_project, pipelines, tmp_path, page):
+    from PIL import Image
+
+    Image.new("RGB", (80, 70), "teal").save(tmp_path / "photo.jpg")
+    recording = np.arange(30000 * 64).astype(np.int16).reshape(-1, 64)
+    recording.tofile(tmp_path / "recording.bin")
+    blocks = examples(page, {"localhost:50051": pipelines.address})
+    script = "".join(block.code for block in blocks if block.language == "js")
+    assert "client.apply" in script
+    run_node(node_project, script, cwd=tmp_path)
+    if "channels.bin" in script:
+        assert (tmp_path / "channels.bin").read_bytes() == recording.T.tobytes()
+
+
+def test_the_log_shows_the_rpc_the_request_id_and_the_trace(node, start_server):
+    server = start_server()
+    code = f"""
+        const client = new Client('{server.address}');
+        const metadata = {{ traceparent: '00-{TRACE}-00f067aa0ba902b7-01' }};
+        await client.apply(new Uint8Array(9), '', {{ requestId: 'id-small', metadata }});
+        await client.apply(new Uint8Array(2e6), '', {{ requestId: 'id-large' }});
+        for (const requestId of ['grows-1', 'grows-2']) {{
+          await client.apply(new Uint8Array(9), "repeat('a -> 1000000 a')", {{ requestId }});
+        }}"""
+    node(code, "null")
+    server.stop()
+
+    def lines(request_id):
+        return [line for line in server.log.splitlines() if request_id in line]
+
+    (small,), (large,) = lines("id-small"), lines("id-large")
+    assert "Apply" in small and TRACE in small
+    assert "TransformStream" in large
+    assert (len(lines("grows-1")), len(lines("grows-2"))) == (2, 1)
+
+
+def test_mutual_tls_and_a_token(node, start_server, tmp_path):
+    request = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=localhost"
+    files = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", "key", "-out", "cert"]
+    run(["openssl", *request.split(), *files], cwd=tmp_path)
+    (tmp_path / "token").write_text("secret\n")
+    flags = {"tls-cert": "cert", "tls-key": "key", "tls-client-ca": "cert", "token-file": "token"}
+    server = start_server(*(f"--{flag}={tmp_path / file}" for flag, file in flags.items()))
+    code = f"""
+        const outcome = (options) => new Client('{server.address}', {{ ...options, retries: 0 }})
+          .apply(Int8Array.of(7), '').then(({{ result }}) => result.data[0], (error) => error.name);
+        const tls = {{ tlsCa: 'cert', tlsCert: 'cert', tlsKey: 'key' }};
+        const settings = [
+          {{ ...tls, tokenFile: 'token' }}, {{ ...tls, token: 'secret' }},
+          {{ ...tls, token: 'no' }},
+          {{ tlsCa: 'cert' }}, {{ ...tls, tlsCa: undefined }}, {{}}];"""
+    outcomes = node(code, "await Promise.all(settings.map(outcome))")
+    assert outcomes == [7, 7, "UnauthenticatedError", *["UnavailableError"] * 3]
+
+
+def test_a_unix_socket_and_loopback_bypass_a_proxy(node, server, start_server, tmp_path):
+    local = start_server(listen=f"unix:{tmp_path}/socket")
+    code = f"""
+        const addresses = ['{local.address}', '{server.address}'];
+        const calls = addresses.map((one) => new Client(one, {{ retries: 0 }}).serverInfo());"""
+    # The server is no HTTP proxy, so a call that went through it as one would fail.
+    proxy = {"http_proxy": f"http://{server.address}", "no_proxy": ""}
+    assert node(code, "(await Promise.all(calls)).length", env=proxy) == 2
+
+
+@pytest.mark.parametrize("rewinds", [True, False])
+def test_a_crash_in_mid_call_is_retried_unless_a_stream_has_moved(
+    node, start_server, tmp_path, rewinds
+):
+    address = f"unix:{tmp_path}/socket"
+    first = start_server(listen=address)
+    # The event loop stands still from some way into the upload until the server has been replaced.
+    code = f"""
+        import {{ existsSync, writeFileSync }} from 'node:fs';
+        import {{ Readable }} from 'node:stream';
+        const client = new Client('{address}');
+        const values = new Int32Array(2e7).map((_, at) => at);
+        const data = {json.dumps(rewinds)} ? values : Readable.from([values]);
+        const call = client.apply({{ data, dtype: 'int32', shape: [2e7] }}, 'slice(::-1)').then(
+          ({{ result }}) => result.data.every((value, at) => value === 2e7 - 1 - at),
+          (error) => error.name);
+        while (!{json.dumps(rewinds)} && !data.readableDidRead) await client.serverInfo();
+        await client.serverInfo();
+        writeFileSync('started', '');
+        const idle = new Int32Array(new SharedArrayBuffer(4));
+        while (!existsSync('replaced')) Atomics.wait(idle, 0, 0, 5);"""
+    with ThreadPoolExecutor(1) as pool:
+        outcome = pool.submit(node, code, "await call")
+        wait_until(lambda: (tmp_path / "started").exists() or outcome.done(), "the upload")
+        first.kill()
+        start_server(listen=address)
+        (tmp_path / "replaced").touch()
+        assert outcome.result() == (True if rewinds else "UnavailableError")
