@@ -1,43 +1,36 @@
-"""The six jobs, as docs/recipes.md writes them, against NumPy and PyTorch."""
+"""The twelve jobs, as docs/recipes.md writes them, against their peers."""
 
-import os
-
-import numpy as np
 import pytest
 
-from bench.recipes import JOBS, assert_agree
-from harness import examples, run
+from bench.recipes import CALL_JOBS, FILE_JOBS, JOBS, calls
+from bench.recipes.job import PAGE
+from harness import examples
 
-NAMES = [pytest.param(n, marks=[pytest.mark.conda] if n == "checkpoint" else []) for n in JOBS]
+SCALE = 0.002
+
+pytestmark = [pytest.mark.conda, pytest.mark.slow]
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("name", NAMES)
-def test_command(name, start_server, tmp_path, monkeypatch):
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    job = JOBS[name]
-    job.make_inputs(16e6)
-    job.run_peer()
-    wanted = job.load_output()
-    # Smaller than the large inputs, as the page's limit is at their real size.
-    command = job.command().replace("256MiB", "12MiB")
+
+
+@pytest.mark.parametrize("name", CALL_JOBS)
+def test_call(name, node_project):
+    with calls.prepared(CALL_JOBS[name], SCALE) as server:
+        calls.run_ours(name, server, 1, node_project)
+
+
+@pytest.mark.parametrize("name", FILE_JOBS)
+def test_command(name, start_server):
+    job = FILE_JOBS[name]
+    job.make_inputs(SCALE)
+    next(iter(job.peers.values())).write(job.peer_output)
     for env in [{}, {"REAXIS_SERVER": start_server("--memory-limit", "64MiB").address}]:
-        os.remove(job.output)
-        run(["bash", "-ec", command], env=env)
-        assert_agree(job.load_output(), wanted)
+        job.run(SCALE, env)
+        job.assert_right()
 
 
-def test_every_command_of_the_page_is_a_job():
-    blocks = [block.code for block in examples("docs/recipes.md") if block.language == "sh"]
-    assert blocks == [job.command() for job in JOBS.values()]
-
-
-def test_python_call(server, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    job = JOBS["embeddings"]
-    job.make_inputs(16e6)
-    names = {"tokens": np.load("tokens.npy"), "mask": np.load("mask.npy")}
-    blocks = examples("docs/recipes.md", {"localhost:50051": server.address})
-    (code,) = (block.code for block in blocks if block.language == "python")
-    exec(code, names)
-    assert_agree({"result": names["cosines"]}, job.peer(names["tokens"], names["mask"]))
+def test_every_block_of_the_page_is_a_job():
+    assert set(examples(PAGE)) == {job.example for job in JOBS.values()}
