@@ -12,10 +12,15 @@ fail() {
   exit 1
 }
 
-on_debian_12() { grep -qsx VERSION_CODENAME=bookworm /etc/os-release; }
+debian_release() { sed -n 's/^VERSION_CODENAME=//p' /etc/os-release 2>/dev/null; }
 
-# The Python that sees the system's packages, whatever comes first on PATH.
-system_python() { if on_debian_12; then echo /usr/bin/python3; else echo python3; fi; }
+# Debian 12 and 13 get their own packages. Any other Linux gets conda-forge's, as does whoever asks.
+uses_apt() { [[ -z ${REAXIS_DEV_CONDA-} && $(debian_release) =~ ^(bookworm|trixie)$ ]]; }
+
+# The Python that sees the packages of `need test`, whatever comes first on PATH.
+system_python() {
+  if uses_apt; then echo /usr/bin/python3; else echo "$(conda_prefix test)/bin/python"; fi
+}
 
 # locked COMMAND...: takes turns with the checkout's other scripts, as when a second terminal
 # starts `./dev run` while `./dev serve` is still installing or building.
@@ -35,9 +40,20 @@ debian_packages() {
   for group; do grep -v '^#' "$ROOT/tools/debian/$group.txt"; done
 }
 
-# need GROUP...: installs whatever is missing of tools/debian/GROUP.txt.
+# need GROUP...: installs whatever is missing of tools/debian/GROUP.txt, or of its equivalent.
 need() {
-  if on_debian_12; then locked install_missing "$@"; else name_packages "$@"; fi
+  if uses_apt; then
+    locked install_missing "$@"
+    return
+  fi
+  # The toolchain goes on PATH last, so that CMake finds its libraries first.
+  local group
+  for group in $(printf '%s\n' "$@" | tac); do
+    case $group in
+      build | test) use_conda "$group" ;;
+      *) name_packages "$group" ;;
+    esac
+  done
 }
 
 install_missing() {
@@ -45,7 +61,8 @@ install_missing() {
   mapfile -t missing < <(debian_packages "$@" | grep -vxFf <(provided_packages))
   ((${#missing[@]})) || return 0
   if ((EUID != 0)); then
-    command -v sudo >/dev/null || fail "as root, run: apt-get install ${missing[*]}"
+    command -v sudo >/dev/null ||
+      fail "set REAXIS_DEV_CONDA=1 to do without root, or as root run: apt-get install ${missing[*]}"
     sudo=(sudo)
   fi
   say "installing ${missing[*]}"
@@ -63,23 +80,37 @@ provided_packages() {
   if command -v npm >/dev/null; then printf '%s\n' nodejs npm; fi
 }
 
-# Names each group once for a checkout.
+# Names a group that has no equivalent in tools/conda, once for a checkout.
 name_packages() {
-  local group
+  [[ $1 == peers || -e $ROOT/build/named-$1 ]] && return
+  say "install your system's equivalents of Debian's $(debian_packages "$1" | xargs)"
   mkdir -p "$ROOT/build"
-  for group; do
-    [[ -e $ROOT/build/named-$group ]] && continue
-    say "this is not Debian 12, so install your system's equivalents of:" \
-      "$(debian_packages "$group" | xargs)"
-    touch "$ROOT/build/named-$group"
-  done
+  touch "$ROOT/build/named-$1"
 }
+
+# Puts micromamba on PATH if it can be had. Someone who has conda or mamba gets it through that.
+find_micromamba() {
+  command -v micromamba >/dev/null && return
+  local own=$CACHE/micromamba installer
+  if [[ ! -x $own/bin/micromamba ]]; then
+    installer=$(type -P mamba conda | head -1)
+    [[ $installer ]] || return 1
+    say "installing micromamba into $own"
+    locked "$installer" create --yes --quiet --override-channels --channel conda-forge \
+      --prefix "$own" micromamba >&2 </dev/null
+  fi
+  PATH=$PATH:$own/bin
+  command -v micromamba >/dev/null
+}
+
+NO_MICROMAMBA="none of micromamba, mamba and conda is on PATH. micromamba is one file, which needs\
+ no root; see https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"
 
 # have_conda WHAT: says so when WHAT has to be skipped, or fails if REAXIS_REQUIRE_CONDA is set.
 have_conda() {
-  command -v micromamba >/dev/null && return
-  [[ -z ${REAXIS_REQUIRE_CONDA-} ]] || fail "micromamba is not on PATH, and is needed for $1"
-  say "SKIPPED $1: micromamba is not on PATH"
+  find_micromamba && return
+  [[ -z ${REAXIS_REQUIRE_CONDA-} ]] || fail "cannot run $1: $NO_MICROMAMBA"
+  say "SKIPPED $1: $NO_MICROMAMBA"
   return 1
 }
 
@@ -90,7 +121,7 @@ conda_prefix() {
 
 # use_conda NAME: puts that environment first on PATH, and makes it on first use.
 use_conda() {
-  command -v micromamba >/dev/null || fail "this needs micromamba on PATH"
+  find_micromamba || fail "cannot install tools/conda/$1.yml: $NO_MICROMAMBA"
   CONDA_PREFIX=$(conda_prefix "$1")
   mkdir -p "$CACHE/conda"
   (

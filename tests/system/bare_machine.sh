@@ -1,49 +1,73 @@
 #!/usr/bin/env bash
-# Follows the README's first screen in a minimal Debian 12 that holds nothing but a clone of HEAD.
-# Usage: tests/system/bare_machine.sh root|sudo [--warm]
-#   root    as root; sudo: as an ordinary user who has sudo
-#   --warm  lends it the host's compiler cache, read-only
+# Follows the README's first screen on a minimal system that holds nothing but a clone of HEAD.
 set -euo pipefail
 # shellcheck source=tests/system/common.sh
 source "$(dirname "$0")/common.sh"
+
+USAGE="usage: $0 root|sudo|conda [--debian 12|13] [--warm] [--run COMMAND]
+  root      on Debian, as root
+  sudo      on Debian, as an ordinary user who has sudo
+  conda     on a Linux that ./dev does not know, as an ordinary user who has only micromamba
+  --warm    lends it the host's compiler cache, read-only
+  --run     runs that in the clone instead, such as './dev build build.ninja' to only configure"
 
 # Runs inside, where the script is called again with --inside.
 first_screen() {
   cd "$ROOT"
   # The network is the host's, where the usual port may be taken.
   start_server env REAXIS_LISTEN=127.0.0.1:0 ./dev serve
+  say "from the clone to a listening server took $SECONDS s"
   { read -r call && read -r answer; } < <(grep -m1 -A1 '^\$ \./dev run' README.md | sed 's/^\$ //')
   printed=$(bash -xc "${call/localhost:50051/$ADDRESS}")
   [[ $printed == "$answer" ]] || fail "the README's call printed: $printed"
+  say "from the clone to the first result took $SECONDS s"
   stop_server
   ./dev test
 }
 
-case ${1-} in
+way=${1-}
+case $way in
   --inside)
     first_screen
     exit
     ;;
   root) user=root home=/root ;;
-  sudo) user=newcomer home=/home/newcomer ;;
-  *) fail "usage: $0 root|sudo [--warm]" ;;
+  sudo | conda) user=newcomer home=/home/newcomer ;;
+  *) fail "$USAGE" ;;
 esac
 
-new_debian bare
+version=12 command="tests/system/bare_machine.sh --inside"
+options=(--user "$user" --env HOME="$home" --workingdir "$home/reaxis")
+while shift && (($#)); do
+  case $1 in
+    --debian) version=${2?$USAGE} && shift ;;
+    --run) command=${2?$USAGE} && shift ;;
+    --warm)
+      options+=(--volume "$(ccache --get-config cache_dir):/ccache:ro" --env CCACHE_DIR=/ccache
+        --env CCACHE_READONLY=1 --env CCACHE_NOSTATS=1 --env CCACHE_TEMPDIR=/tmp --env LANG="${LANG-}")
+      ;;
+    *) fail "$USAGE" ;;
+  esac
+done
+
+new_debian bare "$version"
 root=$(buildah mount bare)
-if [[ $user != root ]]; then
-  buildah run bare sh -ec "apt-get update -qq; apt-get install -qq sudo; useradd --create-home $user"
+[[ $user == root ]] || buildah run bare useradd --create-home "$user"
+if [[ $way == sudo ]]; then
+  buildah run bare sh -ec "apt-get update -qq; apt-get install -qq sudo"
   echo "$user ALL=(ALL) NOPASSWD: ALL" >"$root/etc/sudoers.d/$user"
   rm -r "$root"/var/lib/apt/lists/*
+elif [[ $way == conda ]]; then
+  rm "$root"/etc/{os-release,debian_version} "$root"/usr/bin/{apt,dpkg}*
+  echo ID=other >"$root/etc/os-release"
+  micromamba=$(command -v micromamba) || fail "this needs micromamba on PATH"
+  cp "$micromamba" "$root/usr/local/bin/"
 fi
+# On the host's network, npm and micromamba have to trust what the host trusts.
+cp /etc/ssl/certs/ca-certificates.crt "$root/etc/host-roots.crt"
+options+=(--env NODE_EXTRA_CA_CERTS=/etc/host-roots.crt --env CONDA_SSL_VERIFY=/etc/host-roots.crt)
 git clone --quiet --no-hardlinks "$ROOT" "$root$home/reaxis"
 buildah run bare chown --recursive "$user:" "$home"
 
-warm=()
-if [[ ${2-} == --warm ]]; then
-  warm=(--volume "$(ccache --get-config cache_dir):/ccache:ro" --env CCACHE_DIR=/ccache
-    --env CCACHE_READONLY=1 --env CCACHE_NOSTATS=1 --env CCACHE_TEMPDIR=/tmp --env LANG="${LANG-}")
-fi
-buildah run --user "$user" --env HOME="$home" "${warm[@]}" bare \
-  "$home/reaxis/tests/system/bare_machine.sh" --inside
-say "the README's first screen works as $user"
+buildah run "${options[@]}" bare bash -ec "$command"
+say "$command works on the way '$way'"

@@ -20,15 +20,16 @@ buildah() {
   command buildah --storage-driver vfs --root "$SCRATCH/images" --runroot "$SCRATCH/run" "$@"
 }
 
-# new_debian NAME: makes a container of a minimal Debian 12, trimmed as its slim image is.
+# new_debian NAME [12|13]: makes a container of a minimal Debian, trimmed as its slim image is.
 new_debian() {
   ((EUID == 0)) || fail "a throwaway Debian needs root"
   need system
-  local archive=$CACHE/debian-12.tar
+  local version=${2-12} suites=([12]=bookworm [13]=trixie)
+  local archive=$CACHE/debian-$version.tar
   if [[ ! -e $archive ]]; then
     mkdir -p "$CACHE"
     mmdebstrap --quiet --variant=minbase --format=tar \
-      --dpkgopt='path-exclude=/usr/share/'{doc,info,locale,man}'/*' bookworm "$archive.$$"
+      --dpkgopt='path-exclude=/usr/share/'{doc,info,locale,man}'/*' "${suites[version]}" "$archive.$$"
     mv "$archive.$$" "$archive"
   fi
   buildah from --name "$1" scratch >/dev/null
