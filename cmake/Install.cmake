@@ -16,7 +16,8 @@ endfunction()
 
 set_target_properties(reaxis_exec PROPERTIES EXPORT_NAME core)
 reaxis_export(core core/include
-  reaxis_base reaxis_tensor reaxis_ops reaxis_plan reaxis_kernels reaxis_io reaxis_exec)
+  reaxis_base reaxis_tensor reaxis_ops reaxis_images reaxis_plan reaxis_kernels reaxis_io
+  reaxis_exec)
 
 if(REAXIS_BUILD_SERVICE)
   set_target_properties(reaxis_client PROPERTIES EXPORT_NAME client_only)
@@ -46,7 +47,8 @@ set(CPACK_DEBIAN_PROGRAMS_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_NAME libreaxis-dev)
 set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_DEVELOPMENT_DESCRIPTION "The C++ libraries, with their headers and CMake package.")
-set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_DEPENDS "libabsl-dev, libhwy-dev, libtbb-dev")
+set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_DEPENDS
+    "libabsl-dev, libhwy-dev, libjpeg62-turbo-dev, libpng-dev, libtbb-dev")
 # For reaxis::client alone. gRPC's CMake package insists on its compiler plugins.
 set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_RECOMMENDS
     "libgrpc++-dev, libprotobuf-dev, protobuf-compiler-grpc")

@@ -4,6 +4,8 @@
 include(CMakeFindDependencyMacro)
 find_dependency(absl CONFIG)
 find_dependency(hwy CONFIG)
+find_dependency(JPEG)
+find_dependency(PNG)
 find_dependency(TBB CONFIG)
 include(${CMAKE_CURRENT_LIST_DIR}/reaxis-core.cmake)
 

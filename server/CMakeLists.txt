@@ -7,7 +7,7 @@ reaxis_messages(health_proto ${CMAKE_CURRENT_SOURCE_DIR} grpc/health/v1/health)
 reaxis_messages(reflection_proto ${CMAKE_CURRENT_SOURCE_DIR} grpc/reflection/v1/reflection)
 
 reaxis_library(server
-  SOURCES admission.cc arrival_gate.cc budget.cc call_limiter.cc caller.cc config.cc credentials.cc
+  SOURCES admission.cc arrival_gate.cc budget.cc call_limiter.cc caller.cc config.cc credentials.cc early_upload.cc
           grpc_stream.cc job_runner.cc log.cc metrics.cc oversize_guard.cc received_bytes.cc
           reflection.cc sockets.cc tensor_service.cc tls_files.cc transfer.cc transport.cc
           watchdog.cc

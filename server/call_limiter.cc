@@ -32,8 +32,10 @@ absl::Status CallLimiter::Slot::AddRequest(Index bytes, bool large) {
   if (limiter_.all_.bytes + bytes > budget.open_calls) {
     return limiter_.Full("calls", limiter_.all_.calls - 1);
   }
-  if (large) {
-    const Use wanted{limiter_.large_.calls + 1, limiter_.large_.bytes + bytes_ + bytes};
+  if (large || large_) {
+    const Use joining = large_ ? Use{} : Use{1, bytes_};
+    const Use wanted{limiter_.large_.calls + joining.calls,
+                     limiter_.large_.bytes + joining.bytes + bytes};
     if (wanted.calls > budget.calls - budget.calls / 4 ||
         wanted.bytes > budget.open_calls / 4 * 3) {
       return limiter_.Full("large calls", limiter_.large_.calls);

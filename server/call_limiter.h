@@ -24,7 +24,7 @@ class CallLimiter {
 
     absl::Status Take();
 
-    // Adds the memory of the call's request and plan. Call it once. Large calls together may use
+    // Adds the memory of the call's request and plan. Large calls together may use
     // only three quarters of the slots and of the memory, so that small ones are never shut out.
     absl::Status AddRequest(Index bytes, bool large);
 

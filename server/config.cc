@@ -113,6 +113,8 @@ std::vector<Flag> Flags(Config& config) {
       {"max-output", Size(config.max_output, 1), "64GiB", "Results of one call"},
       {"max-work", Count(config.max_work, Index{1} << 62), "1e13",
        "Element operations in one call"},
+      {"max-pixels", Count(config.max_pixels, Index{1} << 62), "134217728",
+       "Pixels in one JPEG or PNG"},
       {"max-calls", Count(config.max_calls, 1 << 16), "",
        "Calls at once, queued ones included; as memory allows"},
       {"receive-window", Size(config.receive_window, 64 * kKiB, kKiB * kKiB * kKiB), "1MiB",

@@ -23,6 +23,7 @@ struct Config {
   Index spill_limit = 0;
   Index max_output = 0;
   Index max_work = 0;
+  Index max_pixels = 0;
   int max_calls = 0;  // 0 when not given.
   Index receive_window = 0;
 

@@ -11,6 +11,7 @@
 
 #include "absl/strings/ascii.h"
 #include "core/base/status.h"
+#include "core/exec/inputs.h"
 #include "core/ops/chain_text.h"
 #include "core/tensor/dtype.h"
 #include "server/log.h"
@@ -80,6 +81,7 @@ absl::Status JobRunner::ReadRequest(Job& job, absl::FunctionRef<absl::Status(wir
 
 absl::Status JobRunner::MakePlan(Job& job, wire::Request request, Purpose purpose) {
   job.request = std::move(request);
+  REAXIS_RETURN_IF_ERROR(OpenImages(job.request.inputs, config_.max_pixels));
   const std::vector<Input>& inputs = job.request.inputs;
   CallRecord& record = job.caller.record();
   if (!inputs.empty()) record.input = ToText(inputs[0].spec);
@@ -94,7 +96,7 @@ absl::Status JobRunner::MakePlan(Job& job, wire::Request request, Purpose purpos
   while (record.chain.size() > kLongProgram && !turn.try_lock_for(kTimeBetweenChecks)) {
     REAXIS_RETURN_IF_ERROR(interrupt());
   }
-  const Limits limits{admission_.largest().memory, admission_.largest().spill};
+  const Limits limits{admission_.largest().memory, admission_.largest().spill - job.early_spill};
   REAXIS_ASSIGN_OR_RETURN(job.plan, Executor::MakePlan(job.request.chain, inputs,
                                                        Access::kSequential, limits, interrupt));
   REAXIS_RETURN_IF_ERROR(CheckLimits(job.plan.cost));
@@ -111,14 +113,18 @@ absl::Status JobRunner::MakePlan(Job& job, wire::Request request, Purpose purpos
   return job.slot.AddRequest(job.plan.cost.plan_bytes, large);
 }
 
+absl::StatusOr<std::unique_ptr<Admission::Reservation>> JobRunner::Reserve(
+    Job& job, const Resources& demand) {
+  const Stopwatch queueing(job.caller.record().times.queue);
+  auto reservation = std::make_unique<Admission::Reservation>(admission_, demand);
+  REAXIS_RETURN_IF_ERROR(
+      reservation->Wait(config_.queue_timeout, Interrupt(job, Phase::kDraining)));
+  return reservation;
+}
+
 absl::Status JobRunner::Run(Job& job, Sink& sink, absl::FunctionRef<absl::Status()> finish) {
   wire::Summary& times = job.caller.record().times;
-  Admission::Reservation reservation(admission_, job.demand);
-  {
-    const Stopwatch queueing(times.queue);
-    REAXIS_RETURN_IF_ERROR(
-        reservation.Wait(config_.queue_timeout, Interrupt(job, Phase::kDraining)));
-  }
+  REAXIS_ASSIGN_OR_RETURN(const auto reservation, Reserve(job, job.demand));
   const Duration earlier_io = times.upload + times.send;
   const Clock::time_point start = Clock::now();
   absl::Status status = executor_.Run(job.plan, job.request.inputs, sink,

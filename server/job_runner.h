@@ -29,6 +29,7 @@ struct Job {
   wire::Request request;
   Plan plan;
   Resources demand;
+  Index early_spill = 0;  // What ReceiveImages has reserved.
 };
 
 // Safe across threads.
@@ -55,6 +56,10 @@ class JobRunner {
 
   // Plans the request, checks its cost against the limits, and counts the memory that it holds.
   absl::Status MakePlan(Job& job, wire::Request request, Purpose purpose);
+
+  // Waits until these resources are free, and holds them.
+  absl::StatusOr<std::unique_ptr<Admission::Reservation>> Reserve(Job& job,
+                                                                  const Resources& demand);
 
   // Waits until the plan's memory and spill are free, and runs it. Every input must have a store by
   // now. `finish` is called after a successful run, while the memory is still reserved.

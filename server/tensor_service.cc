@@ -6,6 +6,7 @@
 #include "core/base/status.h"
 #include "reaxis/v1/tensor_service.pb.h"
 #include "reaxis/version.h"
+#include "server/early_upload.h"
 #include "server/transfer.h"
 
 namespace reaxis::server {
@@ -19,11 +20,19 @@ using wire::Method;
 constexpr Index kBriefWork = 1 << 20;
 
 absl::Status ReadAndPlan(JobRunner& runner, Job& job, Method method, Purpose purpose) {
-  return runner.ReadRequest(job, [&](wire::Rope message) -> absl::Status {
+  std::optional<wire::Request> waiting;
+  REAXIS_RETURN_IF_ERROR(runner.ReadRequest(job, [&](wire::Rope message) -> absl::Status {
     REAXIS_ASSIGN_OR_RETURN(wire::Request request,
                             wire::DecodeRequest(method, std::move(message), runner.pool()));
-    return runner.MakePlan(job, std::move(request), purpose);
-  });
+    if (method != Method::kTransformStream || !StreamsAnImage(request)) {
+      return runner.MakePlan(job, std::move(request), purpose);
+    }
+    waiting = std::move(request);
+    return absl::OkStatus();
+  }));
+  if (!waiting) return absl::OkStatus();
+  REAXIS_RETURN_IF_ERROR(ReceiveImages(runner, job, *waiting));
+  return runner.MakePlan(job, *std::move(waiting), purpose);
 }
 
 absl::Status ServeTransform(JobRunner& runner, Job& job, Method method) {
@@ -54,6 +63,7 @@ absl::Status ServeServerInfo(JobRunner& runner, Job& job) {
   limits.set_spill_bytes(config.spill_limit);
   limits.set_max_output_bytes(config.max_output);
   limits.set_max_work(config.max_work);
+  limits.set_max_pixels(config.max_pixels);
   limits.set_max_message_bytes(wire::kMaxMessageBytes);
   limits.set_max_inputs(kMaxInputs);
   limits.set_max_steps(kMaxSteps);

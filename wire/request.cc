@@ -1,5 +1,6 @@
 #include "wire/request.h"
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <utility>
@@ -8,6 +9,7 @@
 #include "core/base/status.h"
 #include "core/io/memory.h"
 #include "core/ops/chain_text.h"
+#include "core/ops/input_checks.h"
 #include "core/ops/resolve.h"
 #include "core/tensor/dtype.h"
 #include "wire/fields.h"
@@ -134,6 +136,8 @@ class MessageReader {
         }
       } else if (field.Is(v1::Tensor::kDataFieldNumber, WireType::kBytes)) {
         data = std::move(field.body);
+      } else if (field.Is(v1::Tensor::kEncodingFieldNumber, WireType::kVarint)) {
+        tensor.set_encoding(static_cast<v1::Encoding>(static_cast<int>(field.varint)));
       } else {
         return UnknownField("Tensor", field.number);
       }
@@ -190,6 +194,15 @@ absl::Status GetInput(Method method, const v1::Tensor& tensor, Rope data, Buffer
                       Input& input) {
   input.name = tensor.name();
   REAXIS_ASSIGN_OR_RETURN(input.spec, GetSpec(tensor));
+  if (tensor.encoding() == v1::ENCODING_IMAGE) {
+    input.encoding = Encoding::kImage;
+    REAXIS_RETURN_IF_ERROR(CheckStoreSize(input));
+    // Describe reads only the header, so the start of the file will do.
+    Index& length = input.spec.shape[0];
+    if (method == Method::kDescribe && !data.empty()) length = std::min(length, data.size());
+  } else if (tensor.encoding() != v1::ENCODING_UNSPECIFIED) {
+    return UnknownValue("encoding", tensor.encoding(), *v1::Encoding_descriptor());
+  }
   const Index size = DataBytes(input.spec);
   if (data.size() == size) {
     REAXIS_ASSIGN_OR_RETURN(const Buffer buffer, pool.Allocate(size));
@@ -213,6 +226,7 @@ Rope EncodeRequest(Method method, std::string_view chain, std::span<const Input>
     v1::Tensor tensor;
     tensor.set_name(inputs[i].name);
     SetSpec(inputs[i].spec, tensor);
+    if (inputs[i].encoding == Encoding::kImage) tensor.set_encoding(v1::ENCODING_IMAGE);
     message.Append(WithBytesField(
         "", v1::TransformRequest::kInputsFieldNumber,
         WithBytesField(tensor.SerializeAsString(), v1::Tensor::kDataFieldNumber, inline_data[i])));

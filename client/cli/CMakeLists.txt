@@ -1,8 +1,8 @@
 find_package(CLI11 CONFIG REQUIRED)
 
 reaxis_program(reaxis
-  SOURCES arguments.cc commands.cc completion.cc destination.cc info.cc inputs.cc main.cc
-          numerals.cc picking.cc preview.cc runner.cc
+  SOURCES arguments.cc commands.cc completion.cc destination.cc each.cc info.cc inputs.cc
+          main.cc numerals.cc picking.cc preview.cc runner.cc
           suggestions.cc syntax.cc tasks.cc terminal.cc values.cc
   DEPS reaxis_client reaxis_exec reaxis_formats CLI11::CLI11 absl::time)
 # These run once, on a few words, and take most of the time to compile.

@@ -6,6 +6,7 @@
 #include "absl/strings/strip.h"
 #include "client/cli/completion.h"
 #include "client/cli/destination.h"
+#include "client/cli/each.h"
 #include "client/cli/info.h"
 #include "client/cli/inputs.h"
 #include "client/cli/tasks.h"
@@ -141,17 +142,22 @@ absl::Status RunChains(Request request) {
 
   SpoolSpace space(request.engine.spill_dir, request.engine.spill_limit);
   HeaderBudget budget = BudgetFor(request, ResultsOfEachTensor(request, chain));
-  REAXIS_ASSIGN_OR_RETURN(const Inputs inputs, OpenInputs(request, space, budget));
+  REAXIS_ASSIGN_OR_RETURN(Inputs inputs, OpenInputs(request, space, budget));
   const TensorFile& origin = inputs.files[0].contents;
   REAXIS_ASSIGN_OR_RETURN(const Destination destination, ChooseDestination(request, origin));
   const bool carries = !explain && !request.drop_others && destination.format != nullptr &&
                        destination.format->container;
   if (!explain) REAXIS_RETURN_IF_ERROR(CheckNothingIsLost(request, inputs, carries));
   if (!request.quiet) NoteDoubts(request, chain);
-  REAXIS_ASSIGN_OR_RETURN(const Tasks tasks, Tasks::Make(request, chain, inputs,
-                                                         carries ? destination.format : nullptr));
   EngineOptions engine = request.engine;
   engine.memory_limit = budget.left();
+  if (request.each) {
+    // The batch is here, so no server is needed after this.
+    REAXIS_ASSIGN_OR_RETURN(
+        inputs.batch, RunOnEach(request, chain, inputs, std::exchange(client, nullptr), engine));
+  }
+  REAXIS_ASSIGN_OR_RETURN(const Tasks tasks, Tasks::Make(request, chain, inputs,
+                                                         carries ? destination.format : nullptr));
   Runner runner(std::move(client), engine);
   if (explain) return Explain(request, runner, tasks, destination.access(), explain_json);
   return Transform(request, runner, tasks, destination, {{}, origin, space});

@@ -49,6 +49,7 @@ absl::Status CheckFits(const Contents& contents, const Format& format) {
 
 Access Destination::access() const {
   if (format == nullptr || format->name == "npz") return Access::kRandom;
+  if (format->name == "png") return Access::kSequential;
   return format->binary && !Output::IsStream(path) ? Access::kRandom : Access::kSequential;
 }
 
@@ -80,7 +81,9 @@ absl::StatusOr<Destination> ChooseDestination(const Request& request, const Tens
   }
   if (format != nullptr) return Destination{path, format};
   std::string extensions;
-  for (const Format& each : AllFormats()) extensions += Cat(each.extensions[0], ", ");
+  for (const Format& each : AllFormats()) {
+    if (each.name != "jpeg") extensions += Cat(each.extensions[0], ", ");
+  }
   return Invalid("the name ", InputName(path), " tells no format; end it in ", extensions,
                  "or pass --to");
 }

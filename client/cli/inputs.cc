@@ -8,6 +8,7 @@
 #include "client/cli/terminal.h"
 #include "core/base/status.h"
 #include "core/formats/csv/csv.h"
+#include "core/images/images.h"
 #include "core/io/byte_writer.h"
 #include "core/ops/input_checks.h"
 #include "core/tensor/dtype.h"
@@ -138,7 +139,8 @@ class Opener {
 
 // Lets an input be read more than once.
 absl::Status Rewindable(Input& input, SpoolSpace& space) {
-  if (input.store->access() != Access::kSequential) return absl::OkStatus();
+  if (input.store->access() != Access::kSequential || Image::Of(input) != nullptr)
+    return absl::OkStatus();
   auto spool = std::make_shared<Spool>(space);
   REAXIS_RETURN_IF_ERROR(CopyStore(*input.store, *spool, 0, {}));
   input.store = std::move(spool);
@@ -195,7 +197,7 @@ absl::StatusOr<Inputs> OpenInputs(const Request& request, SpoolSpace& space, Hea
   }
   REAXIS_RETURN_IF_ERROR(budget.Check());
 
-  const bool several_runs = inputs.files[0].picked.size() > 1;
+  const bool several_runs = request.each || inputs.files[0].picked.size() > 1;
   for (const NamedFile& named : request.with) {
     const InputFile& file = inputs.named_files[inputs.named.size()];
     if (file.picked.size() != 1) {

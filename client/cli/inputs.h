@@ -22,10 +22,17 @@ struct InputFile {
   absl::StatusOr<Input> Open(const Member& member) const;
 };
 
+// The results of --each along a new first axis, and the chain that moves that axis to --axis.
+struct Batch {
+  Input tensor;
+  Chain join;
+};
+
 struct Inputs {
   std::deque<InputFile> files;        // The command's operands.
   std::deque<InputFile> named_files;  // Those that --with names.
   std::vector<Input> named;           // The tensor of each of those.
+  std::optional<Batch> batch;
 
   // The members of `file` that no operand picks, in their order. Several may name that file.
   std::vector<const Member*> Unpicked(const InputFile& file) const;

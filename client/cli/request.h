@@ -47,6 +47,7 @@ struct Request {
   std::vector<double> quantiles;
   std::vector<AxisSize> sizes;
   Index axis = 0;
+  bool each = false;  // Whether `text` is a chain for each input of stack.
 
   ReadOptions read;
   std::vector<std::string> globs;
@@ -67,7 +68,9 @@ struct Request {
   ClientOptions client;  // Without addresses the engine runs the chain.
 
   // Whether `text` is a chain.
-  bool has_chain() const { return command == Command::kApply || command == Command::kExplain; }
+  bool has_chain() const {
+    return each || command == Command::kApply || command == Command::kExplain;
+  }
   // Whether its inputs become one tensor.
   bool joins() const { return command == Command::kStack || command == Command::kConcat; }
 };

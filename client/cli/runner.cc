@@ -2,6 +2,7 @@
 
 #include "core/base/status.h"
 #include "core/exec/inputs.h"
+#include "core/images/images.h"
 
 namespace reaxis::cli {
 
@@ -19,7 +20,7 @@ Runner::Runner(std::unique_ptr<Client> client, const EngineOptions& options)
 
 absl::StatusOr<Description> Runner::Describe(const Program& program, std::span<const Input> inputs,
                                              Access sink) {
-  if (client_) return client_->Describe(program.text, inputs, sink);
+  if (client_) return client_->Describe(program.text, AsEncoded(inputs), sink);
   REAXIS_ASSIGN_OR_RETURN(const Plan plan,
                           Executor::MakePlan(program.chain, inputs, sink, executor_->limits()));
   return reaxis::Describe(program.chain, plan);
@@ -27,7 +28,7 @@ absl::StatusOr<Description> Runner::Describe(const Program& program, std::span<c
 
 absl::Status Runner::Run(const Program& program, std::span<const Input> inputs, Sink& sink,
                          const RunOptions& options) {
-  if (client_) return client_->Run(program.text, inputs, sink, options);
+  if (client_) return client_->Run(program.text, AsEncoded(inputs), sink, options);
   REAXIS_ASSIGN_OR_RETURN(const Plan plan, Executor::MakePlan(program.chain, inputs, sink.access(),
                                                               executor_->limits()));
   return executor_->Run(plan, inputs, sink, options);

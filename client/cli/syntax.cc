@@ -24,7 +24,7 @@ constexpr std::array<CommandSyntax, 11> kCommands = {{
      "image.npy '(n h) w c -> n c h w' --size n=2 -o halves.npy"},
     {kApply, "apply", Operands::kFileAndText, "IN CHAIN [-o OUT]", "Run a chain of steps",
      "image.npy 'slice(..., ::-1) | cast(float32) | permute(2,0,1)' -o input.npy"},
-    {kStack, "stack", Operands::kFiles, "IN... [--axis N] [-o OUT]",
+    {kStack, "stack", Operands::kFiles, "IN... [--each CHAIN] [--axis N] [-o OUT]",
      "Join tensors along a new axis", "left.dat right.dat --dtype int16 --axis 1 -o stereo.raw"},
     {kConcat, "concat", Operands::kFiles, "IN... [--axis N] [-o OUT]",
      "Join tensors along an axis that they have", "monday.csv tuesday.csv --axis 0 -o both.npy"},
@@ -121,17 +121,26 @@ void AddStepOptions(std::vector<OptionGroup>& groups) {
                     {{"--axis", "N", "The axis to join along (default: 0)",
                       [](Text v, Request& r) { return Set(r.axis, ParseInteger(v)); }}}});
   groups.push_back({"Chain",
-                    {kApply, kExplain},
+                    {kStack},
+                    {{"--each", "CHAIN", "Runs on each input first, so their shapes may differ",
+                      [](Text v, Request& r) {
+                        r.each = true;
+                        return Set(r.text, v);
+                      }}}});
+  groups.push_back({"Chain",
+                    {kApply, kExplain, kStack},
                     {{"--with", "NAME=FILE...", "The input @NAME; FILE#TENSOR picks one of several",
-                      [](Text v, Request& r) { return Extend(r.with, ParseNamedFile(v)); }},
-                     {"--chain-file", "FILE", "Holds the chain, in place of CHAIN",
+                      [](Text v, Request& r) { return Extend(r.with, ParseNamedFile(v)); }}}});
+  groups.push_back({"Chain",
+                    {kApply, kExplain},
+                    {{"--chain-file", "FILE", "Holds the chain, in place of CHAIN",
                       [](Text v, Request& r) { return Set(r.text, ReadChainFile(v)); }}}});
 }
 
 std::vector<OptionSyntax> InputOptions() {
   return {
       {"--from", "FORMAT",
-       "npy, npz, safetensors, raw, csv, tsv, txt, json or jsonl (default: by content)",
+       "npy, npz, safetensors, raw, jpeg, png, csv, tsv, txt, json or jsonl (default: by content)",
        [](Text v, Request& r) { return Set(r.read.format, FindFormat(v)); }},
       {"--tensor", "GLOB...", "The tensors to take from a file of several (default: all)",
        [](Text v, Request& r) { return Extend<std::string>(r.globs, std::vector{v}); }},
@@ -145,6 +154,8 @@ std::vector<OptionSyntax> InputOptions() {
       {"--byte-order", "ORDER", "Raw: little (default) or big", SetByteOrder},
       {"--offset", "BYTES", "Raw: the bytes to skip",
        [](Text v, Request& r) { return Set(r.read.offset, ParseBytes(v)); }},
+      {"--max-pixels", "N", "JPEG and PNG: the most that one may have (default: 134217728)",
+       [](Text v, Request& r) { return Set(r.read.max_pixels, ParseLargeCount(v)); }},
       {"--skip-rows", "N", "CSV: the lines to skip at the start",
        [](Text v, Request& r) { return Set(r.read.table.skip_rows, ParseCount(v)); }},
       {"--header", "", "CSV: the first row is a header",

@@ -72,7 +72,7 @@ absl::Status Tasks::AddJoin() {
   std::size_t count = 0;
   for (const InputFile& file : inputs_->files) count += file.picked.size();
   if (count == 0) return Invalid("the inputs hold no tensor");
-  if (count > kMaxInputs) {
+  if (count > kMaxInputs && !request.each) {
     return Invalid("there are ", count, " inputs, above the limit of ", kMaxInputs,
                    "; join them in groups, and concat those");
   }
@@ -83,7 +83,8 @@ absl::Status Tasks::AddJoin() {
       if (joined_.empty()) {
         tasks_.push_back({member, Task::kJoin});
         joined_name_ = member->name;
-      } else if (const TensorSpec& first = joined_[0].spec; CanJoin(request, first, input.spec)) {
+      } else if (const TensorSpec& first = joined_[0].spec;
+                 request.each || CanJoin(request, first, input.spec)) {
         input.name = others.emplace_back(Cat("in", joined_.size()));
       } else {
         return Invalid(labels.back(), " is ", input.spec, ", and ", labels[0], " is ", first,
@@ -95,6 +96,11 @@ absl::Status Tasks::AddJoin() {
     }
   }
   if (!request.quiet) NoteNumbersOutOfOrder(labels);
+  if (const std::optional<Batch>& batch = inputs_->batch) {
+    joined_ = {batch->tensor};
+    program_.chain = batch->join;
+    return absl::OkStatus();
+  }
   program_.chain = ChainOf({Step(request.command == Command::kStack ? "stack" : "concat",
                                  {{"tensors", others}, {"axis", request.axis}})});
   return absl::OkStatus();

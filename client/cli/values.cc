@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 
 #include "absl/strings/ascii.h"
@@ -42,6 +43,12 @@ absl::StatusOr<Index> ParseCount(std::string_view text) {
   Index value = 0;
   if (absl::SimpleAtoi(ToAbsl(text), &value) && value >= 0) return value;
   return IsNot(text, "a count of 0 or more");
+}
+
+absl::StatusOr<Index> ParseLargeCount(std::string_view text) {
+  const double count = ParseReal(text).value_or(0);
+  if (count >= 1 && count <= 0x1p62 && count == std::floor(count)) return static_cast<Index>(count);
+  return IsNot(text, "a whole number from 1 to 2^62");
 }
 
 absl::StatusOr<double> ParseReal(std::string_view text) {

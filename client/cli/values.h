@@ -16,6 +16,8 @@ std::vector<std::string> SplitList(std::string_view text);
 
 absl::StatusOr<Index> ParseInteger(std::string_view text);
 absl::StatusOr<Index> ParseCount(std::string_view text);
+// From 1 on, and also written as "2e8".
+absl::StatusOr<Index> ParseLargeCount(std::string_view text);
 absl::StatusOr<double> ParseReal(std::string_view text);
 // "2,0,1", bare or in brackets as Python writes it. It may be empty.
 absl::StatusOr<Indices> ParseIntegers(std::string_view text);

@@ -1,11 +1,13 @@
 #include "reaxis/client.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <utility>
 
 #include "client/cpp/replicas.h"
 #include "client/cpp/transform.h"
 #include "core/base/status.h"
+#include "core/io/stores.h"
 #include "core/ops/input_checks.h"
 #include "reaxis/v1/tensor_service.pb.h"
 #include "wire/fields.h"
@@ -46,9 +48,17 @@ absl::StatusOr<Description> Client::Describe(std::string_view chain, std::span<c
   REAXIS_ASSIGN_OR_RETURN(const std::vector<bool> gives_axes, client::FindAxes(chain, inputs));
   client::Loan loan;
   std::vector<wire::Rope> inline_data(inputs.size());
+  const Index images = std::ranges::count(inputs, Encoding::kImage, &Input::encoding);
   for (int i = 0; i < std::ssize(inputs); ++i) {
-    if (inputs[i].store == nullptr || !gives_axes[i]) continue;
-    REAXIS_ASSIGN_OR_RETURN(inline_data[i], state_->packer.PackWhole(inputs[i], loan));
+    if (inputs[i].store == nullptr) continue;
+    if (gives_axes[i]) {
+      REAXIS_ASSIGN_OR_RETURN(inline_data[i], state_->packer.PackWhole(inputs[i], loan));
+    } else if (inputs[i].encoding == Encoding::kImage) {
+      // The server needs the header, which may be long, so the images share the whole message.
+      const Index share = (wire::kMaxMessageBytes - 2 * wire::kMaxStructureBytes) / images;
+      REAXIS_ASSIGN_OR_RETURN(std::string head, ReadHead(*inputs[i].store, share));
+      inline_data[i] = wire::Rope(std::move(head));
+    }
   }
   constexpr wire::Method kMethod = wire::Method::kDescribe;
   REAXIS_ASSIGN_OR_RETURN(

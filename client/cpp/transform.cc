@@ -66,9 +66,20 @@ absl::Status Transform::Prepare(std::string_view chain) {
 absl::Status Transform::Attempt(Call& call) {
   const bool streams = method_ == wire::Method::kTransformStream;
   REAXIS_RETURN_IF_ERROR(streams ? call.Write(request_) : call.WriteAndClose(request_));
-  // Waiting for admission costs a round trip, but a refusal then finds the stores untouched.
+  // Waiting for admission costs a round trip, but a refusal then finds the stores untouched. A
+  // server can plan only once it has the images.
+  const auto is_image = [&](int input) { return inputs_[input].encoding == Encoding::kImage; };
+  const auto last_image = std::find_if(streamed_.rbegin(), streamed_.rend(), is_image);
+  const std::size_t early = streamed_.rend() - last_image;
+  moved_bytes_ = 0;
+  total_bytes_ = 0;
+  for (const int input : std::span(streamed_).first(early)) {
+    REAXIS_RETURN_IF_ERROR(Upload(call, input));
+  }
   REAXIS_RETURN_IF_ERROR(ReadHeader(call));
-  for (const int input : streamed_) REAXIS_RETURN_IF_ERROR(Upload(call, input));
+  for (const int input : std::span(streamed_).subspan(early)) {
+    REAXIS_RETURN_IF_ERROR(Upload(call, input));
+  }
   if (streams) REAXIS_RETURN_IF_ERROR(call.Close());
   REAXIS_RETURN_IF_ERROR(Download(call));
   if (options_.progress) options_.progress(1);
@@ -80,8 +91,6 @@ absl::Status Transform::ReadHeader(Call& call) {
   auto* header = reply ? std::get_if<wire::Header>(&*reply) : nullptr;
   if (header == nullptr) return BadReply("it does not start with a header");
   outputs_ = std::move(header->outputs);
-  moved_bytes_ = 0;
-  total_bytes_ = 0;
   for (const int input : streamed_) total_bytes_ += DataBytes(inputs_[input].spec);
   for (const OutputSpec& output : outputs_) total_bytes_ += DataBytes(output.spec);
   return sink_.Begin(outputs_);
@@ -142,7 +151,7 @@ absl::Status Transform::Deliver(wire::OutputChunk chunk) {
 
 void Transform::Advance(Index bytes) {
   moved_bytes_ += static_cast<double>(bytes);
-  if (options_.progress) options_.progress(moved_bytes_ / total_bytes_);
+  if (options_.progress && total_bytes_ > 0) options_.progress(moved_bytes_ / total_bytes_);
 }
 
 }  // namespace reaxis::client

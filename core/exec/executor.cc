@@ -6,8 +6,10 @@
 #include "core/base/status.h"
 #include "core/exec/inputs.h"
 #include "core/exec/passes.h"
+#include "core/images/images.h"
 #include "core/kernels/targets.h"
 #include "core/plan/cost.h"
+#include "core/plan/images.h"
 
 namespace reaxis {
 namespace {
@@ -16,6 +18,7 @@ EngineOptions WithDefaults(EngineOptions options) {
   if (options.threads <= 0) options.threads = UsableCores();
   if (options.memory_limit <= 0) options.memory_limit = UsableMemory() / 2;
   if (options.spill_dir.empty()) options.spill_dir = DefaultSpillFolder();
+  if (options.max_pixels <= 0) options.max_pixels = kDefaultMaxPixels;
   return options;
 }
 
@@ -31,6 +34,20 @@ absl::Status RunPass(const Pass& pass, const PassContext& context) {
   if (pass.order) return RunOrderPass(pass, context);
   if (pass.scan) return RunScanPass(pass, context);
   return pass.fold ? RunFoldPass(pass, context) : RunCopyPass(pass, context);
+}
+
+// The inputs with a decoder of this run for each image, or none if there is no image.
+std::vector<Input> StartDecoding(const Plan& plan, std::span<const Input> inputs, BufferPool& pool,
+                                 TaskRunner& runner) {
+  std::vector<Input> decoded;
+  for (StoreId id = 0; id < std::ssize(inputs); ++id) {
+    const Image* image = Image::Of(inputs[id]);
+    if (image == nullptr) continue;
+    if (decoded.empty()) decoded.assign(inputs.begin(), inputs.end());
+    decoded[id].store = image->Decode({PixelsRead(plan, id, image->header().stored), &pool,
+                                       [&runner] { return runner.Check(); }});
+  }
+  return decoded;
 }
 
 }  // namespace
@@ -65,7 +82,9 @@ absl::Status Executor::Run(const Plan& plan, std::span<const Input> inputs, Sink
                            const RunOptions& options) {
   REAXIS_RETURN_IF_ERROR(CheckData(inputs));
   TaskRunner runner(*workers_, options);
-  RunStores stores(plan, inputs, sink, pool_, options_.spill_dir, runner);
+  const std::vector<Input> decoded = StartDecoding(plan, inputs, pool_, runner);
+  RunStores stores(plan, decoded.empty() ? inputs : decoded, sink, pool_, options_.spill_dir,
+                   runner);
   REAXIS_RETURN_IF_ERROR(runner.Check());
   REAXIS_RETURN_IF_ERROR(sink.Begin(plan.outputs));
 

@@ -27,8 +27,8 @@ class Executor {
   const EngineOptions& options() const { return options_; }
   Limits limits() const;
 
-  // Checks that each store has its tensor's size, and reads only the axes of permute(@p).
-  // `interrupt` is as in RunOptions.
+  // Takes no encoded image; see OpenImages. Checks that each store has its tensor's size, and reads
+  // only the axes of permute(@p). `interrupt` is as in RunOptions.
   static absl::StatusOr<Plan> MakePlan(const Chain& chain, std::span<const Input> inputs,
                                        Access sink, const Limits& limits,
                                        std::function<absl::Status()> interrupt = {});

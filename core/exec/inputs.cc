@@ -1,6 +1,7 @@
 #include "core/exec/inputs.h"
 
 #include "core/base/status.h"
+#include "core/images/images.h"
 #include "core/kernels/element/converter.h"
 #include "core/tensor/dtype.h"
 
@@ -29,7 +30,25 @@ absl::StatusOr<Indices> ReadAxes(const Input& input) {
 
 }  // namespace
 
+absl::Status OpenImages(std::span<Input> inputs, Index max_pixels) {
+  REAXIS_RETURN_IF_ERROR(CheckSizes(inputs));
+  for (Input& input : inputs) {
+    if (input.encoding != Encoding::kImage) continue;
+    const std::string label = InputLabel(&input - inputs.data(), input.name);
+    if (!input.store) return Invalid(label, ": the shape of an image is in its data, so give that");
+    if (input.store->access() == Access::kSequential) {
+      return Invalid(label, ": an encoded image needs a store that is not sequential");
+    }
+    absl::StatusOr<Input> pixels = OpenImage(input.store, max_pixels, label);
+    if (!pixels.ok()) return WithContext(label, pixels.status());
+    pixels->name = std::move(input.name);
+    input = *std::move(pixels);
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<InputSpec> SpecOf(const Chain& chain, const Input& input) {
+  REAXIS_CHECK(input.encoding == Encoding::kNone);
   InputSpec spec{.name = input.name, .spec = input.spec, .axis_names = input.axis_names};
   if (!GivesAxes(chain, input)) return spec;
   if (input.spec.shape[0] == 0) {

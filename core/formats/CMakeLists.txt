@@ -11,6 +11,7 @@ reaxis_library(formats
           chunks/byte_filters.cc chunks/codecs.cc chunks/compressors.cc chunks/options.cc
           csv/cells.cc csv/columns.cc csv/layout.cc csv/numbers.cc csv/preamble.cc csv/reader.cc
           csv/sample.cc csv/writer.cc
+          images/images.cc
           json/events.cc json/fields.cc json/nest.cc json/reader.cc json/writer.cc
           npy/npy.cc
           npz/reader.cc npz/writer.cc npz/zip_adapter.cc
@@ -18,7 +19,7 @@ reaxis_library(formats
           safetensors/checkpoint_reader.cc safetensors/checkpoint_writer.cc safetensors/reader.cc
           safetensors/writer.cc
           text/element.cc text/element_io.cc text/text_stream.cc
-  DEPS reaxis_io
+  DEPS reaxis_images reaxis_io
   PRIVATE_DEPS Iconv::Iconv ZLIB::ZLIB ${LIBZIP_LIBRARY})
 target_include_directories(reaxis_formats SYSTEM PRIVATE ${LIBZIP_INCLUDE_DIR} ${RAPIDJSON_INCLUDE_DIR})
 # RapidJSON adds to a null pointer to see that its empty stack is full.

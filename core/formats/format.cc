@@ -6,6 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "core/base/status.h"
 #include "core/formats/csv/csv.h"
+#include "core/formats/images/images.h"
 #include "core/formats/json/json.h"
 #include "core/formats/npy/npy.h"
 #include "core/formats/npz/npz.h"
@@ -32,15 +33,23 @@ absl::Status WriteDelimited(const Contents& contents, Output& output) {
   return WriteCsv(contents, kDelimiter, output);
 }
 
+const Format* FormatOfSignature(std::string_view head) {
+  for (const Format& format : AllFormats()) {
+    if (format.binary && format.recognises != nullptr && format.recognises(head)) return &format;
+  }
+  return nullptr;
+}
+
 // Goes by the content, and by the name where the content leaves a doubt.
 absl::StatusOr<const Format*> RecogniseFormat(std::string_view path, std::string_view head,
                                               const ReadOptions& options) {
   // These come first, because the length of a safetensors header may be any bytes.
-  for (const Format& format : AllFormats()) {
-    if (format.binary && format.recognises != nullptr && format.recognises(head)) return &format;
-  }
+  if (const Format* format = FormatOfSignature(head)) return format;
   if (IsCheckpointIndex(head) || HasIndexName(path)) return FindFormat("safetensors");
   const bool skips_rows = options.table.skip_rows.value_or(0) > 0 && IsText(head);
+  if (const std::string_view kind = OtherImageKind(head); !kind.empty() && !IsText(head)) {
+    return Invalid("it is ", kind, "; convert it to JPEG or PNG");
+  }
   for (const std::string_view kind : {ForeignKind(head), ForeignTextKind(head)}) {
     if (!kind.empty() && !skips_rows) return Invalid("it is ", kind);
   }
@@ -109,8 +118,8 @@ absl::StatusOr<TensorFile> ReadContent(std::string_view path, FileOrPipe& input,
   file->format = format;
   if (may_be_raw && FormatOfExtension(path) != nullptr) AddToNote(file->note, kRawHint);
   if (is_raw && options.format == nullptr && !options.offset) {
-    const bool foreign = !ForeignKind(head).empty() || !ForeignTextKind(head).empty();
-    if (foreign || IsNpy(head) || IsZip(head) || IsSafetensors(head)) {
+    if (!ForeignKind(head).empty() || !ForeignTextKind(head).empty() ||
+        !OtherImageKind(head).empty() || FormatOfSignature(head) != nullptr) {
       file->note = Cat("read its ", IsNpy(head) ? "npy " : "",
                        "header as data, for --shape and --byte-order mean raw bytes");
     }
@@ -134,6 +143,8 @@ std::span<const Format> AllFormats() {
        ReadSafetensorsOrIndex,
        WriteSafetensors},
       {"raw", {".raw", ".bin", ".dat"}, true, false, false, nullptr, ReadRaw, WriteRaw},
+      {"jpeg", {".jpg", ".jpeg"}, true, false, false, IsJpeg, ReadImage, RefuseJpeg},
+      {"png", {".png"}, true, false, false, IsPng, ReadImage, WritePng},
       {"json", {".json"}, false, true, false, IsJson, ReadJson, WriteJson},
       {"jsonl", {".jsonl", ".ndjson"}, false, false, false, nullptr, ReadJsonLines, WriteJsonLines},
       {"csv", {".csv"}, false, false, false, IsText, ReadCsv, WriteDelimited<','>},

@@ -9,10 +9,14 @@
 #include "core/tensor/shape.h"
 
 namespace reaxis {
-namespace {
 
 absl::Status CheckStoreSize(const Input& input) {
   REAXIS_ASSIGN_OR_RETURN(Index size, ByteSize(input.spec));
+  if (input.encoding == Encoding::kImage &&
+      (input.spec.dtype != DType::kUint8 || input.spec.shape.size() != 1 ||
+       !input.strides.empty())) {
+    return Invalid("an encoded image is the bytes of its file, as uint8[n], not ", input.spec);
+  }
   if (!input.strides.empty()) {
     if (input.strides.size() != input.spec.shape.size()) {
       return Invalid(input.spec, " needs a stride for each axis, but has ", input.strides.size());
@@ -25,8 +29,6 @@ absl::Status CheckStoreSize(const Input& input) {
   if (!input.store || input.store->size() == size) return absl::OkStatus();
   return Invalid(input.spec, " needs ", size, " bytes of data, but has ", input.store->size());
 }
-
-}  // namespace
 
 Reach ReachOf(const TensorSpec& spec, std::span<const Index> strides) {
   if (ElementCount(spec.shape) == 0) return {};
@@ -57,8 +59,8 @@ absl::Status CheckData(std::span<const Input> inputs) {
 
 bool MayGiveAxes(const Input& input) {
   const TensorSpec& spec = input.spec;
-  return !input.name.empty() && IsInteger(spec.dtype) && spec.shape.size() == 1 &&
-         spec.shape[0] <= kMaxRank;
+  return !input.name.empty() && input.encoding == Encoding::kNone && IsInteger(spec.dtype) &&
+         spec.shape.size() == 1 && spec.shape[0] <= kMaxRank;
 }
 
 bool GivesAxes(const Chain& chain, const Input& input) {

@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "core/base/status.h"
+#include "core/images/images.h"
 #include "core/ops/input_checks.h"
 #include "core/plan/build_fold.h"
 #include "core/plan/build_gather.h"
@@ -73,8 +74,9 @@ class PassBuilder {
     const DType dtype = input.spec.dtype;
     Flow flow{input.spec.shape, {dtype}};
     if (flow.empty()) return flow;
-    if (!input.strides.empty()) {
-      const Window window{number, dtype, ReachOf(input.spec, input.strides).first, input.strides};
+    const Image* image = Image::Of(input);
+    if (const Indices strides = image ? image->Strides() : input.strides; !strides.empty()) {
+      const Window window{number, dtype, ReachOf(input.spec, strides).first, strides};
       flow.view = {dtype, flow.shape, {{Box::Whole(flow.shape), {window}}}};
       DropUnitAxes(flow.view);
     } else if (input.column_major) {

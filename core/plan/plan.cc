@@ -4,16 +4,22 @@
 
 #include "core/base/status.h"
 #include "core/plan/build_passes.h"
+#include "core/plan/images.h"
 #include "core/plan/schedule.h"
 
 namespace reaxis {
 
 absl::StatusOr<Plan> PlanChain(ResolvedChain chain, const PlanRequest& request) {
+  REAXIS_ASSIGN_OR_RETURN(const Index decoder, MemoryForDecoding(request));
+  PlanRequest rest = request;
+  rest.limits.memory -= decoder;
   Plan plan;
   plan.input = request.inputs[0].spec;
   plan.outputs = std::move(chain.outputs);
-  REAXIS_RETURN_IF_ERROR(BuildPasses(chain.graph, request, plan));
-  REAXIS_RETURN_IF_ERROR(Schedule(request, plan));
+  REAXIS_RETURN_IF_ERROR(BuildPasses(chain.graph, rest, plan));
+  REAXIS_RETURN_IF_ERROR(Schedule(rest, plan));
+  plan.cost.memory_bytes = SaturatingAdd(plan.cost.memory_bytes, decoder);
+  plan.cost.work = SaturatingAdd(plan.cost.work, WorkOfDecoding(request.inputs));
   plan.steps = std::move(chain.steps);
   return plan;
 }

@@ -1,0 +1,120 @@
+#include <algorithm>
+#include <utility>
+
+#include "core/base/status.h"
+#include "core/formats/tiff/description.h"
+#include "core/formats/tiff/pages.h"
+#include "core/formats/tiff/segments.h"
+#include "core/formats/tiff/tiff.h"
+
+namespace reaxis {
+namespace {
+
+// Ranges of a file, end to end. Plain pages are read through this at any offset, as npy is.
+class JoinedRanges final : public Store {
+ public:
+  JoinedRanges(std::shared_ptr<Store> file, std::span<const ByteRange> ranges, Index size)
+      : file_(std::move(file)), size_(size) {
+    parts_.reserve(ranges.size());
+    Index end = 0;
+    for (const ByteRange& range : ranges) {
+      const Index shift = range.offset - end;
+      parts_.push_back({end += range.size, shift});
+    }
+  }
+
+  Access access() const override { return Access::kRandom; }
+  Index size() const override { return size_; }
+
+  absl::Status Read(Index offset, std::span<std::byte> into) override {
+    for (auto part = PartAt(offset); !into.empty(); ++part) {
+      const Index length = std::min(std::ssize(into), part->end - offset);
+      REAXIS_RETURN_IF_ERROR(file_->Read(offset + part->shift, into.first(length)));
+      offset += length;
+      into = into.subspan(length);
+    }
+    return absl::OkStatus();
+  }
+
+  void Prefetch(Index offset, Index size) override {
+    const auto part = PartAt(offset);
+    file_->Prefetch(offset + part->shift, std::min(size, part->end - offset));
+  }
+
+  absl::Status Finish() override { return file_->Finish(); }
+
+ private:
+  struct Part {
+    Index end;
+    Index shift;  // From an offset here to that in the file.
+  };
+
+  const Part* PartAt(Index offset) const {
+    return std::to_address(std::ranges::upper_bound(parts_, offset, {}, &Part::end));
+  }
+
+  const std::shared_ptr<Store> file_;
+  const Index size_;
+  std::vector<Part> parts_;
+};
+
+// Chooses the shape, and leaves in `pages` the count of those that it takes.
+absl::StatusOr<Shape> ChooseStack(TiffPages& pages, Index file_size, std::string& note) {
+  const Shape& page = pages.kind.shape;
+  const DescribedStack stack = DescribeStack(pages.description, page, pages.count + pages.others);
+  const Index page_bytes = DataBytes({pages.dtype, page});
+  const bool is_one_run = pages.kind.is_plain() && pages.ranges[0].size >= page_bytes;
+  if (stack.may_be_unlisted && stack.pages > 1 && is_one_run) {
+    const ByteRange all{pages.ranges[0].offset, SaturatingMultiply(stack.pages, page_bytes)};
+    if (all.size > file_size - all.offset) {
+      return Invalid("the TIFF is cut short: ", stack.writer, " describes it as ", stack.shape,
+                     ", and it ends after ", file_size, " bytes");
+    }
+    pages.others += std::exchange(pages.count, stack.pages) - 1;
+    pages.ranges = {all};
+    return stack.shape;
+  }
+  if (stack.pages > 0 && stack.pages <= pages.count) {
+    pages.others += std::exchange(pages.count, stack.pages) - stack.pages;
+    return stack.shape;
+  }
+  if (!stack.writer.empty()) {
+    note = Cat("took its pages as they come, for they are not as ", stack.writer, " describes them");
+  }
+  return ShapeOfPages(page, {pages.count});
+}
+
+}  // namespace
+
+absl::StatusOr<TensorFile> ReadTiff(FileOrPipe& input, const ReadOptions& /*options*/,
+                                    HeaderBudget& budget) {
+  if (!IsTiff(input.head())) return Invalid("it does not start as a TIFF file does");
+  REAXIS_ASSIGN_OR_RETURN(std::shared_ptr<Store> file, input.Whole());
+  REAXIS_ASSIGN_OR_RETURN(TiffPages pages, FindPages(*file, budget));
+  std::string note;
+  Input tensor{.spec = {pages.dtype}};
+  REAXIS_ASSIGN_OR_RETURN(tensor.spec.shape, ChooseStack(pages, file->size(), note));
+  REAXIS_ASSIGN_OR_RETURN(const Index size, ByteSize(tensor.spec));
+  if (pages.others > 0) {
+    AddToNote(note, Cat("skipped ", Counted(pages.others, "page"), " outside its first series"));
+  }
+  if (pages.kind.is_plain()) {
+    tensor.store = std::make_shared<JoinedRanges>(std::move(file), pages.ranges, size);
+    tensor.big_endian = pages.big_endian;
+    return LoneTensor(std::move(tensor), std::move(note));
+  }
+
+  const PageKind& kind = pages.kind;
+  Variable variable{.codec = Cat(CompressionName(kind.compression),
+                                 kind.is_tiled ? " in tiles of " : " in strips of ",
+                                 ShapeOfPages(kind.segment, {}))};
+  pages.description = std::string();
+  REAXIS_ASSIGN_OR_RETURN(tensor.store,
+                          MakeSegmentStore(std::move(file), std::move(pages),
+                                           InputName(input.path().empty() ? "-" : input.path())));
+  TensorFile contents = LoneTensor(std::move(tensor), std::move(note));
+  contents.members[0].variable = std::make_shared<Variable>(std::move(variable));
+  return contents;
+}
+
+}  // namespace reaxis

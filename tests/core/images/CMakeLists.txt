@@ -1,0 +1,1 @@
+reaxis_fuzzer(image DEPS reaxis_images reaxis_io)
