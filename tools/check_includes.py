@@ -36,6 +36,7 @@ FORMATS = {
     "csv": ["text"],
     "json": ["text"],
     "safetensors": ["json", "text"],
+    "zarr": ["chunks", "json", "text"],
 }
 
 # Libraries that only some folders see, by the start of their headers' names.

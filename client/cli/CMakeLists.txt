@@ -1,7 +1,7 @@
 find_package(CLI11 CONFIG REQUIRED)
 
 reaxis_program(reaxis
-  SOURCES arguments.cc commands.cc completion.cc destination.cc each.cc info.cc inputs.cc
+  SOURCES arguments.cc chunk_streams.cc commands.cc completion.cc destination.cc each.cc info.cc inputs.cc
           main.cc numerals.cc picking.cc preview.cc runner.cc
           suggestions.cc syntax.cc tasks.cc terminal.cc values.cc
   DEPS reaxis_client reaxis_exec reaxis_formats CLI11::CLI11 absl::time)

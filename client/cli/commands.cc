@@ -77,11 +77,29 @@ std::string ExplanationJson(std::string_view tensor, const Description& descript
              QuoteJson(description.plan), "}\n");
 }
 
-absl::Status Explain(const Request& request, Runner& runner, const Tasks& tasks, Access sink,
-                     bool json) {
+// The chunks that the results of a task would be written in, if any.
+absl::StatusOr<std::vector<ChunkLayout>> LayOut(const Destination& destination, Contents contents,
+                                                const Tasks& tasks, const Task& task,
+                                                std::vector<OutputSpec> outputs) {
+  const Job& job = contents.jobs.emplace_back(Job{task.member, std::move(outputs)});
+  if (tasks.all().size() == 1) REAXIS_RETURN_IF_ERROR(CheckWriteOptions(contents, destination));
+  const Format* format = destination.format;
+  if (format == nullptr || format->lay_out == nullptr) return std::vector<ChunkLayout>();
+  return format->lay_out(contents, job);
+}
+
+absl::Status Explain(const Request& request, Runner& runner, const Tasks& tasks,
+                     const Destination& destination, const Contents& contents, bool json) {
+  const Access sink = destination.access();
   std::string_view gap;
   for (const Task& task : tasks.all()) {
     auto description = runner.Describe(tasks.ProgramOf(task), tasks.InputsOf(task), sink);
+    if (!description.ok()) return tasks.About(task, description.status());
+    REAXIS_ASSIGN_OR_RETURN(const std::vector<ChunkLayout> chunks,
+                            LayOut(destination, contents, tasks, task, description->outputs));
+    if (!chunks.empty()) {
+      description = runner.Describe(tasks.ProgramOf(task), tasks.InputsOf(task), sink, chunks);
+    }
     if (!description.ok()) return tasks.About(task, description.status());
     NameOutputs(request, tasks, task, description->outputs);
     const std::string& name = tasks.NameOf(task);
@@ -159,8 +177,10 @@ absl::Status RunChains(Request request) {
   REAXIS_ASSIGN_OR_RETURN(const Tasks tasks, Tasks::Make(request, chain, inputs,
                                                          carries ? destination.format : nullptr));
   Runner runner(std::move(client), engine);
-  if (explain) return Explain(request, runner, tasks, destination.access(), explain_json);
-  return Transform(request, runner, tasks, destination, {{}, origin, space});
+  Contents contents{{}, origin, space, request.write};
+  contents.options.memory_limit = engine.memory_limit;
+  if (explain) return Explain(request, runner, tasks, destination, contents, explain_json);
+  return Transform(request, runner, tasks, destination, std::move(contents));
 }
 
 // Neither a header of gRPC nor a place in a chain means much to someone who wrote only options.

@@ -10,6 +10,7 @@
 #include "core/base/status.h"
 #include "core/formats/json/events.h"
 #include "core/formats/safetensors/checkpoint.h"
+#include "core/formats/zarr/zarr.h"
 #include "core/io/output.h"
 
 namespace reaxis::cli {
@@ -21,6 +22,12 @@ bool IsShardOf(const InputFile& file, const std::string& path) {
   return std::ranges::any_of(file.contents.shards, [&](const Shard& shard) {
     return IsSameFile(folder / shard.file_name, path);
   });
+}
+
+bool LiesWithin(const std::string& path, const std::string& folder) {
+  std::error_code unknown;
+  const std::string outer = std::filesystem::canonical(folder, unknown) / "";
+  return !unknown && std::filesystem::canonical(path, unknown).string().starts_with(outer);
 }
 
 absl::Status CheckFits(const Contents& contents, const Format& format) {
@@ -79,6 +86,7 @@ absl::StatusOr<Destination> ChooseDestination(const Request& request, const Tens
       return Destination{path, origin.format, /*folder=*/true};
     }
   }
+  if (format == nullptr && IsZarrFolder(path)) format = *FindFormat("zarr");
   if (format != nullptr) return Destination{path, format};
   std::string extensions;
   for (const Format& each : AllFormats()) {
@@ -97,6 +105,10 @@ absl::Status CheckNothingIsLost(const Request& request, const Inputs& inputs, bo
       if (IsShardOf(file, output)) {
         return Invalid(InputName(output), " is a shard of an input; name a new folder or file");
       }
+      if (!request.drop_others && LiesWithin(file.path, output) && IsZarrFolder(output)) {
+        return Invalid("writing to ", InputName(output), " would lose ", InputName(file.path),
+                       " and all else in it; name another output, or pass --drop-others");
+      }
       if (!may_lose || !IsSameFile(file.path, output)) continue;
       const bool has_fields = !file.contents.other_fields.empty();
       if (has_fields || !inputs.Unpicked(file).empty()) {
@@ -109,7 +121,35 @@ absl::Status CheckNothingIsLost(const Request& request, const Inputs& inputs, bo
   return absl::OkStatus();
 }
 
+absl::Status CheckWriteOptions(const Contents& contents, const Destination& destination) {
+  const WriteOptions& options = contents.options;
+  const Format* format = destination.format;
+  if ((format == nullptr || format->name != "zarr") &&
+      (options.zarr_format || !options.shards.empty())) {
+    return Invalid("--shards and --zarr-format are for Zarr; name the output as in -o out.zarr");
+  }
+  if ((format == nullptr || format->lay_out == nullptr) &&
+      (!options.chunks.empty() || !options.compressor.empty())) {
+    return Invalid("--chunks and --compressor are for Zarr and HDF5; name the output as in ",
+                   "-o out.zarr");
+  }
+  for (const Shape* given : {&options.chunks, &options.shards}) {
+    const Shape* nearest = nullptr;
+    for (const Job& job : contents.jobs) {
+      for (const OutputSpec& output : job.outputs) {
+        const Shape& shape = output.spec.shape;
+        if (nearest == nullptr || shape.size() == given->size()) nearest = &shape;
+      }
+    }
+    if (given->empty() || nearest == nullptr || nearest->size() == given->size()) continue;
+    return Invalid(given == &options.chunks ? "--chunks " : "--shards ", *given,
+                   " needs an extent for each axis of a result, such as ", *nearest);
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Write(const Contents& contents, const Destination& destination, bool quiet) {
+  REAXIS_RETURN_IF_ERROR(CheckWriteOptions(contents, destination));
   if (destination.format == nullptr) return PrintPreviews(contents.jobs);
   const Format& format = *destination.format;
   REAXIS_RETURN_IF_ERROR(CheckFits(contents, format));
@@ -118,6 +158,9 @@ absl::Status Write(const Contents& contents, const Destination& destination, boo
     REAXIS_ASSIGN_OR_RETURN(const std::string note, WriteCheckpoint(contents, folder));
     if (!note.empty() && !quiet) Say(Cat(InputName(destination.path), ": ", note));
     return folder.Commit();
+  }
+  if (format.name == "zarr" && !Output::IsStream(destination.path)) {
+    return WriteZarr(contents, destination.path);
   }
   REAXIS_ASSIGN_OR_RETURN(const auto output, Output::Create(destination.path));
   if (format.binary && output->is_terminal()) {

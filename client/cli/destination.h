@@ -25,6 +25,9 @@ absl::StatusOr<Destination> ChooseDestination(const Request& request, const Tens
 // first input's other members are written too.
 absl::Status CheckNothingIsLost(const Request& request, const Inputs& inputs, bool carries);
 
+// Refuses --chunks and the like where they would have no effect.
+absl::Status CheckWriteOptions(const Contents& contents, const Destination& destination);
+
 // Runs the jobs. A file or a folder appears whole, or not at all.
 absl::Status Write(const Contents& contents, const Destination& destination, bool quiet);
 

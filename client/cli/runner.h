@@ -21,11 +21,13 @@ absl::StatusOr<ResolvedChain> ResolveFor(const Chain& chain, std::span<const Inp
 // Runs chains that are already parsed, in this process or on a server.
 class Runner {
  public:
-  // With a null `client` they run here, with these options.
+  // With a null `client` they run here. The options also hold for chunks on their way to and from
+  // a server.
   Runner(std::unique_ptr<Client> client, const EngineOptions& options);
 
   absl::StatusOr<Description> Describe(const Program& program, std::span<const Input> inputs,
-                                       Access sink);
+                                       Access sink,
+                                       std::span<const ChunkLayout> output_chunks = {});
   absl::Status Run(const Program& program, std::span<const Input> inputs, Sink& sink,
                    const RunOptions& options);
 

@@ -5,6 +5,7 @@
 
 #include "client/cli/values.h"
 #include "core/base/status.h"
+#include "core/formats/chunks/options.h"
 #include "core/ops/order.h"
 #include "core/tensor/dtype.h"
 
@@ -232,6 +233,23 @@ std::vector<OptionGroup> MakeGroups() {
          [](Text, Request& r) { return Set(r.drop_others, true); }},
         {"--to", "FORMAT", "The format to write (default: by extension)",
          [](Text v, Request& r) { return Set(r.to, FindFormat(v)); }}}});
+  groups.push_back(
+      {"Chunked output",
+       running,
+       {{"--chunks", "A,B,..", "The shape of a chunk; -1 is a whole axis (default: the input's)",
+         [](Text v, Request& r) { return Set(r.write.chunks, ParseChunkShape(v)); }},
+        {"--shards", "A,B,..", "The shape of a Zarr shard, which is a file of several chunks",
+         [](Text v, Request& r) { return Set(r.write.shards, ParseChunkShape(v)); }},
+        {"--compressor", "NAME", "zstd, blosc, gzip or none, with a level as in zstd:3",
+         [](Text v, Request& r) {
+           const absl::Status status = ParseCompressor(v).status();
+           return status.ok() ? Set(r.write.compressor, v) : status;
+         }},
+        {"--zarr-format", "N", "2 or 3 (default: 3)", [](Text v, Request& r) {
+           if (v != "2" && v != "3") return Invalid(Quoted(v), " is not 2 or 3");
+           r.write.zarr_format = v[0] - '0';
+           return absl::OkStatus();
+         }}}});
   groups.push_back(
       {"Output",
        running_and({kInfo, kStatus}),

@@ -71,6 +71,13 @@ absl::StatusOr<Indices> ParseIntegers(std::string_view text) {
   return values;
 }
 
+absl::StatusOr<Shape> ParseChunkShape(std::string_view text) {
+  REAXIS_ASSIGN_OR_RETURN(Shape shape, ParseIntegers(text));
+  const auto is_extent = [](Index extent) { return extent >= 1 || extent == -1; };
+  if (!shape.empty() && std::ranges::all_of(shape, is_extent)) return shape;
+  return Invalid(Quoted(text), " needs an extent for each axis: from 1 on, or -1 for all of it");
+}
+
 absl::StatusOr<std::vector<double>> ParseReals(std::string_view text) {
   std::vector<double> values;
   for (const std::string& item : SplitList(text)) {

@@ -21,6 +21,8 @@ absl::StatusOr<Index> ParseLargeCount(std::string_view text);
 absl::StatusOr<double> ParseReal(std::string_view text);
 // "2,0,1", bare or in brackets as Python writes it. It may be empty.
 absl::StatusOr<Indices> ParseIntegers(std::string_view text);
+// The same, with extents from 1 on, or -1 for a whole axis.
+absl::StatusOr<Shape> ParseChunkShape(std::string_view text);
 
 absl::StatusOr<std::vector<double>> ParseReals(std::string_view text);
 absl::StatusOr<std::vector<std::string>> ParseOps(std::string_view text);

@@ -5,6 +5,8 @@
 #include "core/base/status.h"
 #include "core/exec/passes.h"
 #include "core/exec/tiled_copy.h"
+#include "core/plan/boxes.h"
+#include "core/plan/cost.h"
 #include "core/plan/footprint.h"
 
 namespace reaxis {
@@ -144,31 +146,37 @@ absl::Status RunCopyPass(const Pass& pass, const PassContext& context) {
   const auto in_memory = [&](StoreId id) {
     return context.plan.stores[id].access == Access::kMemory;
   };
-  if (!(in_memory(target) && in_memory(view.pieces[0].leading().store)) && IsVerbatim(view)) {
+  if (!(in_memory(target) && in_memory(view.pieces[0].leading().store)) && !RunsKernels(pass)) {
     return HandOver(pass, context);
   }
 
   const Index width = ElementSize(view.dtype);
   const bool interleaves = InterleavingOrder(view).has_value();
-  const BoxGrid boxes(Box::Whole(view.extents), pass.box, pass.box_order);
   Index written = 0;
-  for (Index number = 0; number < boxes.size(); ++number) {
-    const Box box = boxes[number];
+  const auto copy = [&](const Box& box) -> absl::Status {
+    const Index size = ElementCount(box.extents) * width;
     if (in_memory(target)) {
       Destination place{stores.Room(target), DenseStrides(view.extents, width),
                         WriteModeFor(context.plan.stores[target].size)};
       place.data += Dot(box.origin, place.strides);
       REAXIS_RETURN_IF_ERROR(CopyBox(view, box, interleaves, place, context));
     } else {
-      const Index size = ElementCount(box.extents) * width;
       REAXIS_ASSIGN_OR_RETURN(const Buffer buffer, stores.Allocate(size));
       const Destination place{buffer.data(), DenseStrides(box.extents, width), WriteModeFor(size)};
       REAXIS_RETURN_IF_ERROR(CopyBox(view, box, interleaves, place, context));
       REAXIS_RETURN_IF_ERROR(pass.tiled ? stores.Write(target, written, buffer.Share())
                                         : stores.WriteBox(target, view.extents, box, buffer));
-      written += size;
     }
-    context.progress(static_cast<double>(number + 1) / boxes.size());
+    written += size;
+    context.progress(static_cast<double>(written) / context.plan.stores[target].size);
+    return absl::OkStatus();
+  };
+  const BoxGrid parts(Box::Whole(view.extents), PartOf(pass), pass.box_order);
+  for (Index part = 0; part < parts.size(); ++part) {
+    const BoxGrid boxes(parts[part], pass.box, pass.box_order);
+    for (Index number = 0; number < boxes.size(); ++number) {
+      REAXIS_RETURN_IF_ERROR(copy(boxes[number]));
+    }
   }
   return absl::OkStatus();
 }

@@ -7,6 +7,7 @@
 #include "core/exec/inputs.h"
 #include "core/exec/passes.h"
 #include "core/images/images.h"
+#include "core/io/chunked.h"
 #include "core/kernels/targets.h"
 #include "core/plan/cost.h"
 #include "core/plan/images.h"
@@ -62,20 +63,29 @@ Executor::~Executor() = default;
 int Executor::StartThreads() { return workers_->Start(); }
 
 Limits Executor::limits() const {
-  return {options_.memory_limit, options_.spill_limit > 0 ? options_.spill_limit : kMaxIndex};
+  return {options_.memory_limit, options_.spill_limit > 0 ? options_.spill_limit : kMaxIndex,
+          options_.threads};
 }
 
 absl::StatusOr<Plan> Executor::MakePlan(const Chain& chain, std::span<const Input> inputs,
                                         Access sink, const Limits& limits,
-                                        std::function<absl::Status()> interrupt) {
+                                        std::function<absl::Status()> interrupt,
+                                        std::span<const ChunkLayout> output_chunks) {
   REAXIS_RETURN_IF_ERROR(CheckSizes(inputs));
   absl::InlinedVector<InputSpec, 2> specs;
   for (const Input& input : inputs) {
     REAXIS_ASSIGN_OR_RETURN(specs.emplace_back(), SpecOf(chain, input));
   }
+  std::vector<const ChunkLayout*> input_chunks;
+  for (std::size_t number = 0; number < inputs.size(); ++number) {
+    const ChunkedStore* chunks = ChunksOf(inputs[number]);
+    if (chunks == nullptr) continue;
+    input_chunks.resize(inputs.size());
+    input_chunks[number] = &chunks->layout();
+  }
   REAXIS_ASSIGN_OR_RETURN(ResolvedChain resolved, Resolve(chain, specs));
-  return PlanChain(std::move(resolved),
-                   {inputs, sink, limits, &FoldStateBytes, std::move(interrupt)});
+  return PlanChain(std::move(resolved), {inputs, sink, limits, &FoldStateBytes,
+                                         std::move(interrupt), input_chunks, output_chunks});
 }
 
 absl::Status Executor::Run(const Plan& plan, std::span<const Input> inputs, Sink& sink,

@@ -28,14 +28,16 @@ class Executor {
   Limits limits() const;
 
   // Takes no encoded image; see OpenImages. Checks that each store has its tensor's size, and reads
-  // only the axes of permute(@p). `interrupt` is as in RunOptions.
+  // only the axes of permute(@p). `interrupt` is as in RunOptions, and `output_chunks` are those of
+  // a ChunkedSink.
   static absl::StatusOr<Plan> MakePlan(const Chain& chain, std::span<const Input> inputs,
                                        Access sink, const Limits& limits,
-                                       std::function<absl::Status()> interrupt = {});
+                                       std::function<absl::Status()> interrupt = {},
+                                       std::span<const ChunkLayout> output_chunks = {});
 
-  // `inputs` and `sink` must be of the shapes and kinds that were planned for. All I/O happens on
-  // the calling thread. The plan's memory covers the buffer being written and the one before it,
-  // so a sink may hold that one a little longer.
+  // `inputs` and `sink` must be of the shapes and kinds that were planned for. All I/O but that of
+  // chunks happens on the calling thread. The plan's memory covers the buffer being written and the
+  // one before it, so a sink may hold that one a little longer.
   absl::Status Run(const Plan& plan, std::span<const Input> inputs, Sink& sink,
                    const RunOptions& options);
 

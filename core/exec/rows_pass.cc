@@ -152,7 +152,7 @@ class RowsBoxRunner {
       return LoadedWindow{.dtype = window.dtype, .strides = window.strides, .is_reused = true};
     }
     const auto load = [&] { return context_.stores.LoadWindow(window, part.origin, part.extents); };
-    if (store.access == Access::kMemory) return load();
+    if (store.access == Access::kMemory || store.chunks) return load();
     const StoreRead wanted(window, part);
     for (const auto& [read, loaded] : loaded_) {
       if (!read.HasSameBytes(wanted)) continue;

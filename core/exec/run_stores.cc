@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/exec/bundle_store.h"
 #include "core/exec/copier.h"
 #include "core/tensor/odometer.h"
 
@@ -32,6 +33,12 @@ RunStores::RunStores(const Plan& plan, std::span<const Input> inputs, Sink& sink
       temporaries_(plan.stores.size()) {}
 
 absl::Status RunStores::BeginPass(int number) {
+  for (StoreId id = 0; id < std::ssize(plan_.stores); ++id) {
+    const ChunkPlan* chunks = plan_.stores[id].chunks.get();
+    if (chunks == nullptr || !chunks->passes.contains(number)) continue;
+    temporaries_[id].bundles =
+        std::make_shared<BundleStore>(*chunks, chunks->passes.at(number), pool_, runner_);
+  }
   for (const StoreId id : plan_.passes[number].targets) {
     const StorePlan& store = plan_.stores[id];
     if (store.role != Role::kTemporary) continue;
@@ -47,7 +54,7 @@ absl::Status RunStores::BeginPass(int number) {
 
 void RunStores::EndPass(int number) {
   for (StoreId id = 0; id < std::ssize(plan_.stores); ++id) {
-    if (plan_.stores[id].last_pass == number) temporaries_[id] = {};
+    if (plan_.stores[id].last_pass == number || plan_.stores[id].chunks) temporaries_[id] = {};
   }
 }
 
@@ -119,6 +126,10 @@ absl::StatusOr<LoadedWindow> RunStores::LoadWindow(const Window& window, const I
     return LoadedWindow{memory.bytes.data() + offset, window.dtype, window.strides,
                         std::move(memory.owner)};
   }
+  if (BundleStore* bundles = temporaries_[window.store].bundles.get()) {
+    const ChunkedStore& chunks = *ChunksOf(inputs_[plan_.stores[window.store].number]);
+    return bundles->Load(chunks, {window.store, window.dtype, offset, window.strides}, extents);
+  }
   RunPattern runs = FindRuns(extents, window.strides, ElementSize(window.dtype), kReadThroughGap);
   REAXIS_ASSIGN_OR_RETURN(Buffer buffer, pool_.Allocate(runs.buffer_bytes));
   const Index first = offset + runs.file_start;
@@ -159,6 +170,11 @@ absl::Status RunStores::WriteBox(StoreId id, const Shape& extents, const Box& bo
     CopyStrided(box.extents, width, data.data(), DenseStrides(box.extents, width),
                 Room(id) + offset, strides);
     return absl::OkStatus();
+  }
+  if (BundleStore* bundles = temporaries_[id].bundles.get()) {
+    const DType dtype = plan_.outputs[plan_.stores[id].number].spec.dtype;
+    return bundles->Write(dynamic_cast<ChunkedSink&>(sink_), plan_.stores[id].number,
+                          {id, dtype, offset, strides}, box.extents, data.data());
   }
   const RunPattern runs = FindRuns(box.extents, strides, width, /*gap=*/0);
   Odometer run(runs.loops, 0);

@@ -16,6 +16,8 @@
 
 namespace reaxis {
 
+class BundleStore;
+
 // Belongs to the thread that started the run.
 class RunStores {
  public:
@@ -30,7 +32,7 @@ class RunStores {
   SharedBytes Memory(StoreId id) const;
   std::byte* Room(StoreId id);
 
-  // For any other.
+  // For any other that is not chunked.
   absl::Status Read(StoreId id, Index offset, std::span<std::byte> into);
   absl::Status Write(StoreId id, Index offset, const SharedBytes& data);
   void Prefetch(StoreId id, Index offset, Index size);
@@ -58,6 +60,7 @@ class RunStores {
     Buffer buffer;
     std::unique_ptr<Spool> spilled;
     Maker maker;
+    std::shared_ptr<BundleStore> bundles;  // Of a chunked store, during a pass that uses it.
   };
 
   absl::Status FinishStreamsBefore(int input);

@@ -12,13 +12,15 @@ reaxis_library(formats
           csv/cells.cc csv/columns.cc csv/layout.cc csv/numbers.cc csv/preamble.cc csv/reader.cc
           csv/sample.cc csv/writer.cc
           images/images.cc
-          json/events.cc json/fields.cc json/nest.cc json/reader.cc json/writer.cc
+          json/events.cc json/fields.cc json/nest.cc json/reader.cc json/tree.cc json/writer.cc
           npy/npy.cc
           npz/reader.cc npz/writer.cc npz/zip_adapter.cc
           raw/raw.cc
           safetensors/checkpoint_reader.cc safetensors/checkpoint_writer.cc safetensors/reader.cc
           safetensors/writer.cc
           text/element.cc text/element_io.cc text/text_stream.cc
+          zarr/array_sink.cc zarr/array_store.cc zarr/attributes.cc zarr/folder.cc zarr/metadata.cc
+          zarr/reader.cc zarr/shards.cc zarr/writer.cc
   DEPS reaxis_images reaxis_io
   PRIVATE_DEPS Iconv::Iconv ZLIB::ZLIB ${LIBZIP_LIBRARY})
 target_include_directories(reaxis_formats SYSTEM PRIVATE ${LIBZIP_INCLUDE_DIR} ${RAPIDJSON_INCLUDE_DIR})

@@ -15,6 +15,7 @@
 #include "core/formats/safetensors/safetensors.h"
 #include "core/formats/signatures.h"
 #include "core/formats/text/text_stream.h"
+#include "core/formats/zarr/zarr.h"
 
 namespace reaxis {
 namespace {
@@ -142,6 +143,15 @@ std::span<const Format> AllFormats() {
        IsSafetensors,
        ReadSafetensorsOrIndex,
        WriteSafetensors},
+      {"zarr",
+       {".zarr", ".zarr/"},
+       true,
+       true,
+       true,
+       nullptr,
+       RefuseZarrInFile,
+       RefuseZarrToStream,
+       LayOutZarr},
       {"raw", {".raw", ".bin", ".dat"}, true, false, false, nullptr, ReadRaw, WriteRaw},
       {"jpeg", {".jpg", ".jpeg"}, true, false, false, IsJpeg, ReadImage, RefuseJpeg},
       {"png", {".png"}, true, false, false, IsPng, ReadImage, WritePng},
@@ -177,6 +187,14 @@ absl::StatusOr<TensorFile> ReadTensorFile(const std::string& path, const ReadOpt
                                           SpoolSpace& space, HeaderBudget& budget) {
   std::error_code unknown;
   const bool is_folder = path != "-" && std::filesystem::is_directory(path, unknown);
+  const Format* zarr = *FindFormat("zarr");
+  if (is_folder &&
+      (IsZarrFolder(path) || options.format == zarr || FormatOfExtension(path) == zarr)) {
+    absl::StatusOr<TensorFile> store = ReadZarr(path, budget);
+    if (!store.ok()) return WithContext(InputName(path), store.status());
+    store->format = zarr;
+    return store;
+  }
   REAXIS_ASSIGN_OR_RETURN(const std::string file_path, is_folder ? IndexOrLoneShard(path) : path);
   REAXIS_ASSIGN_OR_RETURN(FileOrPipe input, FileOrPipe::Open(file_path, space));
   absl::StatusOr<TensorFile> file = ReadContent(file_path, input, options, budget);

@@ -42,7 +42,7 @@ class ChunkedStore : public Store {
 // Takes every output of a run as chunks, each once and in no promised order. Write is never called.
 class ChunkedSink : public Sink {
  public:
-  // Each of the `expected` outputs has a layout, whose spec has as many bytes.
+  // Each of the `expected` outputs has a layout, whose spec has its dtype and as many elements.
   ChunkedSink(std::span<const OutputSpec> expected, std::vector<ChunkLayout> layouts)
       : expected_(expected), layouts_(std::move(layouts)) {}
 

@@ -8,69 +8,14 @@
 #include <cerrno>
 #include <filesystem>
 #include <mutex>
-#include <random>
-#include <set>
 
 #include "core/base/status.h"
+#include "core/io/output_names.h"
 #include "core/io/pipe.h"
 
 namespace reaxis {
-namespace {
 
 namespace fs = std::filesystem;
-
-// Every change of a name happens under this lock.
-struct Names {
-  std::mutex mutex;
-  std::set<std::string> hidden;
-  bool committed = false;
-};
-
-Names& AllNames() {
-  static auto* const names = new Names;
-  return *names;
-}
-
-std::string FolderOf(const std::string& path) {
-  const fs::path folder = fs::path(path).parent_path();
-  return folder.empty() ? "." : folder.string();
-}
-
-std::string HiddenPathBeside(const std::string& path) {
-  std::random_device random;
-  return Cat(FolderOf(path), "/.reaxis-", absl::Hex(random()), absl::Hex(random()));
-}
-
-// An output that is a link replaces the file that the link names, which need not exist yet.
-std::string FollowLinks(fs::path path) {
-  constexpr int kMostLinks = 40;
-  std::error_code not_a_link;
-  for (int i = 0; i < kMostLinks; ++i) {
-    const fs::path target = fs::read_symlink(path, not_a_link);
-    if (not_a_link) break;
-    path = path.parent_path() / target;
-  }
-  return path.string();
-}
-
-// A rename cannot replace a mount point or the current folder, and would fail only after the work.
-absl::Status CheckReplaceable(const std::string& path) {
-  struct statx facts = {};
-  const bool mounted = ::statx(AT_FDCWD, path.c_str(), 0, 0, &facts) == 0 &&
-                       (facts.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
-  if (!mounted && fs::path(path).filename() != ".") return absl::OkStatus();
-  return Invalid(PrintablePath(path), mounted ? " is a mount point" : " is the current folder",
-                 ", and cannot be replaced whole; name a new path within a folder");
-}
-
-// Makes a rename survive a power cut. A failure is ignored, since the output is already in place.
-void SyncFolder(const std::string& path) {
-  if (const auto folder = File::Open(path, O_RDONLY | O_DIRECTORY); folder.ok()) {
-    ::fsync(folder->descriptor());
-  }
-}
-
-}  // namespace
 
 bool Output::IsStream(const std::string& path) {
   if (path == "-" || path == "/dev/stdout" || path.starts_with("/dev/fd/") ||
@@ -250,7 +195,8 @@ bool AbandonOutputs() {
   Names& names = AllNames();
   std::unique_lock lock(names.mutex);
   if (names.committed) return false;
-  for (const std::string& path : names.hidden) ::unlink(path.c_str());
+  std::error_code ignored;
+  for (const std::string& path : names.hidden) fs::remove_all(path, ignored);
   lock.release();
   return true;
 }

@@ -44,6 +44,7 @@ class Endpoint {
     return std::min(part.run, static_cast<Index>(share * static_cast<double>(goal_)));
   }
 
+  bool is_file() const { return is_file_; }
   Index longest() const { return whole_.run; }
   double Progress(const Shape& box) const { return static_cast<double>(Run(box)) / goal_; }
 
@@ -82,15 +83,27 @@ class Endpoint {
   Index goal_;
 };
 
+// A chunked store is in memory for a copy, whose parts have been made to fit its grid.
+Access AccessFor(const Pass& pass, const StorePlan& store) {
+  return store.chunks && pass.is_copy() ? Access::kMemory : store.access;
+}
+
+Endpoint TargetOf(const Plan& plan, const Pass& copy) {
+  const Index width = ElementSize(copy.views[0].dtype);
+  return {AccessFor(copy, plan.stores[copy.targets[0]]), copy.extents(),
+          DenseStrides(copy.extents(), width), width, 0};
+}
+
 // The pieces of a view are mostly alike, so a few speak for all.
-std::vector<Endpoint> Sources(const Plan& plan, const View& view, bool files_only) {
+std::vector<Endpoint> Sources(const Plan& plan, const Pass& pass, const View& view,
+                              bool files_only) {
   constexpr std::size_t kSampledPieces = 8;
   std::vector<Endpoint> sources;
   const std::size_t step = CeilDiv(std::ssize(view.pieces), kSampledPieces);
   for (std::size_t number = 0; number < view.pieces.size(); number += step) {
     const Piece& piece = view.pieces[number];
     for (const Window& window : piece.windows) {
-      const Access access = plan.stores[window.store].access;
+      const Access access = AccessFor(pass, plan.stores[window.store]);
       const bool counts = access == Access::kRandom || (!files_only && &window == &piece.leading());
       if (!counts) continue;
       sources.emplace_back(access, piece.region.extents, window.strides, ElementSize(window.dtype),
@@ -136,13 +149,11 @@ void BoxChooser::Grow(Pass& pass, const Growth& growth) const {
 
   std::vector<Endpoint> endpoints;
   for (const View& view : pass.views) {
-    for (Endpoint& source : Sources(plan_, view, false)) endpoints.push_back(std::move(source));
+    for (Endpoint& source : Sources(plan_, pass, view, false)) {
+      endpoints.push_back(std::move(source));
+    }
   }
-  if (!pass.fold && !pass.tiled) {
-    const Index width = ElementSize(pass.views[0].dtype);
-    endpoints.emplace_back(plan_.stores[pass.targets[0]].access, pass.extents(),
-                           DenseStrides(pass.extents(), width), width, 0);
-  }
+  if (!pass.fold && !pass.tiled) endpoints.push_back(TargetOf(plan_, pass));
 
   box = growth.from;
   while (box != growth.bound) {
@@ -176,7 +187,7 @@ void BoxChooser::Choose(Pass& pass) const {
   if (!pass.fold) {
     const Access target = plan_.stores[pass.targets[0]].access;
     const bool in_order = target == Access::kSequential;
-    Grow(pass, {ones, pass.extents(), AllAxes(Rank(ones)), in_order, budget_});
+    Grow(pass, {ones, PartOf(pass), AllAxes(Rank(ones)), in_order, budget_});
     // Walking the source in its own order lets the system read ahead. But a file that is
     // being written comes first: filled band by band, it reaches the disk in long writes.
     const Window& source = pass.views[0].pieces[0].leading();
@@ -197,7 +208,7 @@ void BoxChooser::Choose(Pass& pass) const {
 void BoxChooser::ChooseForFold(Pass& pass, const Shape& smallest) const {
   FoldPlan& fold = *pass.fold;
   const Shape& extents = pass.extents();
-  Growth growth{smallest, extents, AllAxes(Rank(extents)), true, budget_ / 2};
+  Growth growth{smallest, PartOf(pass), AllAxes(Rank(extents)), true, budget_ / 2};
   while (true) {
     Grow(pass, growth);
     fold.groups = pass.box;
@@ -293,9 +304,22 @@ Shape FirstRun(const Shape& extents, Index limit) {
 
 Index ShortestFileRun(const Plan& plan, const Pass& pass, const View& view) {
   Index shortest = kMaxIndex;
-  for (const Endpoint& source : Sources(plan, view, true)) {
+  for (const Endpoint& source : Sources(plan, pass, view, true)) {
     const Index run = source.Run(pass.box);
     if (run < source.longest()) shortest = std::min(shortest, run);
+  }
+  return shortest;
+}
+
+CopyRun ShortestCopyRun(const Plan& plan, const Pass& pass, const Shape& box) {
+  std::vector<Endpoint> ends = Sources(plan, pass, pass.views[0], true);
+  if (!pass.tiled) ends.push_back(TargetOf(plan, pass));
+  CopyRun shortest;
+  for (const Endpoint& end : ends) {
+    const Index run = end.Run(box);
+    if (end.is_file() && run < std::min(end.longest(), shortest.bytes)) {
+      shortest = {run, end.NextAxis(box)};
+    }
   }
   return shortest;
 }

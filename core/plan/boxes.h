@@ -18,8 +18,12 @@ inline constexpr Index kShortestFileRun = Index{16} << 10;
 // The longest run from the first element on that has at most `limit` of them.
 Shape FirstRun(const Shape& extents, Index limit);
 
+inline const Shape& PartOf(const Pass& pass) {
+  return pass.part.empty() ? pass.extents() : pass.part;
+}
+
 // Every store of the pass must have its access decided. Each function sets the pass's box, its
-// order and a fold's groups.
+// order and a fold's groups, within the pass's part.
 class BoxChooser {
  public:
   BoxChooser(const Plan& plan, Index budget, StateBytesFunction state_bytes);
@@ -47,5 +51,12 @@ class BoxChooser {
 // The shortest run in which the pass's box reads `view` from a file, where a larger box would read
 // in longer ones. Otherwise kMaxIndex.
 Index ShortestFileRun(const Plan& plan, const Pass& pass, const View& view);
+
+// The same over both ends of a copy in boxes of this shape, leaving out those that are chunked.
+struct CopyRun {
+  Index bytes = kMaxIndex;
+  DimensionIndex axis = -1;  // Along which a larger box would lengthen it.
+};
+CopyRun ShortestCopyRun(const Plan& plan, const Pass& pass, const Shape& box);
 
 }  // namespace reaxis

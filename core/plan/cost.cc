@@ -113,7 +113,9 @@ Index RankingWork(const Pass& pass) {
 
 }  // namespace
 
-bool RunsKernels(const Pass& pass) { return !pass.is_copy() || !IsVerbatim(pass.views[0]); }
+bool RunsKernels(const Pass& pass) {
+  return !pass.is_copy() || !pass.part.empty() || !IsVerbatim(pass.views[0]);
+}
 
 Index WorkOf(const Pass& pass) {
   if (pass.gather) return GatherWork(pass);

@@ -5,7 +5,8 @@
 
 namespace reaxis {
 
-// A copy whose bytes are already in order runs no kernel, and counts as no pass.
+// A copy whose bytes are already in order runs no kernel, and counts as no pass, unless it goes
+// through chunks.
 bool RunsKernels(const Pass& pass);
 
 // In element operations, of which one takes about as long as moving or adding a float32.

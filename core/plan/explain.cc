@@ -1,10 +1,12 @@
 // A plan as text for a person.
 #include <algorithm>
+#include <map>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "core/base/text.h"
 #include "core/ops/chain_text.h"
+#include "core/plan/chunk_plan.h"
 #include "core/plan/cost.h"
 #include "core/plan/plan.h"
 #include "core/tensor/dtype.h"
@@ -33,6 +35,8 @@ std::string StepLines(const Chain& chain, const Plan& plan) {
   return text;
 }
 
+std::string Chunks(Index count) { return Cat(count, count == 1 ? " chunk" : " chunks"); }
+
 class PassPrinter {
  public:
   explicit PassPrinter(const Plan& plan) : plan_(plan), temporaries_(plan.stores.size()) {
@@ -55,7 +59,7 @@ class PassPrinter {
       const Pass& pass = plan_.passes[place];
       if (RunsKernels(pass)) {
         text += Cat("  pass ", ++number, ": ", Lines(pass));
-        text += BoxLine(pass);
+        text += BoxLine(pass) + BundleLines(static_cast<int>(place));
       } else if (plan_.passes.size() <= kMostShownHandovers || place + 1 == plan_.passes.size()) {
         text += Cat("  ", Sources(pass.views[0]), " goes to ", Targets(pass), " as it is\n");
       }
@@ -221,9 +225,40 @@ class PassPrinter {
     return Cat("    in ", count, " boxes of ", pass.box, "\n");
   }
 
+  std::string BundleLines(int pass) const {
+    std::string text;
+    for (StoreId id = 0; id < std::ssize(plan_.stores); ++id) {
+      const StorePlan& store = plan_.stores[id];
+      if (!store.chunks || !store.chunks->passes.contains(pass)) continue;
+      text += Cat("    ", store.role == StorePlan::Role::kOutput ? "encodes " : "decodes ",
+                  Chunks(ElementCount(store.chunks->counts())), " of ", Name(id), ", holding ",
+                  FormatBytes(store.chunks->passes.at(pass).memory), "\n");
+    }
+    return text;
+  }
+
   const Plan& plan_;
   std::vector<int> temporaries_;  // Their numbers, by store.
 };
+
+// For each chunked input and output, its grid and what the whole plan does with it.
+std::string ChunkLines(const Plan& plan) {
+  std::map<std::pair<bool, int>, std::pair<const ChunkLayout*, Index>> totals;
+  for (const StorePlan& store : plan.stores) {
+    if (!store.chunks) continue;
+    auto& [layout, count] = totals[{store.role == StorePlan::Role::kOutput, store.number}];
+    layout = &store.chunks->layout;
+    count += ElementCount(store.chunks->counts()) * std::ssize(store.chunks->passes);
+  }
+  std::string text = totals.empty() ? "" : "Chunks\n";
+  for (const auto& [which, total] : totals) {
+    const auto& [is_output, number] = which;
+    text += Cat("  ", is_output ? plan.outputs[number].name : Cat("input ", number), ": ",
+                Chunks(ElementCount(total.first->counts())), " of ", total.first->chunk, ", ",
+                total.second, is_output ? " encoded\n" : " decoded\n");
+  }
+  return text;
+}
 
 std::string TotalLine(const Plan& plan) {
   const Cost& cost = plan.cost;
@@ -243,7 +278,7 @@ std::string TotalLine(const Plan& plan) {
 Description Describe(const Chain& chain, const Plan& plan) {
   return {.outputs = plan.outputs,
           .plan = Cat("Steps\n", StepLines(chain, plan), "Plan\n", PassPrinter(plan).Print(),
-                      "Cost\n", TotalLine(plan)),
+                      ChunkLines(plan), "Cost\n", TotalLine(plan)),
           .passes = plan.cost.passes,
           .bytes_moved = plan.cost.bytes_moved,
           .memory_bytes = plan.cost.memory_bytes,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/plan/cost.h"
 #include "core/plan/gather_boxes.h"
 #include "core/plan/label_boxes.h"
 #include "core/plan/order_passes.h"
@@ -27,7 +28,7 @@ Index BufferCount(const StorePlan& target) { return target.access == Access::kSe
 Index InputMemory(const Plan& plan, const Pass& pass, const Shape& box) {
   Index bytes = 0;
   for (const View& view : pass.views) {
-    if (!pass.fold && IsVerbatim(view)) continue;
+    if (!pass.fold && !RunsKernels(pass)) continue;
     bytes = SaturatingAdd(bytes, ReadMemory(plan, view, box));
     if (view.pieces.size() > 1 && (pass.fold || InterleavingOrder(view))) {
       Shape assembled = box;
@@ -60,7 +61,7 @@ Index OutputMemory(const Plan& plan, const Pass& pass, const Shape& box) {
     const View& view = pass.views[0];
     const StorePlan& target = plan.stores[pass.targets[0]];
     const Access source = plan.stores[view.pieces[0].leading().store].access;
-    if (target.access == Access::kMemory || (source == Access::kMemory && IsVerbatim(view))) {
+    if (target.access == Access::kMemory || (source == Access::kMemory && !RunsKernels(pass))) {
       return 0;
     }
     return SaturatingMultiply(Footprint(ElementCount(box), ElementSize(view.dtype)),

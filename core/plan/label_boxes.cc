@@ -56,7 +56,7 @@ Index LabelTiling::TileBytes(Index lane_bytes, Index reductions) const {
 
 void ChooseLabelBoxes(const Plan& plan, Index budget, StateBytesFunction state_bytes, Pass& pass) {
   FoldPlan& fold = *pass.fold;
-  Shape& box = pass.box = pass.extents();
+  Shape& box = pass.box = PartOf(pass);
   Index& labels = fold.by->at_once = fold.by->count;
   const Indices& kept = fold.kept_axes;
   const Indices& folded = fold.folded_axes;

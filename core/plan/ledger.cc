@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/base/status.h"
+#include "core/plan/chunk_regions.h"
 #include "core/plan/cost.h"
 #include "core/plan/footprint.h"
 #include "core/plan/gather_boxes.h"
@@ -10,9 +12,20 @@
 
 namespace reaxis {
 
+Ledger::Ledger(const PlanRequest& request, Plan& plan)
+    : request_(request), plan_(plan), chunk_reserve_(ChunkReserve(plan, request.limits)) {}
+
+std::optional<PassBundles> Ledger::Bundles(const Pass& pass, Ends ends) const {
+  if (!has_chunks()) return PassBundles();
+  const Index left =
+      std::max<Index>(FreeMemory(), 0) - PassMemory(plan_, pass, request_.state_bytes);
+  return ChooseBundles(plan_, pass, ends, std::max<Index>(left, 0) + chunk_reserve_,
+                       request_.limits.threads);
+}
+
 Index Ledger::RoomForBoxes() const {
   constexpr Index kEnough = Index{32} << 20;
-  return std::min(request_.limits.memory / 2, kEnough);
+  return std::min((request_.limits.memory - chunk_reserve_) / 2, kEnough);
 }
 
 bool Ledger::FitsInMemory(Index size) const {
@@ -44,7 +57,14 @@ void Ledger::ReleaseUnread(std::span<const Index> readers) {
 
 void Ledger::Commit(Pass pass) {
   Cost& cost = plan_.cost;
-  const Index memory = PassMemory(plan_, pass, request_.state_bytes);
+  const int number = static_cast<int>(plan_.passes.size());
+  std::optional<PassBundles> bundles = Bundles(pass, Ends::kAll);
+  REAXIS_CHECK(bundles.has_value());
+  for (auto& [id, bundling] : bundles->stores) {
+    plan_.stores[id].chunks->passes[number] = std::move(bundling);
+  }
+  const Index memory =
+      SaturatingAdd(PassMemory(plan_, pass, request_.state_bytes), bundles->memory);
   cost.memory_bytes = std::max(cost.memory_bytes, SaturatingAdd(HeldMemory(), memory));
   cost.spill_bytes = std::max(cost.spill_bytes, Held(Access::kRandom));
   cost.plan_bytes += DescriptionBytes(pass);
@@ -53,7 +73,6 @@ void Ledger::Commit(Pass pass) {
     cost.work = SaturatingAdd(cost.work, WorkOf(pass));
     cost.bytes_moved = SaturatingAdd(cost.bytes_moved, BytesMovedBy(plan_, pass));
   }
-  const int number = static_cast<int>(plan_.passes.size());
   for (const StoreId target : pass.targets) plan_.stores[target].last_pass = number;
   ForEachWindowOf(pass,
                   [&](const Window& window) { plan_.stores[window.store].last_pass = number; });

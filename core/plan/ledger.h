@@ -5,17 +5,22 @@
 #include <span>
 #include <vector>
 
+#include "core/plan/bundles.h"
 #include "core/plan/plan.h"
 
 namespace reaxis {
 
 class Ledger {
  public:
-  Ledger(const PlanRequest& request, Plan& plan) : request_(request), plan_(plan) {}
+  Ledger(const PlanRequest& request, Plan& plan);
 
   // What the temporaries leave of the memory limit now, and what they always leave.
-  Index FreeMemory() const { return request_.limits.memory - HeldMemory(); }
+  Index FreeMemory() const { return request_.limits.memory - chunk_reserve_ - HeldMemory(); }
   Index RoomForBoxes() const;
+
+  bool has_chunks() const { return chunk_reserve_ > 0; }
+  // The bundles of a pass whose box has been chosen, if they fit in what that leaves.
+  std::optional<PassBundles> Bundles(const Pass& pass, Ends ends) const;
 
   // For one more temporary.
   bool FitsInMemory(Index size) const;
@@ -33,7 +38,7 @@ class Ledger {
   void ReleaseUnread(std::span<const Index> readers);
   bool holds_any() const { return !held_.empty() || !on_demand_.empty(); }
 
-  // Appends a pass whose box has been chosen to the plan, and adds its cost.
+  // Appends a pass whose box has been chosen, and whose bundles fit, and adds its cost.
   void Commit(Pass pass);
   // The same for a gather that runs whenever its target is read.
   void CommitOnDemand(Pass gather);
@@ -44,6 +49,7 @@ class Ledger {
 
   const PlanRequest& request_;
   Plan& plan_;
+  const Index chunk_reserve_;
   std::vector<StoreId> held_;
   // The stores on demand, each with the place of its gather among the plan's passes.
   std::map<StoreId, std::size_t> on_demand_;

@@ -4,6 +4,7 @@
 
 #include "core/base/status.h"
 #include "core/plan/build_passes.h"
+#include "core/plan/chunk_regions.h"
 #include "core/plan/images.h"
 #include "core/plan/schedule.h"
 
@@ -17,6 +18,7 @@ absl::StatusOr<Plan> PlanChain(ResolvedChain chain, const PlanRequest& request) 
   plan.input = request.inputs[0].spec;
   plan.outputs = std::move(chain.outputs);
   REAXIS_RETURN_IF_ERROR(BuildPasses(chain.graph, rest, plan));
+  REAXIS_RETURN_IF_ERROR(FindChunkRegions(rest, plan));
   REAXIS_RETURN_IF_ERROR(Schedule(rest, plan));
   plan.cost.memory_bytes = SaturatingAdd(plan.cost.memory_bytes, decoder);
   plan.cost.work = SaturatingAdd(plan.cost.work, WorkOfDecoding(request.inputs));

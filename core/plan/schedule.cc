@@ -6,7 +6,9 @@
 
 #include "core/base/status.h"
 #include "core/plan/boxes.h"
+#include "core/plan/chunk_boxes.h"
 #include "core/plan/flow.h"
+#include "core/plan/footprint.h"
 #include "core/plan/gather_boxes.h"
 #include "core/plan/ledger.h"
 #include "core/plan/order_passes.h"
@@ -51,6 +53,7 @@ class Scheduler {
  private:
   StorePlan& store(StoreId id) { return plan_.stores[id]; }
   BoxChooser chooser() const { return {plan_, ledger_.FreeMemory(), request_.state_bytes}; }
+  ChunkBoxChooser chunk_chooser() const { return {plan_, ledger_, request_.state_bytes}; }
 
   // How many windows of the passes still to come read each store.
   std::vector<Index> CountReaders() const {
@@ -90,11 +93,72 @@ class Scheduler {
     ledger_.Hold(stored);
     Pass copy = VerbatimCopy(input, stored, store(input).size);
     chooser().Choose(copy);
-    ledger_.Commit(std::move(copy));
+    Commit(std::move(copy));
+    Redirect(readers, input, stored);
+  }
+
+  static void Redirect(std::span<Pass> readers, StoreId from, StoreId to) {
     for (Pass& pass : readers) {
       ForEachWindowOf(pass, [&](Window& window) {
-        if (window.store == input) window.store = stored;
+        if (window.store == from) window.store = to;
       });
+    }
+  }
+
+  bool TouchesChunks(const Pass& pass) const {
+    return ledger_.has_chunks() && (WritesChunks(plan_, pass) || !DecodedBy(plan_, pass).empty());
+  }
+
+  // Decodes a region of a chunked input to a temporary, for the pass and all later ones to read.
+  // That leaves `needed` bytes of memory for the pass.
+  void StoreDecoded(StoreId region, Pass& pass, Index needed = 0) {
+    const StoreId stored = AddTemporary(plan_, store(region).size);
+    const bool fits = ledger_.FitsInMemory(SaturatingAdd(store(region).size, needed));
+    store(stored).access = fits ? Access::kMemory : Access::kRandom;
+    ledger_.HoldAsItIs(stored);
+    const ChunkPlan& chunks = *store(region).chunks;
+    Pass copy{{View::Dense(region, chunks.layout.spec.dtype, chunks.shape)}, {stored}};
+    SplitAtGrids(plan_, copy);
+    REAXIS_CHECK(chunk_chooser().ChooseForCopy(copy));
+    ledger_.Commit(std::move(copy));
+    Redirect({&pass, 1}, region, stored);
+    Redirect(std::span(pending_).subspan(next_), region, stored);
+  }
+
+  // Whether the pass should not decode a region for itself, because later ones read it too.
+  bool IsReadTooOften(StoreId region) {
+    const Index later = std::ranges::count_if(std::span(pending_).subspan(next_), [&](auto& pass) {
+      return !pass.views.empty() && Reads(pass, region);
+    });
+    const ChunkPlan& chunks = *store(region).chunks;
+    return later > 0 && (std::ssize(chunks.passes) + later >= chunks.most_decodes ||
+                         ledger_.FitsInMemory(SaturatingMultiply(store(region).size, 2)));
+  }
+
+  // The pass's box has been chosen as for files, so it suits a stored copy of a region as well.
+  void Commit(Pass pass) {
+    if (!TouchesChunks(pass)) return ledger_.Commit(std::move(pass));
+    const Index needed = SaturatingAdd(PassMemory(plan_, pass, request_.state_bytes),
+                                       ledger_.Bundles(pass, Ends::kTargets).value().memory);
+    for (const StoreId region : DecodedBy(plan_, pass)) {
+      if (IsReadTooOften(region)) StoreDecoded(region, pass, needed);
+    }
+    if (!HasKnownOrder(pass) || !ledger_.Bundles(pass, Ends::kAll)) {
+      for (const StoreId region : DecodedBy(plan_, pass)) StoreDecoded(region, pass, needed);
+    }
+    ledger_.Commit(std::move(pass));
+  }
+
+  // Stores the regions that a gather would reach into, or that several copies might rearrange.
+  void StoreUnorderedRegions(Pass& pass) {
+    const bool may_rearrange = !std::ranges::all_of(pass.views, InStoredOrder);
+    if (pass.is_copy() || pass.scan) return;
+    for (const StoreId region : DecodedBy(plan_, pass)) {
+      const auto reads = [&](const View& view) { return Reads({{view}}, region); };
+      if ((!pass.fold && !pass.order) ||
+          (may_rearrange && std::ranges::count_if(pass.views, reads) > 1)) {
+        StoreDecoded(region, pass);
+      }
     }
   }
 
@@ -103,6 +167,10 @@ class Scheduler {
       // The pass is put back, so that it too reads the stored copy.
       pending_[--next_] = std::move(pass);
       return StoreStream(std::exchange(stream_, -1), std::span(pending_).subspan(next_));
+    }
+    if (TouchesChunks(pass)) {
+      StoreUnorderedRegions(pass);
+      if (pass.is_copy()) SplitAtGrids(plan_, pass);
     }
     for (const View& view : pass.views) {
       const auto reads_stream = [&](const Piece& piece) {
@@ -139,7 +207,9 @@ class Scheduler {
   // Holds the pass's targets if choose(budget, pass) succeeds with the memory that they leave.
   bool TryHolding(Pass& pass, bool (*choose)(const Plan&, Index, Pass&)) {
     for (const StoreId target : pass.targets) ledger_.Hold(target);
-    if (choose(plan_, ledger_.FreeMemory(), pass)) return true;
+    if (choose(plan_, ledger_.FreeMemory(), pass) && ledger_.Bundles(pass, Ends::kTargets)) {
+      return true;
+    }
     for (const StoreId target : pass.targets) ledger_.Release(target);
     return false;
   }
@@ -152,7 +222,7 @@ class Scheduler {
     if (!candidate) return false;
     for (const std::size_t member : candidate->members) later[member] = {};
     AdoptScratch(plan_, *candidate);
-    ledger_.Commit(std::move(candidate->pass));
+    Commit(std::move(candidate->pass));
     return true;
   }
 
@@ -161,7 +231,7 @@ class Scheduler {
     const std::vector<Pass*> copies = RedirectToOutputs(pass, /*streaming=*/false);
     if (!TryHolding(pass, choose)) return false;
     for (Pass* copy : copies) copy->views.clear();
-    ledger_.Commit(std::move(pass));
+    Commit(std::move(pass));
     return true;
   }
 
@@ -204,7 +274,7 @@ class Scheduler {
       }
       Pass merge = MergeOf(pass);
       const std::vector<View> read = pass.order->merged ? pass.views : std::vector<View>();
-      ledger_.Commit(std::exchange(pass, std::move(merge)));
+      Commit(std::exchange(pass, std::move(merge)));
       for (const View& view : read) ledger_.Release(view.pieces[0].leading().store);
     }
     pass.order->ordering = wanted;
@@ -220,7 +290,7 @@ class Scheduler {
     if (is_in_file && !InStoredOrder(view)) TryRearranging(view);
     if (!TryDirectly(pass, ChooseScanBox)) {
       REAXIS_CHECK(TryHolding(pass, ChooseScanBox));
-      ledger_.Commit(std::move(pass));
+      Commit(std::move(pass));
     }
   }
 
@@ -229,7 +299,7 @@ class Scheduler {
     if (TryOnDemand(pass)) return;
     ledger_.Hold(pass.targets[0]);
     ChooseGatherBox(plan_, ledger_.FreeMemory(), pass);
-    ledger_.Commit(std::move(pass));
+    Commit(std::move(pass));
   }
 
   // Leaves the gathering to the passes that read the result, unless storing it costs less.
@@ -262,7 +332,34 @@ class Scheduler {
     return true;
   }
 
+  // Goes from grid to grid in one pass where the bundles fit, and otherwise through the spill.
+  void AddChunkedCopy(Pass pass, bool may_use_tiles) {
+    // Only runs shorter than a page cost more than a second pass over decoded data does.
+    constexpr Index kShortestRun = kReadThroughGap;
+    SplitAtGrids(plan_, pass);
+    const StoreId target = pass.targets[0];
+    ledger_.Hold(target);
+    const bool fits = chunk_chooser().ChooseForCopy(pass);
+    const Index run = fits ? ShortestCopyRun(plan_, pass, pass.box).bytes : 0;
+    const bool is_final = store(target).role == Role::kOutput;
+    if (may_use_tiles && is_final && run < kShortestRun && TryTwoPasses(pass, run)) return;
+    if (fits) return Commit(std::move(pass));
+
+    ledger_.Release(target);
+    const std::vector<StoreId> regions = DecodedBy(plan_, pass);
+    for (const StoreId region : regions) StoreDecoded(region, pass);
+    pass.part.clear();
+    if (regions.empty()) {
+      // The view's axes are not those of the target's grid.
+      REAXIS_CHECK(!IsVerbatim(pass.views[0]));
+      AddCopy(Materialize(plan_, pass.views[0], /*keep_broadcasts=*/false));
+      MergeAllAxes(pass.views[0]);
+    }
+    AddCopy(std::move(pass));
+  }
+
   void AddCopy(Pass pass) {
+    if (TouchesChunks(pass)) return AddChunkedCopy(std::move(pass), /*may_use_tiles=*/true);
     ledger_.Hold(pass.targets[0]);
     chooser().Choose(pass);
     const View& view = pass.views[0];
@@ -272,7 +369,7 @@ class Scheduler {
       if (TryTwoPasses(pass, run)) return;
       ledger_.Hold(pass.targets[0]);
     }
-    ledger_.Commit(std::move(pass));
+    Commit(std::move(pass));
   }
 
   void AddFold(Pass pass) {
@@ -282,9 +379,11 @@ class Scheduler {
       for (const StoreId target : pass.targets) ledger_.Release(target);
     };
     choose();
+    if (!ledger_.Bundles(pass, Ends::kAll) && chunk_chooser().ChooseForFold(pass)) choose();
     // A fold cannot choose its order, so a file that is stored in another is rearranged first.
     for (View& view : pass.views) {
-      const bool awkward = !pass.pairs && ShortestFileRun(plan_, pass, view) < kShortestFileRun;
+      const bool awkward =
+          !pass.pairs && pass.part.empty() && ShortestFileRun(plan_, pass, view) < kShortestFileRun;
       if (awkward && !InStoredOrder(view) && TryRearranging(view)) choose();
     }
     const Indices& kept = pass.fold->kept_axes;
@@ -298,12 +397,12 @@ class Scheduler {
                         : IsRun(Pick(direct.fold->groups, kept), Pick(direct.extents(), kept));
     if (request_.sink != Access::kSequential || in_order) {
       for (Pass* copy : copies) copy->views.clear();
-      ledger_.Commit(std::move(direct));
+      Commit(std::move(direct));
       return;
     }
     for (const StoreId target : direct.targets) ledger_.Release(target);
     for (const StoreId target : pass.targets) ledger_.Hold(target);
-    ledger_.Commit(std::move(pass));
+    Commit(std::move(pass));
   }
 
   // Makes a pass write the outputs that are only copies of its results, and returns those copies.
@@ -314,7 +413,7 @@ class Scheduler {
     for (Pass& copy : std::span(pending_).subspan(next_)) {
       if (copy.views.empty()) continue;
       const StorePlan& output = store(copy.targets[0]);
-      if (output.role != Role::kOutput || !IsVerbatim(copy.views[0])) continue;
+      if (output.role != Role::kOutput || output.chunks || !IsVerbatim(copy.views[0])) continue;
       if (output.access == Access::kSequential && (streaming || output.number > 0)) continue;
       const auto result = std::ranges::find(pass.targets, copy.views[0].pieces[0].leading().store);
       if (result == pass.targets.end()) continue;
@@ -341,12 +440,12 @@ class Scheduler {
     }
     const auto targets = pass.targets;
     for (const StoreId target : targets) ledger_.Hold(target);
-    if (!chooser().ChooseForStream(pass, stream)) {
+    if (!chooser().ChooseForStream(pass, stream) || !ledger_.Bundles(pass, Ends::kTargets)) {
       for (const StoreId target : targets) ledger_.Release(target);
       return false;
     }
     for (Pass* copy : copies) copy->views.clear();
-    ledger_.Commit(std::move(pass));
+    Commit(std::move(pass));
     if (waits) AddCopy(VerbatimCopy(targets[0], output, size));
     return true;
   }
@@ -355,7 +454,9 @@ class Scheduler {
   // reads a long run from every tile for each box of the result. Done only where those runs are
   // much longer than `one_pass_run`.
   bool TryTwoPasses(const Pass& pass, Index one_pass_run) {
-    const View& view = pass.views[0];
+    const Indices order = chunk_chooser().TileOrder(pass);
+    View view = pass.views[0];
+    PickAxes(view, order);
     const Index size = store(pass.targets[0]).size;
     if (!ledger_.MaySpill(size)) return false;
     const StoreId tiles = AddTemporary(plan_, size);
@@ -363,7 +464,12 @@ class Scheduler {
 
     Pass first{.views = {view}, .targets = {tiles}, .tiled = true};
     const auto slab = static_cast<Index>(std::sqrt(static_cast<double>(size) * kWantedTileRun));
-    if (!chooser().ChooseSlabs(first, slab)) return false;
+    const Access source = store(view.pieces[0].leading().store).access;
+    const bool snaps =
+        source != Access::kSequential && (view.pieces.size() > 1 || TouchesChunks(first));
+    if (!(snaps ? chunk_chooser().ChooseTiles(first, slab) : chooser().ChooseSlabs(first, slab))) {
+      return false;
+    }
     const BoxGrid grid(Box::Whole(view.extents), first.box, first.box_order);
     const Index slab_bytes = DataBytes({view.dtype, first.box});
     const Index piece_bytes = DescriptionBytes(View::Dense(tiles, view.dtype, view.extents));
@@ -380,11 +486,18 @@ class Scheduler {
       second.views[0].pieces.push_back({box, {{tiles, view.dtype, offset, strides}}});
       offset += DataBytes({view.dtype, box.extents});
     }
+    Indices inverse = order;
+    for (DimensionIndex axis = 0; axis < Rank(order); ++axis) inverse[order[axis]] = axis;
+    PickAxes(second.views[0], inverse);
     ledger_.HoldAsItIs(tiles);
-    ledger_.Commit(std::move(first));
+    Commit(std::move(first));
+    if (TouchesChunks(second)) {
+      AddChunkedCopy(std::move(second), /*may_use_tiles=*/false);
+      return true;
+    }
     ledger_.Hold(second.targets[0]);
     chooser().Choose(second);
-    ledger_.Commit(std::move(second));
+    Commit(std::move(second));
     return true;
   }
 

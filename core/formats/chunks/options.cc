@@ -49,8 +49,7 @@ absl::StatusOr<std::vector<Codec>> ParseCompressor(std::string_view text) {
     const bool reads =
         name == text || absl::SimpleAtoi(ToAbsl(text.substr(name.size() + 1)), &level);
     if (reads && level >= least && level <= most) return std::vector<Codec>{{kind, level}};
-    return Invalid("the level in --compressor ", Quoted(text), " must be from ", least, " to ",
-                   most);
+    return Invalid("the level in ", Quoted(text), " must be from ", least, " to ", most);
   }
   return Invalid("unknown compressor ", Quoted(text),
                  "; the compressors are zstd, blosc, gzip and none, with a level as in zstd:3");

@@ -4,6 +4,7 @@ reaxis_library(engine_checks SOURCES engine_checks.cc
 reaxis_test(cases_test
   SOURCES explain_test.cc extents_test.cc known_answers_test.cc origins_test.cc runs_test.cc
   DEPS reaxis_engine_checks)
+reaxis_test(chunks_test SOURCES chunks_test.cc DEPS reaxis_engine_checks)
 reaxis_test(gather_test SOURCES labels_test.cc routes.cc take_test.cc DEPS reaxis_engine_checks)
 reaxis_test(order_test SOURCES order_test.cc DEPS reaxis_engine_checks)
 reaxis_test(sweeps_test SOURCES fold_layouts_test.cc sweeps_test.cc DEPS reaxis_engine_checks)
