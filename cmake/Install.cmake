@@ -25,6 +25,9 @@ if(REAXIS_BUILD_SERVICE)
   reaxis_export(client client/cpp/include
     reaxis_proto reaxis_wire reaxis_client reaxis_client_and_core)
   install(TARGETS reaxis reaxis-server COMPONENT programs)
+  if(TARGET reaxis-hdf5)
+    install(TARGETS reaxis-hdf5 COMPONENT programs)
+  endif()
   install(DIRECTORY proto/reaxis DESTINATION ${CMAKE_INSTALL_DATADIR}/reaxis/proto
           COMPONENT programs)
 endif()

@@ -37,6 +37,9 @@ FORMATS = {
     "json": ["text"],
     "safetensors": ["json", "text"],
     "zarr": ["chunks", "json", "text"],
+    "variables": ["json"],
+    "hdf5": ["chunks"],
+    "libhdf5": ["hdf5", "json", "variables"],
 }
 
 # Libraries that only some folders see, by the start of their headers' names.
@@ -47,6 +50,7 @@ CONFINED = {
     ("rapidjson/",): ["core/formats/json"],
     ("zstd", "libdeflate.h", "blosc.h"): ["core/formats/chunks"],
     ("jpeglib.h", "jerror.h", "png.h"): ["core/images"],
+    ("hdf5.h", "hdf5_hl.h"): ["core/formats/libhdf5"],
     ("zip.h",): ["core/formats/npz"],
 }
 

@@ -11,6 +11,7 @@ reaxis_library(formats
           chunks/byte_filters.cc chunks/codecs.cc chunks/compressors.cc chunks/options.cc
           csv/cells.cc csv/columns.cc csv/layout.cc csv/numbers.cc csv/preamble.cc csv/reader.cc
           csv/sample.cc csv/writer.cc
+          hdf5/datasets.cc hdf5/helper.cc hdf5/protocol.cc hdf5/reader.cc hdf5/writer.cc
           images/images.cc
           json/events.cc json/fields.cc json/nest.cc json/reader.cc json/tree.cc json/writer.cc
           npy/npy.cc
@@ -19,6 +20,7 @@ reaxis_library(formats
           safetensors/checkpoint_reader.cc safetensors/checkpoint_writer.cc safetensors/reader.cc
           safetensors/writer.cc
           text/element.cc text/element_io.cc text/text_stream.cc
+          variables/packing.cc variables/unpacked_stores.cc variables/values.cc
           zarr/array_sink.cc zarr/array_store.cc zarr/attributes.cc zarr/folder.cc zarr/metadata.cc
           zarr/reader.cc zarr/shards.cc zarr/writer.cc
   DEPS reaxis_images reaxis_io
@@ -27,6 +29,9 @@ target_include_directories(reaxis_formats SYSTEM PRIVATE ${LIBZIP_INCLUDE_DIR} $
 # RapidJSON adds to a null pointer to see that its empty stack is full.
 set_source_files_properties(json/events.cc PROPERTIES COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
 set_source_files_properties(chunks/byte_filters.cc PROPERTIES COMPILE_OPTIONS -O3)
+# Without traps to keep, the compiler vectorises comparisons of floats.
+set_source_files_properties(variables/unpacked_stores.cc
+  PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
 
 # A build without one of these refuses its chunks, and names the package.
 set(compressors zstd deflate blosc)
@@ -42,3 +47,20 @@ foreach(library header IN ZIP_LISTS compressors compressor_headers)
     target_link_libraries(reaxis_formats PRIVATE ${${name}_LIBRARY})
   endif()
 endforeach()
+
+# libhdf5 is linked only into a helper program, which reaxis looks for beside itself.
+option(REAXIS_WITH_HDF5 "Read and write HDF5 and netCDF-4, if libhdf5 is installed" ON)
+if(REAXIS_WITH_HDF5)
+  find_package(HDF5 1.10.3 COMPONENTS C HL)
+endif()
+if(HDF5_FOUND)
+  reaxis_program(reaxis-hdf5
+    SOURCES libhdf5/attributes.cc libhdf5/building.cc libhdf5/driver.cc libhdf5/handle.cc
+            libhdf5/listing.cc libhdf5/main.cc libhdf5/scales.cc libhdf5/storage.cc libhdf5/types.cc
+    DEPS reaxis_formats hdf5::hdf5_hl hdf5::hdf5)
+  target_link_options(reaxis-hdf5 PRIVATE LINKER:--as-needed)
+  # The sanitizers map far more memory than the limit that it sets itself.
+  target_compile_definitions(reaxis-hdf5 PRIVATE $<$<BOOL:${REAXIS_SANITIZE}>:REAXIS_SANITIZED>)
+else()
+  file(REMOVE ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/reaxis-hdf5)
+endif()

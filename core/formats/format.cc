@@ -6,6 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "core/base/status.h"
 #include "core/formats/csv/csv.h"
+#include "core/formats/hdf5/hdf5.h"
 #include "core/formats/images/images.h"
 #include "core/formats/json/json.h"
 #include "core/formats/npy/npy.h"
@@ -152,6 +153,15 @@ std::span<const Format> AllFormats() {
        RefuseZarrInFile,
        RefuseZarrToStream,
        LayOutZarr},
+      {"hdf5",
+       {".h5", ".hdf5", ".nc", ".nc4"},
+       true,
+       true,
+       true,
+       IsHdf5,
+       ReadHdf5,
+       WriteHdf5,
+       LayOutHdf5},
       {"raw", {".raw", ".bin", ".dat"}, true, false, false, nullptr, ReadRaw, WriteRaw},
       {"jpeg", {".jpg", ".jpeg"}, true, false, false, IsJpeg, ReadImage, RefuseJpeg},
       {"png", {".png"}, true, false, false, IsPng, ReadImage, WritePng},

@@ -17,9 +17,6 @@ struct Signature {
   std::string_view next;
 };
 
-constexpr auto kHdf5 = "an HDF5 or netCDF-4 file, which the Python client can stream through h5py";
-constexpr auto kHdf5Magic = "\x89HDF\r\n"sv;
-constexpr auto kMatlab = "a MATLAB file; save the array as npy or CSV";
 constexpr auto kPickle = "a pickle, and pickles are never loaded; save it as npy or safetensors";
 constexpr auto kPickleOpcodes = "c}](X\x8a"sv;
 constexpr auto kTiff = "a TIFF image; save its pixels as npy";
@@ -49,20 +46,10 @@ constexpr Signature kOfBinary[] = {
     {"a cabinet archive; unpack it first", "MSCF\0\0\0\0"sv},
     {"a part of a zip archive; join and unpack it first", "PK\x07\x08"},
 
-    {kMatlab, "MATLAB 5.0 MAT"},
-    {kMatlab, "MATLAB 7.3 MAT"},
-    {kHdf5, kHdf5Magic},
-    // HDF5 lets a block of the user's own come first.
-    {kHdf5, kHdf5Magic, 512},
-    {kHdf5, kHdf5Magic, 1024},
-    {kHdf5, kHdf5Magic, 2048},
-    {kHdf5, kHdf5Magic, 4096},
-    {kHdf5, kHdf5Magic, 8192},
-    {kHdf5, kHdf5Magic, 16384},
-    {kHdf5, kHdf5Magic, 32768},
-    {kHdf5, kHdf5Magic, 65536},
+    {"a MATLAB file older than version 7.3; save it again with -v7.3", "MATLAB 5.0 MAT"},
     {"an HDF4 file; save the array as npy", "\x0e\x03\x13\x01"},
-    {"a netCDF file, which the Python client can stream through netCDF4", "CDF", 0, "\1\2\5"},
+    {"a classic netCDF file; convert it to netCDF-4, as with 'nccopy -k nc4 in.nc out.nc'", "CDF",
+     0, "\1\2\5"},
     {"a NASA CDF file; save the array as npy", "\xcd\xf3\0\1"sv},
     {"a GRIB file; save the array as npy", "GRIB"},
     {"a BUFR file; save the array as npy", "BUFR"},

@@ -58,13 +58,13 @@ absl::StatusOr<std::unique_ptr<Output>> Output::CreateBeside(const std::string& 
   Names& names = AllNames();
   const std::scoped_lock lock(names.mutex);
   std::string hidden_path;
-  int descriptor = ::open(FolderOf(path).c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  int descriptor = ::open(FolderOf(path).c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
   if (descriptor >= 0 && ::access(DescriptorPath(descriptor).c_str(), F_OK) != 0) {
     ::close(std::exchange(descriptor, -1));  // Without /proc it could never be given a name.
   }
   if (descriptor < 0) {
     hidden_path = HiddenPathBeside(path);
-    descriptor = ::open(hidden_path.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+    descriptor = ::open(hidden_path.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);
     if (descriptor < 0) {
       const int error = errno;
       return SystemError(Cat("cannot create ", shown_name), error);

@@ -30,6 +30,10 @@ class Output final : public ByteWriter {
   absl::Status Reserve(Index size);
 
   absl::Status WriteAt(Index offset, std::span<const std::byte> bytes) override;
+  // Reads back what was written, unless it is a stream.
+  absl::Status ReadAt(Index offset, std::span<std::byte> into) const {
+    return file_.ReadAt(offset, into);
+  }
   // On a stream, the first text waits for the next write or the commit. A run that is refused at
   // its start then leaves no header in a pipe.
   absl::Status Append(std::string_view text);

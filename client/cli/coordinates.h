@@ -1,0 +1,24 @@
+// The arrays of a group that say where the elements of the others lie.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/formats/format.h"
+
+namespace reaxis::cli {
+
+// "a/b/" and "c" for "a/b/c".
+std::string_view GroupOf(std::string_view path);
+std::string_view OwnNameOf(std::string_view path);
+
+// Whether an array is a vector that has the name of its axis.
+bool IsAxisCoordinate(std::string_view path, std::span<const std::string> axis_names);
+
+// Those, and the arrays that another names as its coordinates, bounds or grid mapping. They are in
+// the order of the file.
+std::vector<const Member*> CoordinatesOf(const TensorFile& file);
+
+}  // namespace reaxis::cli
