@@ -9,6 +9,13 @@
 
 namespace reaxis {
 
+// Where a box is written. `data` is the place of its first element.
+struct Destination {
+  std::byte* data;
+  Indices strides;
+  WriteMode mode;
+};
+
 void CopyStrided(const Shape& extents, Index width, const std::byte* source,
                  std::span<const Index> source_strides, std::byte* destination,
                  std::span<const Index> destination_strides);

@@ -34,6 +34,8 @@ absl::Status RunPass(const Pass& pass, const PassContext& context) {
   if (pass.rows) return RunRowsPass(pass, context);
   if (pass.order) return RunOrderPass(pass, context);
   if (pass.scan) return RunScanPass(pass, context);
+  if (pass.resample) return RunResamplePass(pass, context);
+  if (pass.suppress) return RunSuppressPass(pass, context);
   return pass.fold ? RunFoldPass(pass, context) : RunCopyPass(pass, context);
 }
 
@@ -101,16 +103,19 @@ absl::Status Executor::Run(const Plan& plan, std::span<const Input> inputs, Sink
   double total = 0;
   for (const Pass& pass : plan.passes) total += Weight(pass);
   double done = 0;
+  double weight = 0;
   for (int number = 0; number < std::ssize(plan.passes); ++number) {
     const Pass& pass = plan.passes[number];
+    weight += Weight(pass);
     const auto progress = [&](double fraction) {
-      if (options.progress) options.progress((done + fraction * Weight(pass)) / total);
+      if (options.progress) options.progress((done + fraction * weight) / total);
     };
     const PassContext context{plan, stores, runner, progress};
     REAXIS_RETURN_IF_ERROR(stores.BeginPass(number));
     REAXIS_RETURN_IF_ERROR(RunPass(pass, context));
     stores.EndPass(number);
-    done += Weight(pass);
+    // A pass on demand does its work within a later one.
+    if (pass.readers == 0) done += std::exchange(weight, 0);
   }
   if (options.progress && plan.passes.empty()) options.progress(1);
   return stores.FinishInputs();

@@ -7,6 +7,7 @@
 #include "core/exec/copier.h"
 #include "core/exec/gatherer.h"
 #include "core/exec/passes.h"
+#include "core/tensor/odometer.h"
 
 namespace reaxis {
 
@@ -30,9 +31,14 @@ absl::Status RunGatherPass(const Pass& pass, const PassContext& context) {
   RunStores& stores = context.stores;
   const StoreId target = pass.targets[0];
   const auto gatherer = std::make_shared<Gatherer>(pass, stores, context.runner);
-  if (pass.gather->readers > 0) {
-    stores.MakeOnDemand(target, [gatherer](Index offset, std::span<std::byte> into) {
-      return gatherer->Read(offset, into, WriteModeFor(std::ssize(into)));
+  if (pass.readers > 0) {
+    stores.MakeOnDemand(target, [gatherer](Index first, const RunPattern& runs, std::byte* buffer) {
+      Odometer run(runs.loops, 0);
+      for (Index done = 0; done < runs.buffer_bytes; done += runs.run_bytes, run.Advance()) {
+        const std::span into(buffer + done, runs.run_bytes);
+        REAXIS_RETURN_IF_ERROR(gatherer->Read(first + run.source(), into, WriteModeFor(runs.run_bytes)));
+      }
+      return absl::OkStatus();
     });
     return absl::OkStatus();
   }

@@ -95,6 +95,7 @@ Gatherer::Gatherer(const Pass& pass, RunStores& stores, TaskRunner& runner)
 absl::Status Gatherer::Read(Index offset, std::span<std::byte> into, WriteMode mode) {
   Box box = Box::Whole(pass_.extents());
   while (!into.empty()) {
+    REAXIS_RETURN_IF_ERROR(runner_.Check());
     const Index skipped = offset % width_;
     const Index whole = skipped > 0 ? 0 : std::ssize(into) / width_;
     const Index most = std::clamp<Index>(whole, 1, ElementCount(pass_.box));

@@ -28,6 +28,8 @@ absl::Status RunRowsPass(const Pass& pass, const PassContext& context);
 absl::Status RunOrderPass(const Pass& pass, const PassContext& context);
 absl::Status RunMergePass(const Pass& pass, const PassContext& context);
 absl::Status RunScanPass(const Pass& pass, const PassContext& context);
+absl::Status RunResamplePass(const Pass& pass, const PassContext& context);
+absl::Status RunSuppressPass(const Pass& pass, const PassContext& context);
 
 absl::Status RunRangeCheck(const RangeCheck& check, RunStores& stores);
 

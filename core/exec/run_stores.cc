@@ -77,7 +77,7 @@ absl::Status RunStores::Read(StoreId id, Index offset, std::span<std::byte> into
   const StorePlan& store = plan_.stores[id];
   if (store.role == Role::kOnDemand) {
     REAXIS_RETURN_IF_ERROR(runner_.Check());
-    return temporaries_[id].maker(offset, into);
+    return temporaries_[id].maker(offset, {std::ssize(into), std::ssize(into)}, into.data());
   }
   if (store.access == Access::kSequential) {
     REAXIS_RETURN_IF_ERROR(FinishStreamsBefore(store.number));
@@ -132,7 +132,14 @@ absl::StatusOr<LoadedWindow> RunStores::LoadWindow(const Window& window, const I
   }
   RunPattern runs = FindRuns(extents, window.strides, ElementSize(window.dtype), kReadThroughGap);
   REAXIS_ASSIGN_OR_RETURN(Buffer buffer, pool_.Allocate(runs.buffer_bytes));
-  const Index first = offset + runs.file_start;
+  REAXIS_RETURN_IF_ERROR(ReadRuns(window.store, offset + runs.file_start, runs, buffer.data()));
+  return LoadedWindow{buffer.data() + runs.buffer_start, window.dtype,
+                      std::move(runs.buffer_strides), std::move(buffer.owner)};
+}
+
+absl::Status RunStores::ReadRuns(StoreId id, Index first, const RunPattern& runs,
+                                 std::byte* buffer) {
+  if (const Maker& maker = temporaries_[id].maker) return maker(first, runs, buffer);
   const Index count = runs.buffer_bytes / runs.run_bytes;
   const Index lead =
       count > 1 ? std::min(kPrefetchedBytes / runs.run_bytes, kMostPrefetchedRuns) : 0;
@@ -140,13 +147,12 @@ absl::StatusOr<LoadedWindow> RunStores::LoadWindow(const Window& window, const I
   Odometer ahead = run;
   for (Index done = 0, asked = 0; done < count; ++done, run.Advance()) {
     for (; lead > 0 && asked < std::min(done + lead, count); ++asked, ahead.Advance()) {
-      Prefetch(window.store, first + ahead.source(), runs.run_bytes);
+      Prefetch(id, first + ahead.source(), runs.run_bytes);
     }
-    REAXIS_RETURN_IF_ERROR(Read(window.store, first + run.source(),
-                                buffer.bytes.subspan(done * runs.run_bytes, runs.run_bytes)));
+    const std::span into(buffer + done * runs.run_bytes, runs.run_bytes);
+    REAXIS_RETURN_IF_ERROR(Read(id, first + run.source(), into));
   }
-  return LoadedWindow{buffer.data() + runs.buffer_start, window.dtype,
-                      std::move(runs.buffer_strides), std::move(buffer.owner)};
+  return absl::OkStatus();
 }
 
 absl::StatusOr<LoadedPiece> RunStores::Load(const Piece& piece, const Box& box) {
@@ -183,6 +189,19 @@ absl::Status RunStores::WriteBox(StoreId id, const Shape& extents, const Box& bo
         Write(id, offset + run.source(), {data.bytes.subspan(done, runs.run_bytes), data.owner}));
   }
   return absl::OkStatus();
+}
+
+absl::Status RunStores::FillBox(StoreId id, const TensorSpec& whole, const Box& box,
+                                absl::FunctionRef<absl::Status(const Destination&)> fill) {
+  const Index width = ElementSize(whole.dtype);
+  if (plan_.stores[id].access == Access::kMemory) {
+    const Indices strides = DenseStrides(whole.shape, width);
+    return fill({Room(id) + Dot(box.origin, strides), strides, WriteModeFor(plan_.stores[id].size)});
+  }
+  const Index size = ElementCount(box.extents) * width;
+  REAXIS_ASSIGN_OR_RETURN(const Buffer buffer, Allocate(size));
+  REAXIS_RETURN_IF_ERROR(fill({buffer.data(), DenseStrides(box.extents, width), WriteModeFor(size)}));
+  return WriteBox(id, whole.shape, box, buffer);
 }
 
 absl::Status RunStores::FinishStreamsBefore(int input) {

@@ -8,11 +8,14 @@
 #include <utility>
 
 #include "absl/container/inlined_vector.h"
+#include "absl/functional/function_ref.h"
+#include "core/exec/copier.h"
 #include "core/exec/loaded_piece.h"
 #include "core/exec/task_runner.h"
 #include "core/io/spool.h"
 #include "core/plan/plan.h"
 #include "core/tensor/buffer.h"
+#include "core/tensor/loops.h"
 
 namespace reaxis {
 
@@ -37,8 +40,9 @@ class RunStores {
   absl::Status Write(StoreId id, Index offset, const SharedBytes& data);
   void Prefetch(StoreId id, Index offset, Index size);
 
-  // Has `maker` answer every Read of a store on demand, until its last pass ends.
-  using Maker = std::function<absl::Status(Index offset, std::span<std::byte> into)>;
+  // Has `maker` answer every read of a store on demand, until its last pass ends. It lays the runs,
+  // which start at byte `first` of the store, end to end in `buffer`.
+  using Maker = std::function<absl::Status(Index first, const RunPattern& runs, std::byte* buffer)>;
   void MakeOnDemand(StoreId id, Maker maker) { temporaries_[id].maker = std::move(maker); }
 
   // Brings `box`, which lies within the piece, into memory where it is not.
@@ -49,6 +53,10 @@ class RunStores {
 
   // Writes the row-major `data` of one box of a row-major store with these extents.
   absl::Status WriteBox(StoreId id, const Shape& extents, const Box& box, const Buffer& data);
+
+  // Has `fill` make one box of a row-major store: in place, or in a buffer that is then written.
+  absl::Status FillBox(StoreId id, const TensorSpec& whole, const Box& box,
+                       absl::FunctionRef<absl::Status(const Destination&)> fill);
 
   absl::StatusOr<Buffer> Allocate(Index size) { return pool_.Allocate(size); }
 
@@ -63,6 +71,7 @@ class RunStores {
     std::shared_ptr<BundleStore> bundles;  // Of a chunked store, during a pass that uses it.
   };
 
+  absl::Status ReadRuns(StoreId id, Index first, const RunPattern& runs, std::byte* buffer);
   absl::Status FinishStreamsBefore(int input);
 
   const Plan& plan_;

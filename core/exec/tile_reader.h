@@ -13,13 +13,6 @@
 
 namespace reaxis {
 
-// Where a box is written. `data` is the place of its first element.
-struct Destination {
-  std::byte* data;
-  Indices strides;
-  WriteMode mode;
-};
-
 // Belongs to one thread.
 class TileReader {
  public:

@@ -10,7 +10,7 @@ reaxis_library(kernels
     element/functions.cc
     ${fold_sources}
     order/interpolator.cc order/loops.cc order/order.cc order/quantile_search.cc order/sort_keys.cc
-    scan.cc
+    kept_boxes.cc resample.cc scan.cc
     gather/gather.cc
     pairs/products.cc pairs/sift.cc
   DEPS reaxis_tensor

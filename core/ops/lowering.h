@@ -81,6 +81,16 @@ class Lowering {
   ResolvedStep& remarks_;
 };
 
+// One item of a list argument for each axis, from that many or from one for all.
+template <typename List>
+absl::StatusOr<List> OneForEachAxis(const Step& step, std::string_view name, const Indices& axes) {
+  auto items = step.Get<List>(name);
+  if (items.size() == axes.size()) return items;
+  if (items.size() == 1) return List(axes.size(), items[0]);
+  return Invalid(name, " has ", items.size(), " items, but is for the axes ", axes,
+                 step.Has("axes") ? "" : "; axes= names others");
+}
+
 // What messages call an argument that is a tensor: "@mask", or the expression.
 std::string TensorLabel(const Step& step, std::string_view parameter);
 

@@ -11,6 +11,7 @@
 #include "core/tensor/element_op.h"
 #include "core/tensor/fold_op.h"
 #include "core/tensor/ordering.h"
+#include "core/tensor/resampling.h"
 #include "core/tensor/shape.h"
 
 namespace reaxis {
@@ -113,7 +114,25 @@ struct Order {
 // there. The result has the dtype of a sum.
 struct RunningSum {};
 
+// Resizes one axis. The nearest element is copied, whatever its dtype. Otherwise the dtypes are
+// among those of core/kernels/resample.h.
+struct Resample {
+  DimensionIndex axis = 0;
+  Resampling resampling;
+};
+
+// Non-maximum suppression of at least one box. The operands have a row for each, the best first:
+// its number, or -1 if it takes no part; its corners in float32 or float64; and its class in 64
+// bits. The results are the numbers of `keep` boxes, filled with -1, and how many there are.
+struct Suppress {
+  static constexpr Index kBytesForEach = 40;  // That is kept.
+  static constexpr Index kBatch = 1024;       // The rows that are read together.
+
+  Index keep = 1;
+  double iou = 0;
+};
+
 using Primitive = std::variant<Transpose, Reshape, Select, Broadcast, Constant, Elementwise, Join,
-                               Gather, Fold, FoldByLabels, Order, RunningSum>;
+                               Gather, Fold, FoldByLabels, Order, RunningSum, Resample, Suppress>;
 
 }  // namespace reaxis

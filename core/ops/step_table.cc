@@ -18,6 +18,7 @@ std::vector<StepDefinition> BitSteps();
 std::vector<StepDefinition> ReduceSteps();
 std::vector<StepDefinition> CompareSteps();
 std::vector<StepDefinition> OrderSteps();
+std::vector<StepDefinition> ImageSteps();
 
 std::span<const StepDefinition> AllStepDefinitions() {
   static const auto* const table = [] {
@@ -36,6 +37,7 @@ std::span<const StepDefinition> AllStepDefinitions() {
              ReduceSteps,
              CompareSteps,
              OrderSteps,
+             ImageSteps,
          }) {
       for (StepDefinition& row : family()) rows->push_back(std::move(row));
     }

@@ -199,8 +199,22 @@ void BoxChooser::Choose(Pass& pass) const {
   } else if (pass.fold->order.kind == FoldOrder::Kind::kPairs) {
     ChooseForPairs(pass);
   } else {
-    ChooseForFold(pass, ones);
+    ChooseForFold(pass, SmallestFoldBox(pass));
   }
+}
+
+// What is made on demand costs the same in any order, so short groups are taken whole. No state is
+// then carried, which for the classes of each pixel would be large.
+Shape BoxChooser::SmallestFoldBox(const Pass& pass) const {
+  constexpr Index kLongestWholeGroup = 256;
+  const Shape ones(pass.extents().size(), 1);
+  Shape box = ones;
+  for (const Index axis : pass.fold->folded_axes) box[axis] = pass.extents()[axis];
+  const StorePlan& source = plan_.stores[pass.views[0].pieces[0].leading().store];
+  const bool takes_whole = source.role == StorePlan::Role::kOnDemand &&
+                           ElementCount(box) <= kLongestWholeGroup &&
+                           BoxMemory(plan_, pass, box) <= budget_ / 2;
+  return takes_whole ? box : ones;
 }
 
 // Boxes are runs, so each group gets its elements in order. If the groups that are in progress
@@ -300,6 +314,20 @@ Shape FirstRun(const Shape& extents, Index limit) {
   Shape run(extents.size());
   RunAt(extents, 0, limit, origin.data(), run.data());
   return run;
+}
+
+void GrowRun(const Shape& bound, Shape& box, absl::FunctionRef<bool()> fits) {
+  for (DimensionIndex axis = Rank(bound) - 1; axis >= 0; --axis) {
+    Index& extent = box[axis];
+    Index fitting = extent;
+    for (Index most = bound[axis]; fitting < most;) {
+      // The whole axis is tried first, since that fits as a rule.
+      extent = most == bound[axis] ? most : most - (most - fitting) / 2;
+      fits() ? fitting = extent : most = extent - 1;
+    }
+    extent = fitting;
+    if (extent < bound[axis]) return;
+  }
 }
 
 Index ShortestFileRun(const Plan& plan, const Pass& pass, const View& view) {

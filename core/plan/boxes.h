@@ -1,6 +1,7 @@
 // Chooses the box that a pass works in: one that fits the budget and reads and writes in long runs.
 #pragma once
 
+#include "absl/functional/function_ref.h"
 #include "core/plan/plan.h"
 
 namespace reaxis {
@@ -17,6 +18,10 @@ inline constexpr Index kShortestFileRun = Index{16} << 10;
 
 // The longest run from the first element on that has at most `limit` of them.
 Shape FirstRun(const Shape& extents, Index limit);
+
+// Lengthens the box along its last axis, and each axis before once the next is whole, for as long as
+// it `fits`.
+void GrowRun(const Shape& bound, Shape& box, absl::FunctionRef<bool()> fits);
 
 inline const Shape& PartOf(const Pass& pass) {
   return pass.part.empty() ? pass.extents() : pass.part;
@@ -40,6 +45,7 @@ class BoxChooser {
   struct Growth;
 
   void Grow(Pass& pass, const Growth& growth) const;
+  Shape SmallestFoldBox(const Pass& pass) const;
   void ChooseForFold(Pass& pass, const Shape& smallest) const;
   void ChooseForPairs(Pass& pass) const;
 

@@ -18,30 +18,21 @@ void StoreView(Plan& plan, View& view, bool keep_broadcasts) {
   plan.passes.push_back(Materialize(plan, view, keep_broadcasts));
 }
 
-// Leaves the source one piece, in which `axis` is at most one of the view's axes.
-void PrepareSource(Plan& plan, Flow& source, DimensionIndex axis, Index result_elements) {
+// Leaves the source one piece.
+void PrepareSource(Plan& plan, Flow& source, Index result_elements) {
   View& view = source.view;
   const bool computes_again = Computes(view) && result_elements / 2 >= ElementCount(source.shape);
   if (view.pieces.size() > 1 || view.pieces[0].windows.size() > kMostGatheredWindows ||
       computes_again) {
     StoreView(plan, view, /*keep_broadcasts=*/true);
   }
-  MergeAllAxes(view);
-  if (SplitToMatch(view, source.shape)) {
-    const Indices first = FirstViewAxes(view, source.shape);
-    if (first[axis + 1] - first[axis] <= 1) return;
-  }
-  StoreView(plan, view, /*keep_broadcasts=*/false);
-  MergeAllAxes(view);
-  REAXIS_CHECK(SplitToMatch(view, source.shape));
 }
 
 // Makes the view repeat position 0 of the axis `count` times. Returns each window's stride along
 // it.
-Indices PinAxis(Flow& source, DimensionIndex axis, Index count) {
+Indices PinAxis(Plan& plan, Flow& source, DimensionIndex axis, Index count) {
   View& view = source.view;
-  const Index place = FirstViewAxes(view, source.shape)[axis];
-  if (source.shape[axis] == 1) InsertAxis(view, place, 1);
+  const DimensionIndex place = IsolateAxis(plan, source, axis);
   Indices steps;
   for (const Window& window : view.pieces[0].windows) steps.push_back(window.strides[place]);
   SelectPositions(view, place, 0, 1, 1);
@@ -89,13 +80,7 @@ void GatherWindow(Plan& plan, Pass pass, const View& indices, Window& window) {
   for (View& view : pass.views) PickAxes(view, order);
   if (!InStoredOrder(pass.views[1])) StoreView(plan, pass.views[1], /*keep_broadcasts=*/true);
 
-  window = {AddTemporary(plan, DataBytes({window.dtype, pass.extents()})), window.dtype, 0,
-            Indices(extents.size(), 0)};
-  const Indices strides = DenseStrides(pass.extents(), ElementSize(window.dtype));
-  for (std::size_t place = 0; place < order.size(); ++place) {
-    window.strides[order[place]] = strides[place];
-  }
-  pass.targets = {window.store};
+  window = AddTarget(plan, window.dtype, extents, order, pass);
   MergeLoops(pass);
   if (order.empty()) {
     for (View& view : pass.views) InsertAxis(view, 0, 1);
@@ -115,8 +100,8 @@ Flow BuildGather(Plan& plan, const Gather& gather, std::span<Flow> operands) {
   Flow& source = operands[0];
   Flow& indices = operands[1];
   if (indices.empty()) return {indices.shape, {source.view.dtype}};
-  PrepareSource(plan, source, gather.axis, ElementCount(indices.shape));
-  const Indices steps = PinAxis(source, gather.axis, indices.shape[gather.axis]);
+  PrepareSource(plan, source, ElementCount(indices.shape));
+  const Indices steps = PinAxis(plan, source, gather.axis, indices.shape[gather.axis]);
   AlignIndices(plan, source.view, indices.view);
 
   auto& windows = source.view.pieces[0].windows;

@@ -10,7 +10,7 @@
 namespace reaxis {
 namespace {
 
-Flow AddTarget(Plan& plan, const TensorSpec& spec, Pass& pass) {
+Flow AddDenseTarget(Plan& plan, const TensorSpec& spec, Pass& pass) {
   pass.targets.push_back(AddTemporary(plan, DataBytes(spec)));
   return {spec.shape, View::Dense(pass.targets.back(), spec.dtype, spec.shape)};
 }
@@ -33,9 +33,21 @@ std::vector<Flow> BuildOrder(Plan& plan, const Ordering& ordering, std::vector<F
                                .written = {shape[1], shape[1], keep}}};
   std::vector<Flow> results;
   for (const DType dtype : ResultTypes(ordering, views[0]->dtype)) {
-    results.push_back(AddTarget(plan, {dtype, {shape[0], keep}}, pass));
+    results.push_back(AddDenseTarget(plan, {dtype, {shape[0], keep}}, pass));
   }
   for (View* view : views) pass.views.push_back(std::move(*view));
+  plan.passes.push_back(std::move(pass));
+  return results;
+}
+
+std::vector<Flow> BuildSuppress(Plan& plan, const Suppress& suppress, std::vector<Flow> operands) {
+  Pass pass{.suppress = suppress};
+  for (Flow& operand : operands) {
+    MergeAllAxes(pass.views.emplace_back(std::move(operand.view)));
+  }
+  pass.box = pass.extents();
+  std::vector<Flow> results = {AddDenseTarget(plan, {DType::kInt64, {suppress.keep}}, pass),
+                               AddDenseTarget(plan, {DType::kInt64, {}}, pass)};
   plan.passes.push_back(std::move(pass));
   return results;
 }
@@ -62,7 +74,7 @@ Flow BuildRunningSum(Plan& plan, Flow flow, DType result) {
 
   Pass pass{.views = {std::move(view)},
             .scan = ScanPlan{static_cast<DimensionIndex>(first[1]), PartType(result)}};
-  Flow sums = AddTarget(plan, spec, pass);
+  Flow sums = AddDenseTarget(plan, spec, pass);
   plan.passes.push_back(std::move(pass));
   return sums;
 }

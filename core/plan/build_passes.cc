@@ -11,6 +11,7 @@
 #include "core/plan/build_fold.h"
 #include "core/plan/build_gather.h"
 #include "core/plan/build_order.h"
+#include "core/plan/build_resample.h"
 #include "core/plan/cost.h"
 #include "core/plan/elementwise.h"
 #include "core/plan/pairs.h"
@@ -167,6 +168,14 @@ class PassBuilder {
     flows[0] = BuildRunningSum(plan_, std::move(flows[0]), spec.dtype);
   }
 
+  void Add(const Resample& resample, const TensorSpec& spec, std::vector<Flow>& flows) {
+    flows[0] = BuildResample(plan_, resample, spec, std::move(flows[0]));
+  }
+
+  void Add(const Suppress& suppress, const TensorSpec&, std::vector<Flow>& flows) {
+    flows = BuildSuppress(plan_, suppress, std::move(flows));
+  }
+
   const Graph& graph_;
   const PlanRequest& request_;
   Plan& plan_;
@@ -196,6 +205,7 @@ absl::Status BuildPasses(const Graph& graph, const PlanRequest& request, Plan& p
   builder.AddOutputs();
   if (!has_temporaries) return absl::OkStatus();
   DropUnusedPasses(plan);
+  CropResamplePasses(plan);
   JoinPairsWithTopk(plan, request.limits.memory);
   return absl::OkStatus();
 }

@@ -47,6 +47,7 @@ Index OrderWeight(const OrderPlan& order) {
 Index WeightOf(const Pass& pass) {
   if (pass.order) return OrderWeight(*pass.order);
   if (pass.scan) return 2;
+  if (pass.suppress) return 4 * pass.suppress->keep;  // Each box meets those that are kept.
   return pass.fold ? FoldWeight(*pass.fold) : 1;
 }
 
@@ -61,7 +62,22 @@ Index GatherWork(const Pass& pass) {
   const Index once =
       SaturatingAdd(std::max(GatheredBytesRead(pass) / 4, ElementCount(pass.extents())),
                     SaturatingMultiply(cells, is_close ? 1 : 16));
-  return SaturatingMultiply(once, std::max<Index>(gather.readers, 1));
+  return SaturatingMultiply(once, std::max<Index>(pass.readers, 1));
+}
+
+// Four taps take a unit, and each weight is worked out at least once.
+Index ResampleWork(const Pass& pass) {
+  constexpr Index kEachWeight = 64;
+  const ResamplePlan& resample = *pass.resample;
+  const Index taps = MostTaps(resample.resampling);
+  Index work = SaturatingAdd(
+      SaturatingMultiply(ElementCount(resample.extents), 1 + taps / kOpsInOneUnit),
+      SaturatingMultiply(resample.extents[resample.axis], kEachWeight * taps));
+  for (const Piece& piece : pass.views[0].pieces) {
+    const Index each = 1 + ProgramCost(piece.program) / kOpsInOneUnit;
+    work = SaturatingAdd(work, SaturatingMultiply(ElementCount(piece.region.extents), each));
+  }
+  return SaturatingMultiply(work, std::max<Index>(pass.readers, 1));
 }
 
 Index Sweeps(const Pass& pass) {
@@ -119,6 +135,7 @@ bool RunsKernels(const Pass& pass) {
 
 Index WorkOf(const Pass& pass) {
   if (pass.gather) return GatherWork(pass);
+  if (pass.resample) return ResampleWork(pass);
   Index work = 0;
   if (pass.rows) {
     for (const Stage& stage : pass.rows->stages) work = SaturatingAdd(work, WorkOf(stage.pass));
@@ -150,8 +167,9 @@ Index WorkInBytes(const Pass& pass, Index elements) {
 Index BytesMovedBy(const Plan& plan, const Pass& pass) {
   if (pass.gather) {
     const Index read = SaturatingAdd(GatheredBytesRead(pass), DistinctBytes(pass.views[1]));
-    return pass.gather->readers > 0 ? read : SaturatingAdd(read, plan.stores[pass.targets[0]].size);
+    return pass.readers > 0 ? read : SaturatingAdd(read, plan.stores[pass.targets[0]].size);
   }
+  if (pass.readers > 0) return DistinctBytes(pass.views[0]);
   Index bytes = 0;
   for (const StoreId target : pass.targets) bytes = SaturatingAdd(bytes, plan.stores[target].size);
   for (const View& view : pass.views) {

@@ -41,12 +41,12 @@ class PassPrinter {
  public:
   explicit PassPrinter(const Plan& plan) : plan_(plan), temporaries_(plan.stores.size()) {
     int count = 0;
-    int gathers = 0;
+    int on_demand = 0;
     for (const Pass& pass : plan.passes) {
       for (const StoreId target : pass.targets) {
         if (plan.stores[target].role == StorePlan::Role::kTemporary) temporaries_[target] = ++count;
         if (plan.stores[target].role == StorePlan::Role::kOnDemand) {
-          temporaries_[target] = ++gathers;
+          temporaries_[target] = ++on_demand;
         }
       }
     }
@@ -58,7 +58,7 @@ class PassPrinter {
     for (std::size_t place = 0; place < plan_.passes.size(); ++place) {
       const Pass& pass = plan_.passes[place];
       if (RunsKernels(pass)) {
-        text += Cat("  pass ", ++number, ": ", Lines(pass));
+        text += Cat(IsSweep(pass) ? Cat("  pass ", ++number, ": ") : "  ", Lines(pass));
         text += BoxLine(pass) + BundleLines(static_cast<int>(place));
       } else if (plan_.passes.size() <= kMostShownHandovers || place + 1 == plan_.passes.size()) {
         text += Cat("  ", Sources(pass.views[0]), " goes to ", Targets(pass), " as it is\n");
@@ -86,7 +86,7 @@ class PassPrinter {
       case StorePlan::Role::kScratch:
         return "cache";
       case StorePlan::Role::kOnDemand:
-        return Cat("gather ", temporaries_[id]);
+        return Cat("view ", temporaries_[id]);
       case StorePlan::Role::kOutput:
         break;
     }
@@ -154,11 +154,27 @@ class PassPrinter {
     const GatherPlan& gather = *pass.gather;
     using enum GatherPlan::Reading;
     return Cat("take from ", Sources(pass.views[0]), " by ", Sources(pass.views[1]), " to ",
-               Targets(pass), gather.readers > 0 ? ", which is made as it is read" : "",
+               Targets(pass), pass.readers > 0 ? ", which is made as it is read" : "",
                "\n    loops ", pass.extents(), ", choosing among ", gather.extent,
                gather.reading == kSlabs   ? ", which are read together\n"
                : gather.reading == kCells ? ", of which only the chosen are read\n"
                                           : "\n");
+  }
+
+  std::string ResampleLines(const Pass& pass) const {
+    const ResamplePlan& resample = *pass.resample;
+    const Resampling& whole = resample.resampling;
+    const Index made = resample.extents[resample.axis];
+    return Cat("resize ", Sources(pass.views[0]), " to ", Targets(pass),
+               pass.readers > 0 ? ", which is made as it is read" : "", "\n    loops ",
+               pass.extents(), ", along ", resample.axis, " from ", whole.from, " to ", whole.to,
+               made < whole.to ? Cat(", of which ", made, " are used") : "", "\n",
+               ProgramLine(pass.views[0].pieces[0]));
+  }
+
+  std::string SuppressLines(const Pass& pass) const {
+    return Cat("nms of ", Sources(pass.views[1]), " to ", Targets(pass), "\n    at most ",
+               pass.suppress->keep, " of ", ElementCount(pass.extents()), " boxes\n");
   }
 
   static std::string OrderName(const OrderPlan& order) {
@@ -209,6 +225,8 @@ class PassPrinter {
     if (pass.order) return OrderLines(pass);
     if (pass.scan) return ScanLines(pass);
     if (pass.gather) return GatherLines(pass);
+    if (pass.resample) return ResampleLines(pass);
+    if (pass.suppress) return SuppressLines(pass);
     if (!pass.rows) return pass.fold ? FoldLines(pass) : CopyLines(pass);
     const RowsPlan& rows = *pass.rows;
     std::string text = Cat("rows, ", ElementCount(rows.tile), " of ", ElementCount(rows.groups),

@@ -199,6 +199,35 @@ Indices FirstViewAxes(const View& view, const Shape& shape) {
   return first;
 }
 
+DimensionIndex IsolateAxis(Plan& plan, Flow& flow, DimensionIndex axis) {
+  View& view = flow.view;
+  MergeAllAxes(view);
+  const auto is_isolated = [&] {
+    if (!SplitToMatch(view, flow.shape)) return false;
+    const Indices first = FirstViewAxes(view, flow.shape);
+    return first[axis + 1] - first[axis] <= 1;
+  };
+  if (!is_isolated()) {
+    Flatten(plan, view);
+    REAXIS_CHECK(is_isolated());
+  }
+  const auto place = static_cast<DimensionIndex>(FirstViewAxes(view, flow.shape)[axis]);
+  if (flow.shape[axis] == 1) InsertAxis(view, place, 1);
+  return place;
+}
+
+Window AddTarget(Plan& plan, DType dtype, const Shape& extents, const Indices& order, Pass& pass) {
+  const Shape stored = Pick(extents, order);
+  Window window{AddTemporary(plan, DataBytes({dtype, stored})), dtype, 0,
+                Indices(extents.size(), 0)};
+  const Indices strides = DenseStrides(stored, ElementSize(dtype));
+  for (std::size_t place = 0; place < order.size(); ++place) {
+    window.strides[order[place]] = strides[place];
+  }
+  pass.targets.push_back(window.store);
+  return window;
+}
+
 void ApplyEdit(Plan& plan, const Edit& edit, Flow& flow) {
   std::visit(Editor(plan, flow), edit);
   if (flow.empty()) flow.view = {flow.view.dtype};

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/plan/boxes.h"
 #include "core/plan/cost.h"
 #include "core/plan/gather_boxes.h"
 #include "core/plan/label_boxes.h"
 #include "core/plan/order_passes.h"
+#include "core/plan/resample_boxes.h"
 #include "core/plan/rows_boxes.h"
 #include "core/plan/scan_boxes.h"
 #include "core/tensor/buffer.h"
@@ -76,6 +78,17 @@ Index OutputMemory(const Plan& plan, const Pass& pass, const Shape& box) {
     const Index size = ElementSize(pass.fold->results[result].dtype);
     bytes = SaturatingAdd(
         bytes, SaturatingMultiply(Footprint(ElementCount(groups), size), BufferCount(target)));
+  }
+  return bytes;
+}
+
+// The kept boxes with their numbers, and a batch of each view.
+Index SuppressMemory(const Plan& plan, const Pass& pass) {
+  Index bytes = Footprint(pass.suppress->keep, Suppress::kBytesForEach) +
+                Footprint(pass.suppress->keep, sizeof(Index));
+  for (const View& view : pass.views) {
+    const Shape run = FirstRun(view.extents, 4 * Suppress::kBatch);
+    bytes += Footprint(ElementCount(run), ElementSize(view.dtype)) + ReadMemory(plan, view, run);
   }
   return bytes;
 }
@@ -150,6 +163,8 @@ Index PassMemory(const Plan& plan, const Pass& pass, StateBytesFunction state_by
   if (pass.order) return OrderPassMemory(plan, pass);
   if (pass.scan) return ScanPassMemory(plan, pass);
   if (pass.gather) return GatherMemory(plan, pass);
+  if (pass.resample) return ResampleMemory(plan, pass);
+  if (pass.suppress) return SuppressMemory(plan, pass);
   if (!pass.fold) return BoxMemory(plan, pass, pass.box);
   const FoldPlan& fold = *pass.fold;
   if (fold.by) return LabelPassMemory(plan, pass, state_bytes);

@@ -38,22 +38,6 @@ Index PageBytes(const Pass& pass, const Shape& box) {
 
 Shape Ones(const Pass& pass) { return Shape(pass.extents().size(), 1); }
 
-// Makes the box the longest run that takes at most `memory`.
-void GrowBox(const Plan& plan, Index memory, Pass& pass) {
-  const Shape& extents = pass.extents();
-  pass.box = Ones(pass);
-  for (DimensionIndex axis = Rank(extents) - 1; axis >= 0; --axis) {
-    Index& extent = pass.box[axis];
-    Index fitting = 1;
-    for (Index most = extents[axis]; fitting < most;) {
-      extent = most - (most - fitting) / 2;
-      GatherMemory(plan, pass) <= memory ? fitting = extent : most = extent - 1;
-    }
-    extent = fitting;
-    if (extent < extents[axis]) return;
-  }
-}
-
 }  // namespace
 
 Index CellBytes(const Pass& pass, const Shape& box) {
@@ -89,7 +73,7 @@ Index GatherMemory(const Plan& plan, const Pass& pass) {
     add(CellBufferBytes(pass, box));
   }
   const Access target = plan.stores[pass.targets[0]].access;
-  if (pass.gather->readers > 0 || target == Access::kMemory) return bytes;
+  if (pass.readers > 0 || target == Access::kMemory) return bytes;
   // A stream may still be sending one buffer while the next is filled.
   if (target == Access::kSequential) add(DataBytes({pass.views[0].dtype, box}));
   add(DataBytes({pass.views[0].dtype, box}));
@@ -111,7 +95,8 @@ void ChooseGatherBox(const Plan& plan, Index budget, Pass& pass) {
       wanted = kMostBoxMemory;
     }
   }
-  GrowBox(plan, std::min(budget, wanted), pass);
+  pass.box = Ones(pass);
+  GrowRun(pass.extents(), pass.box, [&] { return GatherMemory(plan, pass) <= std::min(budget, wanted); });
 }
 
 bool CanGatherOnDemand(const Pass& pass) {

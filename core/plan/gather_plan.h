@@ -37,9 +37,6 @@ struct GatherPlan {
   Index step = 0;    // Its stride in the source.
   DimensionIndex outer_axes = 0;
   Reading reading = Reading::kInPlace;
-  // For a result that is not stored, but gathered whenever a later pass reads from it: how many
-  // windows do so.
-  Index readers = 0;
 };
 
 }  // namespace reaxis

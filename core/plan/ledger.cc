@@ -7,7 +7,6 @@
 #include "core/plan/chunk_regions.h"
 #include "core/plan/cost.h"
 #include "core/plan/footprint.h"
-#include "core/plan/gather_boxes.h"
 #include "core/tensor/buffer.h"
 
 namespace reaxis {
@@ -44,8 +43,8 @@ void Ledger::Hold(StoreId id) {
 }
 
 void Ledger::AddReadersOnDemand(std::span<Index> readers) const {
-  for (const auto& [id, gather] : on_demand_) {
-    ForEachWindowOf(plan_.passes[gather],
+  for (const auto& [id, maker] : on_demand_) {
+    ForEachWindowOf(plan_.passes[maker],
                     [&, more = readers[id]](const Window& each) { readers[each.store] += more; });
   }
 }
@@ -69,30 +68,32 @@ void Ledger::Commit(Pass pass) {
   cost.spill_bytes = std::max(cost.spill_bytes, Held(Access::kRandom));
   cost.plan_bytes += DescriptionBytes(pass);
   if (RunsKernels(pass)) {
-    ++cost.passes;
+    if (IsSweep(pass)) ++cost.passes;
     cost.work = SaturatingAdd(cost.work, WorkOf(pass));
     cost.bytes_moved = SaturatingAdd(cost.bytes_moved, BytesMovedBy(plan_, pass));
   }
   for (const StoreId target : pass.targets) plan_.stores[target].last_pass = number;
   ForEachWindowOf(pass,
                   [&](const Window& window) { plan_.stores[window.store].last_pass = number; });
-  for (const auto& [id, gather] : on_demand_) {
+  for (const auto& [id, maker] : on_demand_) {
     if (plan_.stores[id].last_pass != number) continue;
-    ForEachWindowOf(plan_.passes[gather],
+    ForEachWindowOf(plan_.passes[maker],
                     [&](const Window& window) { plan_.stores[window.store].last_pass = number; });
   }
   plan_.passes.push_back(std::move(pass));
 }
 
-void Ledger::CommitOnDemand(Pass gather) {
-  const StoreId result = gather.targets[0];
-  Commit(std::move(gather));
+void Ledger::CommitOnDemand(Pass pass) {
+  const StoreId result = pass.targets[0];
+  Commit(std::move(pass));
   on_demand_[result] = plan_.passes.size() - 1;
 }
 
 Index Ledger::HeldMemory() const {
   Index bytes = Held(Access::kMemory);
-  for (const auto& [id, gather] : on_demand_) bytes += GatherMemory(plan_, plan_.passes[gather]);
+  for (const auto& [id, maker] : on_demand_) {
+ bytes += PassMemory(plan_, plan_.passes[maker], request_.state_bytes);
+}
   return bytes;
 }
 

@@ -33,15 +33,15 @@ class Ledger {
   void Release(StoreId id) { std::erase(held_, id); }
 
   // `readers` has, for each store, how many windows will still read it. Whatever reads a store on
-  // demand also reads what that store is gathered from.
+  // demand also reads what that store is made from.
   void AddReadersOnDemand(std::span<Index> readers) const;
   void ReleaseUnread(std::span<const Index> readers);
   bool holds_any() const { return !held_.empty() || !on_demand_.empty(); }
 
   // Appends a pass whose box has been chosen, and whose bundles fit, and adds its cost.
   void Commit(Pass pass);
-  // The same for a gather that runs whenever its target is read.
-  void CommitOnDemand(Pass gather);
+  // The same for one that runs whenever its target is read.
+  void CommitOnDemand(Pass pass);
 
  private:
   Index HeldMemory() const;
@@ -51,8 +51,9 @@ class Ledger {
   Plan& plan_;
   const Index chunk_reserve_;
   std::vector<StoreId> held_;
-  // The stores on demand, each with the place of its gather among the plan's passes.
-  std::map<StoreId, std::size_t> on_demand_;
+  // The stores on demand, each with the place of its pass in the plan. One may be made from an
+  // earlier one, so the latest comes first.
+  std::map<StoreId, std::size_t, std::greater<>> on_demand_;
 };
 
 }  // namespace reaxis

@@ -7,6 +7,7 @@
 #include "core/plan/chunk_regions.h"
 #include "core/plan/images.h"
 #include "core/plan/schedule.h"
+#include "core/plan/uses.h"
 
 namespace reaxis {
 
@@ -17,6 +18,7 @@ absl::StatusOr<Plan> PlanChain(ResolvedChain chain, const PlanRequest& request) 
   Plan plan;
   plan.input = request.inputs[0].spec;
   plan.outputs = std::move(chain.outputs);
+  CastPositionsInFolds(chain.graph);
   REAXIS_RETURN_IF_ERROR(BuildPasses(chain.graph, rest, plan));
   REAXIS_RETURN_IF_ERROR(FindChunkRegions(rest, plan));
   REAXIS_RETURN_IF_ERROR(Schedule(rest, plan));

@@ -17,6 +17,7 @@
 #include "core/plan/fold_order.h"
 #include "core/plan/gather_plan.h"
 #include "core/plan/grouped_shape.h"
+#include "core/plan/resample_plan.h"
 #include "core/plan/sorted_runs.h"
 #include "core/plan/view.h"
 #include "core/tensor/chunk_layout.h"
@@ -45,8 +46,8 @@ struct ChunkPlan;
 
 struct StorePlan {
   // Scratch is what one stage of a rows pass leaves for the next. Each thread has its own, for the
-  // groups of one tile. A store on demand is the result of a gather that is never written: it is
-  // read like a file, and each stretch is gathered when it is asked for.
+  // groups of one tile. A store on demand is the result of a gather or a resize that is never
+  // written: it is read like a file, and each stretch is made when it is asked for.
   // A decoded store is read in the same way, and is a part of a chunked input.
   enum class Role { kInput, kConstant, kTemporary, kScratch, kOnDemand, kDecoded, kOutput };
 
@@ -131,15 +132,19 @@ struct RowsPlan {
 
 // A copy, unless it has the plan of another kind.
 struct Pass {
-  const Shape& extents() const { return rows ? rows->groups : views[0].extents; }
+  const Shape& extents() const {
+    return rows ? rows->groups : resample ? resample->extents : views[0].extents;
+  }
   // Of any pass but one over rows.
   DType target_dtype(std::size_t target) const {
     if (order) return ResultTypes(order->ordering, views[0].dtype)[target];
     if (scan) return scan->dtype;
+    if (resample) return resample->dtype;
+    if (suppress) return DType::kInt64;
     if (pairs && pairs->best) return target == 0 ? views.back().dtype : DType::kInt64;
     return fold ? fold->results[target].dtype : views[0].dtype;
   }
-  bool is_copy() const { return !fold && !gather && !rows && !order && !scan; }
+  bool is_copy() const { return !fold && !gather && !rows && !order && !scan && !resample && !suppress; }
 
   std::vector<View> views;                  // All have the same extents. A copy has one.
   absl::InlinedVector<StoreId, 2> targets;  // Row-major; one for each result of a fold.
@@ -150,12 +155,17 @@ struct Pass {
   std::optional<RowsPlan> rows;
   std::optional<OrderPlan> order;
   std::optional<ScanPlan> scan;
+  std::optional<ResamplePlan> resample;
+  std::optional<Suppress> suppress;  // Its views are the operands, and differ in their extents.
   Shape box;
   Indices box_order;  // As BoxGrid takes it.
   // If given, a copy or a fold finishes one part of this shape before it starts the next.
   Shape part;
   // Whether each box is written whole after the one before, not at its row-major place.
   bool tiled = false;
+  // For a target that is not stored, but made whenever a later pass reads from it: how many windows
+  // do so.
+  Index readers = 0;
 };
 
 struct Stage {
@@ -164,20 +174,26 @@ struct Stage {
   absl::InlinedVector<GroupedShape, 1> written;  // For each target.
 };
 
+// Calls visit(piece) for each piece of each view that the pass reads.
+template <typename PassType, typename Visit>
+void ForEachPieceOf(PassType& pass, Visit visit) {
+  if (pass.rows) {
+    for (auto& stage : pass.rows->stages) ForEachPieceOf(stage.pass, visit);
+  }
+  for (auto& view : pass.views) {
+    for (auto& piece : view.pieces) visit(piece);
+  }
+}
+
 // Calls visit(window) for everything that the pass reads.
 template <typename PassType, typename Visit>
 void ForEachWindowOf(PassType& pass, Visit visit) {
-  if (pass.rows) {
-    for (auto& stage : pass.rows->stages) ForEachWindowOf(stage.pass, visit);
-  }
   if (pass.check && !pass.views.empty()) {
     for (auto& window : pass.check->extremes) visit(window);
   }
-  for (auto& view : pass.views) {
-    for (auto& piece : view.pieces) {
-      for (auto& window : piece.windows) visit(window);
-    }
-  }
+  ForEachPieceOf(pass, [&](auto& piece) {
+    for (auto& window : piece.windows) visit(window);
+  });
 }
 
 inline bool Reads(const Pass& pass, StoreId store) {

@@ -12,6 +12,7 @@
 #include "core/plan/gather_boxes.h"
 #include "core/plan/ledger.h"
 #include "core/plan/order_passes.h"
+#include "core/plan/resample_boxes.h"
 #include "core/plan/rows.h"
 #include "core/plan/rows_boxes.h"
 #include "core/plan/scan_boxes.h"
@@ -192,7 +193,12 @@ class Scheduler {
     }
     if (pass.order) return AddOrder(std::move(pass));
     if (pass.scan) return AddScan(std::move(pass));
-    if (pass.gather) return AddGather(std::move(pass));
+    if (pass.gather) return AddMaker(std::move(pass), ChooseGatherBox);
+    if (pass.resample) return AddMaker(std::move(pass), ChooseResampleBox);
+    if (pass.suppress) {
+      for (const StoreId target : pass.targets) ledger_.Hold(target);
+      return ledger_.Commit(std::move(pass));
+    }
     if (!pass.fold) return AddCopy(std::move(pass));
     if (!TryRows(pass)) AddFold(std::move(pass));
   }
@@ -294,22 +300,23 @@ class Scheduler {
     }
   }
 
-  void AddGather(Pass pass) {
+  // For a pass that can make any part of its result by itself.
+  void AddMaker(Pass pass, void (*choose)(const Plan&, Index, Pass&)) {
     for (Pass* copy : RedirectToOutputs(pass, /*streaming=*/false)) copy->views.clear();
-    if (TryOnDemand(pass)) return;
+    if (TryOnDemand(pass, choose)) return;
     ledger_.Hold(pass.targets[0]);
-    ChooseGatherBox(plan_, ledger_.FreeMemory(), pass);
+    choose(plan_, ledger_.FreeMemory(), pass);
     Commit(std::move(pass));
   }
 
-  // Leaves the gathering to the passes that read the result, unless storing it costs less.
-  bool TryOnDemand(Pass pass) {
+  // Leaves the work to the passes that read the result, unless storing it costs less.
+  bool TryOnDemand(Pass pass, void (*choose)(const Plan&, Index, Pass&)) {
     constexpr Index kMostReadersOfWhatFits = 3;
     const StoreId result = pass.targets[0];
     if (store(result).role != Role::kTemporary) return false;
     const Index size = store(result).size;
     const bool fits = ledger_.FitsInMemory(size);
-    Index& readers = pass.gather->readers;
+    Index& readers = pass.readers;
     for (const Pass& later : std::span(pending_).subspan(next_)) {
       if (!Reads(later, result)) continue;
       // What one gather reads more than once, a chain of them would multiply.
@@ -322,11 +329,13 @@ class Scheduler {
       ForEachWindowOf(later, [&](const Window& window) { readers += window.store == result; });
     }
     if (readers == 0) return false;
-    if (fits && (size <= kPreferredBoxMemory || readers > kMostReadersOfWhatFits)) return false;
+    const bool is_small = size <= kPreferredBoxMemory && (pass.gather || readers > 1);
+    if (fits && (is_small || readers > kMostReadersOfWhatFits)) return false;
     const Index budget = ledger_.FreeMemory() / 4;
-    ChooseGatherBox(plan_, budget, pass);
-    const Index memory = GatherMemory(plan_, pass);
-    if (!CanGatherOnDemand(pass) || memory > budget || !ledger_.FitsInMemory(memory)) return false;
+    choose(plan_, budget, pass);
+    const Index memory = PassMemory(plan_, pass, request_.state_bytes);
+    if (memory > budget || !ledger_.FitsInMemory(memory)) return false;
+    if (pass.gather && !CanGatherOnDemand(pass)) return false;
     store(result) = {Role::kOnDemand, Access::kRandom, size};
     ledger_.CommitOnDemand(std::move(pass));
     return true;

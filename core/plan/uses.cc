@@ -4,6 +4,8 @@
 #include <map>
 #include <variant>
 
+#include "core/tensor/dtype.h"
+
 namespace reaxis {
 namespace {
 
@@ -56,6 +58,30 @@ std::vector<Uses> FindUses(const Graph& graph) {
     }
   }
   return uses;
+}
+
+void CastPositionsInFolds(Graph& graph) {
+  std::map<ValueId, Fold::Result*> positions;
+  for (Node& node : graph.nodes) {
+    auto* fold = std::get_if<Fold>(&node.primitive);
+    for (std::size_t i = 0; fold != nullptr && i < fold->results.size(); ++i) {
+      const auto& [op, dtype] = fold->results[i];
+      const bool is_position = op == FoldOp(ReduceOp::kArgmin) || op == FoldOp(ReduceOp::kArgmax);
+      if (is_position && dtype == DType::kInt64) positions[node.results[i]] = &fold->results[i];
+    }
+  }
+  if (positions.empty()) return;
+  const std::vector<Uses> uses = FindUses(graph);
+  for (Node& node : graph.nodes) {
+    const auto* cast = std::get_if<Elementwise>(&node.primitive);
+    if (cast == nullptr || cast->op != ElementOp::kConvert) continue;
+    const ValueId value = node.operands[0];
+    const TensorSpec& result = graph.values[node.results[0]];
+    const bool is_only_use = uses[value].count == 1 && uses[node.results[0]].count > 0;
+    if (!is_only_use || !positions.contains(value) || !IsInteger(result.dtype)) continue;
+    positions[value]->dtype = graph.values[value].dtype = result.dtype;
+    node.primitive = Reshape{result.shape};
+  }
 }
 
 }  // namespace reaxis

@@ -18,4 +18,7 @@ struct Uses {
 // For each value.
 std::vector<Uses> FindUses(const Graph& graph);
 
+// Where argmin or argmax is only cast, has the fold do that, so that no int64 is stored.
+void CastPositionsInFolds(Graph& graph);
+
 }  // namespace reaxis

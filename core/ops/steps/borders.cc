@@ -15,16 +15,6 @@ namespace {
 using enum Parameter::Type;
 using enum Parameter::Passing;
 
-// One item for each axis, from that many or from one for all.
-template <typename List>
-absl::StatusOr<List> OneForEachAxis(const Step& step, std::string_view name, const Indices& axes) {
-  auto items = step.Get<List>(name);
-  if (items.size() == axes.size()) return items;
-  if (items.size() == 1) return List(axes.size(), items[0]);
-  return Invalid(name, " has ", items.size(), " items, but is for the axes ", axes,
-                 step.Has("axes") ? "" : "; axes= names others");
-}
-
 absl::StatusOr<Results> LowerCrop(const Step& step, Lowering& lowering) {
   Value x = lowering.x();
   REAXIS_ASSIGN_OR_RETURN(const Indices axes,

@@ -1,0 +1,201 @@
+// One loop serves every layout. It makes four vectors of results at once, which share each weight:
+// neighbours in a wide position, or else the same part of four lines.
+#include "core/kernels/resample.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include "core/tensor/numbers.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/kernels/resample.cc"
+#include "hwy/foreach_target.h"
+#include "hwy/highway.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace reaxis::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr int kWeightBits = 22;
+constexpr Index kSumsAtOnce = 4;
+
+// The arithmetic on vectors of at most kMostLanes.
+template <typename From, typename To, std::size_t kMostLanes>
+struct Weighing {
+  using Lane = std::conditional_t<std::is_floating_point_v<From>, From,
+                                  std::conditional_t<std::is_floating_point_v<To>, To, std::int32_t>>;
+  using D = hn::CappedTag<Lane, kMostLanes>;
+  using V = hn::Vec<D>;
+  using Words = hn::Rebind<std::int32_t, D>;
+  using Bytes = hn::Rebind<std::uint8_t, D>;
+
+  static constexpr Index kLanes = hn::MaxLanes(D());
+  static constexpr bool kIsFixed = std::is_integral_v<Lane>;
+
+  static HWY_INLINE V Start() { return hn::Set(D(), kIsFixed ? 1 << (kWeightBits - 1) : 0); }
+
+  static HWY_INLINE V Add(V sum, V weight, const std::byte* at) {
+    const auto* elements = reinterpret_cast<const From*>(at);
+    if constexpr (std::is_floating_point_v<From>) {
+      return hn::MulAdd(hn::LoadU(D(), elements), weight, sum);
+    } else if constexpr (kIsFixed) {
+      return hn::Add(hn::Mul(hn::PromoteTo(D(), hn::LoadU(Bytes(), elements)), weight), sum);
+    } else {
+      const auto words = hn::PromoteTo(Words(), hn::LoadU(Bytes(), elements));
+      return hn::MulAdd(hn::ConvertTo(D(), words), weight, sum);
+    }
+  }
+
+  static HWY_INLINE void Finish(V sum, std::byte* at) {
+    auto* elements = reinterpret_cast<To*>(at);
+    if constexpr (kIsFixed) {
+      hn::StoreU(hn::DemoteTo(Bytes(), hn::ShiftRight<kWeightBits>(sum)), Bytes(), elements);
+    } else if constexpr (std::is_integral_v<To>) {
+      hn::StoreU(hn::DemoteTo(Bytes(), hn::NearestInt(sum)), Bytes(), elements);
+    } else if constexpr (std::is_integral_v<From>) {
+      hn::StoreU(sum, D(), elements);
+    } else {
+      // Which of two NaNs a sum keeps may differ from one loop to the next, so all give the same.
+      const V nan = hn::Set(D(), std::numeric_limits<Lane>::quiet_NaN());
+      hn::StoreU(hn::IfThenElse(hn::IsNaN(sum), nan, sum), D(), elements);
+    }
+  }
+};
+
+// The distance between the four vectors, in bytes.
+struct Apart {
+  Index source;
+  Index target;
+};
+
+// Makes one result. `source` and `target` are the start of a line, moved to some column.
+template <typename W>
+HWY_INLINE void SumFour(const ResampledLines& lines, Index result, const std::byte* source,
+                        std::byte* target, Apart apart) {
+  const Taps taps = lines.taps[result];
+  const auto* weights = reinterpret_cast<const std::byte*>(lines.weights + result * lines.places);
+  source += (taps.first - lines.reach.first) * lines.source_step;
+  auto a = W::Start(), b = a, c = a, d = a;
+  for (Index tap = 0; tap < taps.count; ++tap) {
+    const auto weight = hn::Set(typename W::D(), ReadNumber<typename W::Lane>(weights, tap));
+    const std::byte* at = source + tap * lines.source_step;
+    a = W::Add(a, weight, at);
+    b = W::Add(b, weight, at + apart.source);
+    c = W::Add(c, weight, at + 2 * apart.source);
+    d = W::Add(d, weight, at + 3 * apart.source);
+  }
+  target += result * lines.target_step;
+  W::Finish(a, target);
+  W::Finish(b, target + apart.target);
+  W::Finish(c, target + 2 * apart.target);
+  W::Finish(d, target + 3 * apart.target);
+}
+
+// Makes the results from `first` up to `end`, for positions of at least one vector. What does not
+// fill the last vectors, or the last four lines, overlaps those before and is made twice.
+template <typename From, typename To, std::size_t kMostLanes>
+void SumLines(const ResampledLines lines, Index first, Index end) {
+  using W = Weighing<From, To, kMostLanes>;
+  constexpr Index kFrom = sizeof(From);
+  constexpr Index kTo = sizeof(To);
+  const bool is_wide = lines.width >= kSumsAtOnce * W::kLanes;
+  const bool takes_lines = !is_wide && lines.count >= kSumsAtOnce;
+  const Apart apart = is_wide       ? Apart{W::kLanes * kFrom, W::kLanes * kTo}
+                      : takes_lines ? Apart{lines.source_line_step, lines.target_line_step}
+                                    : Apart{0, 0};
+  const Index columns = is_wide ? kSumsAtOnce * W::kLanes : W::kLanes;
+  const Index together = takes_lines ? kSumsAtOnce : 1;
+  for (Index next_line = 0; next_line < lines.count; next_line += together) {
+    const Index line = std::min(next_line, lines.count - together);
+    const std::byte* source = lines.source + line * lines.source_line_step;
+    std::byte* target = lines.target + line * lines.target_line_step;
+    if (lines.width == columns) {
+      for (Index result = first; result < end; ++result) {
+        SumFour<W>(lines, result, source, target, apart);
+      }
+      continue;
+    }
+    for (Index result = first; result < end; ++result) {
+      for (Index next = 0; next < lines.width; next += columns) {
+        const Index column = std::min(next, lines.width - columns);
+        SumFour<W>(lines, result, source + column * kFrom, target + column * kTo, apart);
+      }
+    }
+  }
+}
+
+// Pixels of three channels go as four, where the next pixel is there to be read and written over.
+// Returns how many results that made.
+template <typename From, typename To>
+Index SumTriples(ResampledLines lines) {
+  if (lines.width != 3 || lines.source_step < Index{sizeof(From)} ||
+      lines.target_step != 3 * Index{sizeof(To)}) {
+    return 0;
+  }
+  const Index end_of_reach = lines.reach.first + lines.reach.count;
+  const auto reads_last = [&](const Taps& taps) { return taps.first + taps.count == end_of_reach; };
+  const auto all_but_last = lines.taps.first(lines.taps.size() - 1);
+  const Index end = std::ranges::find_if(all_but_last, reads_last) - all_but_last.begin();
+  lines.width = 4;
+  SumLines<From, To, 4>(lines, 0, end);
+  return end;
+}
+
+template <typename From, typename To>
+void ResampleAs(const ResampledLines& lines) {
+  constexpr std::size_t kWidest = 16;
+  const Index end = std::ssize(lines.taps);
+  if (lines.width >= Weighing<From, To, kWidest>::kLanes) {
+    return SumLines<From, To, kWidest>(lines, 0, end);
+  }
+  if (lines.width >= 4) return SumLines<From, To, 4>(lines, 0, end);
+  SumLines<From, To, 1>(lines, SumTriples<From, To>(lines), end);
+}
+
+}  // namespace
+
+void ResampleLines(const ResampledLines& lines) {
+  if (lines.from == DType::kFloat64) return ResampleAs<double, double>(lines);
+  if (lines.from == DType::kFloat32) {
+    return lines.to == DType::kUint8 ? ResampleAs<float, std::uint8_t>(lines)
+                                     : ResampleAs<float, float>(lines);
+  }
+  lines.to == DType::kUint8 ? ResampleAs<std::uint8_t, std::uint8_t>(lines)
+                            : ResampleAs<std::uint8_t, float>(lines);
+}
+
+void NarrowWeights(DType from, DType to, std::span<double> weights) {
+  if (from == DType::kFloat64) return;
+  auto* narrow = reinterpret_cast<std::byte*>(weights.data());
+  for (Index tap = 0; tap < std::ssize(weights); ++tap) {
+    const auto weight = ReadNumber<double>(narrow, tap);
+    if (from == DType::kUint8 && to == DType::kUint8) {
+      const double rounded = weight * (1 << kWeightBits) + (weight < 0 ? -0.5 : 0.5);
+      WriteNumber(narrow, tap, static_cast<std::int32_t>(rounded));
+    } else {
+      WriteNumber(narrow, tap, static_cast<float>(weight));
+    }
+  }
+}
+
+}  // namespace reaxis::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace reaxis {
+
+HWY_EXPORT(ResampleLines);
+HWY_EXPORT(NarrowWeights);
+
+void ResampleLines(const ResampledLines& lines) { HWY_DYNAMIC_DISPATCH(ResampleLines)(lines); }
+
+void NarrowWeights(DType from, DType to, std::span<double> weights) {
+  HWY_DYNAMIC_DISPATCH(NarrowWeights)(from, to, weights);
+}
+
+}  // namespace reaxis
+#endif
