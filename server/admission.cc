@@ -31,6 +31,16 @@ Admission::Admission(const Resources& capacity)
       small_share_{capacity.memory / 8, capacity.chunks / 8, 0},
       largest_(capacity - small_share_) {}
 
+Resources Admission::largest() const {
+  const std::lock_guard lock(mutex_);
+  return largest_ - resident_use_;
+}
+
+Index Admission::resident_share() const {
+  constexpr Index kLeftToCalls = Index{1} << 20;
+  return std::max<Index>(largest_.memory - kLeftToCalls, 0) / 4 * 3;
+}
+
 bool Admission::IsSmall(const Resources& demand) const {
   return demand.memory <= kLargestSmallCall - demand.chunks &&
          Fits(demand, {small_share_.memory / 2, small_share_.chunks / 2, 0});
@@ -38,20 +48,22 @@ bool Admission::IsSmall(const Resources& demand) const {
 
 Admission::Load Admission::load() const {
   const std::lock_guard lock(mutex_);
-  return {small_use_ + large_use_, static_cast<int>(queue_.size())};
+  return {small_use_ + large_use_, static_cast<int>(queue_.size()), resident_use_.memory};
 }
 
 void Admission::GrantInOrder() {
+  const Resources all = capacity_ - resident_use_;
+  const Resources large_share = largest_ - resident_use_;
   bool small_waits = false;
   bool large_waits = false;
   for (auto next = queue_.begin(); next != queue_.end();) {
     Reservation& call = **next;
-    Resources& use = call.small_ ? small_use_ : large_use_;
+    Resources& use = call.use();
     bool& waits = call.small_ ? small_waits : large_waits;
-    const Resources& share = !call.small_ ? largest_ : large_waits ? small_share_ : capacity_;
+    const Resources& share = !call.small_ ? large_share : large_waits ? small_share_ : all;
     // No call passes a waiting small one, because it might take what that one is waiting for.
     if (waits || small_waits || !Fits(call.demand_, share - use) ||
-        !Fits(call.demand_, capacity_ - small_use_ - large_use_)) {
+        !Fits(call.demand_, all - small_use_ - large_use_)) {
       waits = true;
       ++next;
       continue;
@@ -80,6 +92,9 @@ absl::Status Admission::Reservation::Wait(Duration timeout,
   admission_.GrantInOrder();
   while (!wake_.wait_until(lock, std::min(deadline, Clock::now() + kInterruptInterval),
                            [this] { return granted_; })) {
+    if (!Fits(demand_, admission_.largest_ - admission_.resident_use_)) {
+      return absl::AbortedError("resident tensors have taken the memory; retry");
+    }
     if (Clock::now() >= deadline) {
       return wire::Busy(Cat(
           "waited ", FormatDuration(timeout), " for ", FormatBytes(demand_.memory),
@@ -95,11 +110,23 @@ absl::Status Admission::Reservation::Wait(Duration timeout,
   return absl::OkStatus();
 }
 
+void Admission::Reservation::MakeResident() {
+  const std::lock_guard lock(admission_.mutex_);
+  REAXIS_CHECK(granted_);
+  use() = use() - demand_;
+  resident_ = true;
+  use() = use() + demand_;
+}
+
+Resources& Admission::Reservation::use() const {
+  if (resident_) return admission_.resident_use_;
+  return small_ ? admission_.small_use_ : admission_.large_use_;
+}
+
 Admission::Reservation::~Reservation() {
   const std::lock_guard lock(admission_.mutex_);
   if (granted_) {
-    Resources& use = small_ ? admission_.small_use_ : admission_.large_use_;
-    use = use - demand_;
+    use() = use() - demand_;
   } else {
     admission_.queue_.remove(this);
   }

@@ -34,27 +34,37 @@ class Admission {
     ~Reservation();
 
     // Blocks until the demand is granted, `timeout` passes (busy), or `interrupt` gives an error.
+    // It is ABORTED if resident tensors have left too little for this demand.
     absl::Status Wait(Duration timeout, absl::FunctionRef<absl::Status()> interrupt);
+
+    // Keeps granted memory for a resident tensor. Calls then have that much less to plan with.
+    void MakeResident();
 
    private:
     friend class Admission;
+
+    Resources& use() const;
 
     Admission& admission_;
     const Resources demand_;
     const bool small_;
     bool granted_ = false;
+    bool resident_ = false;
     std::condition_variable wake_;
   };
 
   struct Load {
     Resources reserved;
     int queued = 0;
+    Index resident = 0;  // Beside `reserved`.
   };
 
   explicit Admission(const Resources& capacity);
 
-  // The largest demand that can ever be granted.
-  const Resources& largest() const { return largest_; }
+  // The largest demand that can be granted beside the resident tensors.
+  Resources largest() const;
+  // The most that those may hold together.
+  Index resident_share() const;
   bool IsSmall(const Resources& demand) const;
 
   Load load() const;
@@ -69,6 +79,7 @@ class Admission {
   std::list<Reservation*> queue_;
   Resources small_use_;
   Resources large_use_;
+  Resources resident_use_;
 };
 
 }  // namespace reaxis::server

@@ -18,7 +18,12 @@ struct Budget {
   int readers = 0;       // How many calls may be reading a request, whose size is not yet known.
   int calls = 0;         // How many calls may be open.
 
-  // The most memory that gRPC holds while callers keep to the protocol.
+  // With --kserve-listen, its requests have a room of their own, most of which plans give up. The
+  // largest of them is --kserve-max-message, unless the memory limit is too small for that.
+  Index kserve_room = 0;
+  Index kserve_message = 0;
+
+  // The most memory that gRPC holds beside that room, while callers keep to the protocol.
   Index transport() const;
 };
 

@@ -21,7 +21,7 @@ namespace {
 
 // How one kind of value is named in the help, and read into its field.
 struct Value {
-  const char* type;
+  const char* type;  // Null for a switch, which needs no value.
   std::function<absl::Status(const std::string&)> parse;
 };
 
@@ -40,6 +40,12 @@ Value Path(std::string& field) {
   return {"PATH", [&field](const std::string& text) {
             field = text;
             return absl::OkStatus();
+          }};
+}
+
+Value Switch(bool& field) {
+  return {nullptr, [&field](const std::string& text) {
+            return absl::SimpleAtob(text, &field) ? absl::OkStatus() : NotA(text, "true or false");
           }};
 }
 
@@ -103,6 +109,11 @@ std::vector<Flag> Flags(Config& config) {
        "HOST:PORT or unix:PATH. Port 0 picks a free one"},
       {"metrics-listen", Listener(config.metrics_listen), "",
        "HOST:PORT for Prometheus; off unless given"},
+      {"kserve-listen", Listener(config.kserve_listen), "",
+       "HOST:PORT or unix:PATH for KServe v2; off unless given"},
+      {"pipelines", Path(config.pipelines), "",
+       "Folder of NAME.chain and NAME.npy; SIGHUP reloads it"},
+      {"pipelines-only", Switch(config.pipelines_only), "", "Refuse calls that name no pipeline"},
       {"threads", Count(config.threads, 4096), Cat(UsableCores()),
        "Threads that compute; the cores in the CPU quota"},
       {"memory-limit", Size(config.memory_limit, 64 * kKiB), Cat(UsableMemory() >> 21, "MiB"),
@@ -119,6 +130,8 @@ std::vector<Flag> Flags(Config& config) {
        "Calls at once, queued ones included; as memory allows"},
       {"receive-window", Size(config.receive_window, 64 * kKiB, kKiB * kKiB * kKiB), "1MiB",
        "Unread upload for each call; see docs/operations.md"},
+      {"kserve-max-message", Size(config.kserve_max_message, kKiB, 2047 * kKiB * kKiB), "64MiB",
+       "The largest request of KServe"},
       {"queue-timeout", Time(config.queue_timeout), "10s", "Wait for memory and spill"},
       {"request-timeout", Time(config.request_timeout), "10s", "Wait for a call's first message"},
       {"stall-timeout", Time(config.stall_timeout), "30s", "Wait for a caller to move 1 MiB"},
@@ -154,6 +167,9 @@ absl::Status CheckTogether(const Config& config) {
   if (!config.tls_client_ca.empty() && config.tls_cert.empty()) {
     return Invalid("--tls-client-ca needs --tls-cert and --tls-key");
   }
+  if (config.pipelines_only && config.pipelines.empty()) {
+    return Invalid("--pipelines-only needs --pipelines");
+  }
   if (config.metrics_listen && config.metrics_listen->is_unix()) {
     return Invalid("--metrics-listen: Prometheus cannot scrape a Unix socket; write HOST:PORT");
   }
@@ -173,6 +189,10 @@ absl::StatusOr<std::optional<Config>> ParseConfig(int argc, const char* const* a
       "Example:\n  reaxis-server --listen 0.0.0.0:50051 --memory-limit 2GiB --spill-dir /scratch");
   app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   for (std::size_t i = 0; i < flags.size(); ++i) {
+    if (flags[i].value.type == nullptr) {
+      app.add_flag(Cat("--", flags[i].name), texts[i], std::string(flags[i].help));
+      continue;
+    }
     app.add_option(Cat("--", flags[i].name), texts[i], std::string(flags[i].help))
         ->type_name(flags[i].value.type)
         ->default_str(flags[i].fallback);

@@ -16,6 +16,10 @@ namespace reaxis::server {
 struct Config {
   wire::Address listen;
   std::optional<wire::Address> metrics_listen;
+  std::optional<wire::Address> kserve_listen;
+
+  std::string pipelines;  // Empty when not given.
+  bool pipelines_only = false;
 
   int threads = 0;
   Index memory_limit = 0;
@@ -26,6 +30,7 @@ struct Config {
   Index max_pixels = 0;
   int max_calls = 0;  // 0 when not given.
   Index receive_window = 0;
+  Index kserve_max_message = 0;
 
   Duration queue_timeout{};
   Duration request_timeout{};

@@ -6,23 +6,16 @@
 
 #include "core/base/text.h"
 #include "wire/grpc_types.h"
-#include "wire/protocol.h"
 
 namespace reaxis::server {
-namespace {
 
-std::string OversizedText() {
-  return Cat("a message is larger than the limit of ", FormatBytes(wire::kMaxMessageBytes),
-             "; use TransformStream to send data in chunks of about 1 MiB");
-}
-
-}  // namespace
-
-GrpcStream::GrpcStream(grpc::ServerContext& context, RawStream& raw, OversizeGuard& guard)
+GrpcStream::GrpcStream(grpc::ServerContext& context, RawStream& raw, OversizeGuard& guard,
+                       const MessageLimit& limit)
     : context_(context),
       raw_(raw),
+      limit_(limit),
       peer_(context.peer()),
-      guarded_(guard, peer_, [this] { EndAsOversized(); }) {}
+      guarded_(guard, peer_, limit.bytes, [this] { EndAsOversized(); }) {}
 
 grpc::Status GrpcStream::Finish(const absl::Status& status) {
   if (status.ok()) guarded_.NoteSuccess();
@@ -49,6 +42,10 @@ std::optional<wire::Rope> GrpcStream::Read() {
   const bool got = raw_.Read(&message);
   guarded_.EndRead(got ? static_cast<Index>(message.Length()) : 0);
   if (!got) return std::nullopt;
+  if (std::cmp_greater(message.Length(), limit_.bytes)) {
+    oversized_ = true;
+    return std::nullopt;
+  }
   return wire::FromGrpc(std::move(message));
 }
 
@@ -67,6 +64,10 @@ absl::Status GrpcStream::Ended() const {
     return absl::DeadlineExceededError("the caller's deadline has passed");
   }
   return context_.IsCancelled() ? absl::CancelledError("the call was cancelled") : absl::OkStatus();
+}
+
+std::string GrpcStream::OversizedText() const {
+  return Cat("a message is larger than the limit of ", FormatBytes(limit_.bytes), limit_.advice);
 }
 
 // Only gRPC's C interface can end a blocked read with a status other than CANCELLED.

@@ -15,9 +15,16 @@ namespace reaxis::server {
 
 using RawStream = grpc::ServerReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer>;
 
+// The largest message that a method takes.
+struct MessageLimit {
+  Index bytes = 0;
+  std::string advice;  // For the caller of a larger one.
+};
+
 class GrpcStream final : public Stream {
  public:
-  GrpcStream(grpc::ServerContext& context, RawStream& raw, OversizeGuard& guard);
+  GrpcStream(grpc::ServerContext& context, RawStream& raw, OversizeGuard& guard,
+             const MessageLimit& limit);
 
   // Takes the call's outcome, and returns what gRPC should send.
   grpc::Status Finish(const absl::Status& status);
@@ -28,14 +35,17 @@ class GrpcStream final : public Stream {
   void AddTrailer(const char* key, const std::string& value) override;
   std::optional<wire::Rope> Read() override;
   bool Write(const wire::Rope& message, Flush flush) override;
+  Index ArrivedDuringRead() const override { return guarded_.arrived(); }
   absl::Status Ended() const override;
   void Cancel() override { context_.TryCancel(); }
 
  private:
+  std::string OversizedText() const;
   void EndAsOversized();
 
   grpc::ServerContext& context_;
   RawStream& raw_;
+  const MessageLimit& limit_;
   const std::string peer_;
   bool has_written_ = false;
   std::atomic<bool> oversized_ = false;

@@ -16,16 +16,27 @@
 #include "server/call_limiter.h"
 #include "server/caller.h"
 #include "server/credentials.h"
+#include "server/message_room.h"
 #include "server/metrics.h"
+#include "server/pipelines.h"
 #include "wire/request.h"
 
 namespace reaxis::server {
+
+// The bound on a reply that is one message.
+struct ReplyLimit {
+  Index bytes = 0;
+  const char* alternative = "";  // The method that has no such bound.
+};
 
 // One authenticated call, as an adapter and the runner pass it between them.
 struct Job {
   Caller& caller;
   CallLimiter::Slot& slot;
-  // JobRunner::MakePlan fills in the rest.
+  // Set by an adapter that will use RunWhole, before the job is planned.
+  std::optional<ReplyLimit> whole_reply;
+  // The runner fills in the rest. Resident tensors follow the caller's own inputs.
+  std::size_t own_inputs = 0;
   wire::Request request;
   Plan plan;
   Resources demand;
@@ -54,7 +65,15 @@ class JobRunner {
   // a message, so `use` should drop it or plan it, and wait for nothing.
   absl::Status ReadRequest(Job& job, absl::FunctionRef<absl::Status(wire::Rope)> use);
 
-  // Plans the request, checks its cost against the limits, and counts the memory that it holds.
+  // The same for a message that may be as large as the room allows, which `claim` then holds.
+  absl::Status ReadLargeRequest(Job& job, MessageRoom::Claim& claim,
+                                absl::FunctionRef<absl::Status(wire::Rope)> use);
+
+  // Gives the request the chain of its pipeline, and the resident tensors that it reads. A later
+  // reload changes neither.
+  absl::Status Bind(Job& job, wire::Request& request);
+
+  // Plans a bound request, checks its cost against the limits, and counts the memory that it holds.
   absl::Status MakePlan(Job& job, wire::Request request, Purpose purpose);
 
   // Waits until these resources are free, and holds them.
@@ -65,10 +84,16 @@ class JobRunner {
   // now. `finish` is called after a successful run, while the memory is still reserved.
   absl::Status Run(Job& job, Sink& sink, absl::FunctionRef<absl::Status()> finish);
 
+  // The same for results that go into memory, and from there to `send`.
+  absl::Status RunWhole(Job& job, absl::FunctionRef<absl::Status(std::span<const Tensor>)> send);
+
   const Config& config() const { return config_; }
   const Budget& budget() const { return budget_; }
   BufferPool& pool() { return executor_.pool(); }
   Metrics& metrics() { return metrics_; }
+  Pipelines& pipelines() { return pipelines_; }
+  MessageRoom& message_room() { return message_room_; }
+  bool is_serving() const { return phase_ == Phase::kServing; }
   int threads() const { return threads_; }
   int open_calls() const { return limiter_.calls(); }
   void set_phase(Phase phase) { phase_ = phase; }
@@ -76,7 +101,8 @@ class JobRunner {
  private:
   absl::Status Open(Stream& stream, CallLimiter::Slot& slot) const;
   void Account(const CallRecord& record);
-  absl::Status CheckLimits(const Cost& cost) const;
+  absl::Status PlanWithinLimits(Job& job);
+  absl::Status CheckLimits(const Job& job) const;
   absl::Status UnavailableFrom(Phase phase) const;
   // Returns a check that fails once the call has ended or the server has reached `phase`.
   std::function<absl::Status()> Interrupt(const Job& job, Phase phase) const;
@@ -92,7 +118,9 @@ class JobRunner {
   std::timed_mutex planning_;  // Held while a long program is planned.
   CallLimiter limiter_;
   Admission admission_;
+  MessageRoom message_room_;
   Metrics metrics_;
+  Pipelines pipelines_;
   Watchdog watchdog_;
 };
 

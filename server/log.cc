@@ -123,10 +123,14 @@ void LogCall(const CallRecord& record) {
   if (!TheLog().logger.should_log(level)) return;
   Line line("call");
   line.Word("request_id", record.id);
+  if (!record.trace_id.empty()) line.Word("trace_id", record.trace_id);
   line.Word("method", wire::MethodName(record.method));
   line.Word("code", absl::StatusCodeToString(record.status.code()));
   line.Text("peer", record.peer);
+  line.Text("pipeline", record.pipeline, kLongestValue / 2);
   line.Text("input", record.input);
+  line.Text("other_inputs", record.other_inputs,
+            record.status.ok() ? kLongestMessage : kLongestValue);
   line.Text("chain", record.chain);
   line.Number("received_bytes", record.received_bytes);
   line.Number("sent_bytes", record.sent_bytes);

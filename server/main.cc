@@ -1,4 +1,4 @@
-// reaxis-server: starts, serves until SIGTERM or SIGINT, and drains.
+// reaxis-server: starts, serves until SIGTERM or SIGINT, and drains. SIGHUP reloads its pipelines.
 
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -28,7 +28,13 @@ namespace {
 using std::chrono_literals::operator""ms;
 using std::chrono_literals::operator""s;
 
-// Returns the signals that stop the server. They are blocked here, and so in every later thread.
+sigset_t WithReload(sigset_t signals) {
+  ::sigaddset(&signals, SIGHUP);
+  return signals;
+}
+
+// Returns the signals that stop the server. They and SIGHUP are blocked here, and so in every later
+// thread.
 sigset_t PrepareProcess([[maybe_unused]] const Config& config) {
   // If standard output or error were closed, the log would go to the first socket.
   for (int descriptor = 0; descriptor <= STDERR_FILENO; ++descriptor) {
@@ -54,7 +60,8 @@ sigset_t PrepareProcess([[maybe_unused]] const Config& config) {
   ::sigemptyset(&stop);
   ::sigaddset(&stop, SIGTERM);
   ::sigaddset(&stop, SIGINT);
-  ::pthread_sigmask(SIG_BLOCK, &stop, nullptr);
+  const sigset_t blocked = WithReload(stop);
+  ::pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
   return stop;
 }
 
@@ -76,12 +83,17 @@ absl::Status CheckSpillFolder(const Config& config) {
   return absl::OkStatus();
 }
 
-void WarnOfRisks(const Config& config) {
+void WarnOfRisks(const Config& config, const Budget& budget) {
   if (config.memory_limit > UsableMemory() - (Index{128} << 20)) {
     LogWarning(Cat("--memory-limit plus 128 MiB is more than the ", FormatBytes(UsableMemory()),
                    " that this process may use"));
   }
-  if (config.listen.IsLoopback()) return;
+  if (config.kserve_listen && budget.kserve_message < config.kserve_max_message) {
+    LogWarning(
+        Cat("--memory-limit lowers --kserve-max-message to ", FormatBytes(budget.kserve_message)));
+  }
+  if (config.listen.IsLoopback() && config.kserve_listen.value_or(config.listen).IsLoopback())
+    return;
   if (!config.token_file.empty() && config.tls_cert.empty()) {
     LogWarning(
         "listening beyond loopback with a token but without TLS: the token travels in clear");
@@ -131,13 +143,14 @@ absl::Status Main(int argc, const char* const* argv) {
     REAXIS_RETURN_IF_ERROR(WithContext("--token-file", read.status()));
     token = *read;
   }
-  WarnOfRisks(config);
+  WarnOfRisks(config, budget);
 
   JobRunner runner(config, budget, token);
   if (runner.threads() < config.threads) {
     LogWarning(Cat("the system's limit on tasks leaves no room for ", config.threads,
                    " threads, and each open call needs one more"));
   }
+  REAXIS_RETURN_IF_ERROR(WithContext("--pipelines", runner.pipelines().Start()));
   std::string metrics_line;
   if (std::optional<wire::Address> address = config.metrics_listen) {
     const absl::StatusOr<int> port = runner.metrics().Listen(*address);
@@ -145,17 +158,21 @@ absl::Status Main(int argc, const char* const* argv) {
     address->port = *port;
     metrics_line = Cat("metrics on ", *address, "\n");
   }
-  const auto transport = Transport::Start(tls.get(), runner);
-  REAXIS_RETURN_IF_ERROR(WithContext("--listen", transport.status()));
+  REAXIS_ASSIGN_OR_RETURN(const auto transport, Transport::Start(tls.get(), runner));
   LogInfo(Cat("reaxis ", Version(), " serving with ", runner.threads(), " threads (",
               Executor::InstructionSet(), "), ", FormatBytes(config.memory_limit),
               " of memory and room for ", budget.calls, " calls"));
-  std::fputs(Cat("listening on ", (*transport)->address(), "\n", metrics_line).c_str(), stdout);
+  const std::string kserve_line =
+      config.kserve_listen ? Cat("kserve on ", transport->kserve_address(), "\n") : "";
+  std::fputs(Cat("listening on ", transport->address(), "\n", kserve_line, metrics_line).c_str(),
+             stdout);
   std::fflush(stdout);
 
-  int signal = 0;
-  ::sigwait(&stop, &signal);
-  Drain(stop, runner, **transport);
+  const sigset_t awaited = WithReload(stop);
+  for (int signal = 0; ::sigwait(&awaited, &signal) == 0 && signal == SIGHUP;) {
+    runner.pipelines().Reload();
+  }
+  Drain(stop, runner, *transport);
   return absl::OkStatus();
 }
 

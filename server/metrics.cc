@@ -6,7 +6,7 @@
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
 
-#include <array>
+#include <algorithm>
 #include <exception>
 #include <string>
 #include <vector>
@@ -28,19 +28,27 @@ class Metrics::Registry final : public prometheus::Collectable {
     Gauge("reaxis_build_info", "Always 1.", {{"version", std::string(Version())}}).Set(1);
     // Prometheus works out a rate from the changes between samples, so it would miss the first call
     // of a series that did not start at 0.
-    for (const wire::Method method : wire::kMethods) {
-      for (int code = 0; code <= static_cast<int>(absl::StatusCode::kUnauthenticated); ++code) {
-        Calls(method, static_cast<absl::StatusCode>(code));
-      }
-    }
+    const auto start = [this](wire::Method method) {
+      for (int code = 0; code < kCodes; ++code) Calls(method, static_cast<absl::StatusCode>(code));
+    };
+    std::ranges::for_each(wire::kMethods, start);
+    if (config.kserve_listen) std::ranges::for_each(wire::kKserveMethods, start);
   }
+
+  void AddPipeline(const std::string& name) {
+    for (int code = 0; code < kCodes; ++code) Calls(name, static_cast<absl::StatusCode>(code));
+    pipeline_seconds_.Add({{"pipeline", name}}, seconds_);
+  }
+
+  void CountReload(bool succeeded) { (succeeded ? reloads_ok_ : reloads_failed_).Increment(); }
 
   void Count(const CallRecord& record) {
     Calls(record.method, record.status.code()).Increment();
     received_.Increment(record.received_bytes);
     sent_.Increment(record.sent_bytes);
-    if (record.method != wire::Method::kTransform &&
-        record.method != wire::Method::kTransformStream) {
+    using enum wire::Method;
+    if (record.method != kTransform && record.method != kTransformStream &&
+        record.method != kApply && record.method != kModelInfer) {
       return;
     }
     using Seconds = std::chrono::duration<double>;
@@ -48,11 +56,17 @@ class Metrics::Registry final : public prometheus::Collectable {
     upload_.Observe(Seconds(record.times.upload).count());
     compute_.Observe(Seconds(record.times.compute).count());
     send_.Observe(Seconds(record.times.send).count());
+    if (record.pipeline.empty()) return;
+    Calls(record.pipeline, record.status.code()).Increment();
+    const auto& [queue, upload, compute, send] = record.times;
+    pipeline_seconds_.Add({{"pipeline", record.pipeline}}, seconds_)
+        .Observe(Seconds(queue + upload + compute + send).count());
   }
 
   std::vector<prometheus::MetricFamily> Collect() const override {
     const Admission::Load load = admission_.load();
     memory_.Set(load.reserved.memory);
+    resident_.Set(load.resident);
     spill_.Set(load.reserved.spill);
     queued_.Set(load.queued);
     open_.Set(limiter_.calls());
@@ -69,10 +83,16 @@ class Metrics::Registry final : public prometheus::Collectable {
     return prometheus::BuildGauge().Name(name).Help(help).Register(families_).Add(labels);
   }
 
+  prometheus::Family<prometheus::Histogram>& Histograms(const char* name, const char* help) {
+    return prometheus::BuildHistogram().Name(name).Help(help).Register(families_);
+  }
+
   prometheus::Histogram& Histogram(const char* name, const char* help) {
-    const prometheus::Histogram::BucketBoundaries seconds = {
-        0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300};
-    return prometheus::BuildHistogram().Name(name).Help(help).Register(families_).Add({}, seconds);
+    return Histograms(name, help).Add({}, seconds_);
+  }
+
+  prometheus::Counter& Calls(const std::string& pipeline, absl::StatusCode code) {
+    return pipeline_calls_.Add({{"pipeline", pipeline}, {"code", absl::StatusCodeToString(code)}});
   }
 
   prometheus::Counter& Calls(wire::Method method, absl::StatusCode code) {
@@ -80,6 +100,10 @@ class Metrics::Registry final : public prometheus::Collectable {
                        {"code", absl::StatusCodeToString(code)}});
   }
 
+  static constexpr int kCodes = static_cast<int>(absl::StatusCode::kUnauthenticated) + 1;
+
+  const prometheus::Histogram::BucketBoundaries seconds_ = {
+      0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300};
   const CallLimiter& limiter_;
   const Admission& admission_;
   prometheus::Registry families_;
@@ -92,6 +116,16 @@ class Metrics::Registry final : public prometheus::Collectable {
   prometheus::Histogram& upload_ = Histogram("reaxis_upload_seconds", "Receiving inputs.");
   prometheus::Histogram& compute_ = Histogram("reaxis_compute_seconds", "Planning and computing.");
   prometheus::Histogram& send_ = Histogram("reaxis_send_seconds", "Sending results.");
+  prometheus::Family<prometheus::Counter>& pipeline_calls_ =
+      Counters("reaxis_pipeline_calls_total", "Ended calls that ran a pipeline.");
+  prometheus::Family<prometheus::Histogram>& pipeline_seconds_ =
+      Histograms("reaxis_pipeline_seconds", "The whole time of a call that ran a pipeline.");
+  prometheus::Family<prometheus::Counter>& reloads_ =
+      Counters("reaxis_reloads_total", "Reloads of the pipelines.");
+  prometheus::Counter& reloads_ok_ = reloads_.Add({{"result", "ok"}});
+  prometheus::Counter& reloads_failed_ = reloads_.Add({{"result", "failed"}});
+  prometheus::Gauge& resident_ =
+      Gauge("reaxis_resident_bytes", "Memory that resident tensors hold.");
   prometheus::Gauge& memory_ = Gauge("reaxis_memory_reserved_bytes", "Memory that calls hold.");
   prometheus::Gauge& spill_ = Gauge("reaxis_spill_reserved_bytes", "Spill that calls hold.");
   prometheus::Gauge& open_ = Gauge("reaxis_calls_open", "Calls open, queued ones included.");
@@ -128,6 +162,14 @@ absl::StatusOr<int> Metrics::Listen(const wire::Address& address) {
   }
   endpoint_->RegisterCollectable(registry_);
   return endpoint_->GetListeningPorts().at(0);
+}
+
+void Metrics::AddPipeline(const std::string& name) {
+  if (registry_ != nullptr) registry_->AddPipeline(name);
+}
+
+void Metrics::CountReload(bool succeeded) {
+  if (registry_ != nullptr) registry_->CountReload(succeeded);
 }
 
 void Metrics::Count(const CallRecord& record) {

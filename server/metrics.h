@@ -1,7 +1,9 @@
-// Prometheus metrics. Labels come from enums only, so no caller can add a series.
+// Prometheus metrics. Labels come from enums and the operator's names, so no caller can add a
+// series.
 #pragma once
 
 #include <memory>
+#include <string>
 
 #include "absl/status/statusor.h"
 #include "server/admission.h"
@@ -22,8 +24,10 @@ class Metrics {
   // given, because nothing is counted otherwise.
   absl::StatusOr<int> Listen(const wire::Address& address);
 
-  // Safe across threads.
+  // These are safe across threads. A pipeline's series start at 0 when it is added.
+  void AddPipeline(const std::string& name);
   void Count(const CallRecord& record);
+  void CountReload(bool succeeded);
 
  private:
   class Registry;

@@ -21,8 +21,9 @@ constexpr Index kHeaderBytes = 16 << 10;
 
 }  // namespace
 
-OversizeGuard::Call::Call(OversizeGuard& guard, const std::string& peer, std::function<void()> end)
-    : guard_(guard), end_(std::move(end)) {
+OversizeGuard::Call::Call(OversizeGuard& guard, const std::string& peer, Index largest_message,
+                          std::function<void()> end)
+    : guard_(guard), largest_message_(largest_message), end_(std::move(end)) {
   const bool is_unix = peer.starts_with("unix");
   const std::lock_guard lock(guard_.mutex_);
   peer_ = guard_.peers_.try_emplace(is_unix ? "unix:" : peer).first;
@@ -47,6 +48,7 @@ OversizeGuard::Call::~Call() {
 void OversizeGuard::Call::BeginRead() {
   const std::lock_guard lock(guard_.mutex_);
   read_start_ = Clock::now();
+  arrived_ = 0;
   ++guard_.reads_;
   guard_.read_lately_ = true;
   if (std::exchange(guard_.asleep_, false)) guard_.wake_.notify_one();
@@ -132,14 +134,19 @@ bool OversizeGuard::HasSlowRead(const Peer& peer) const {
 
 // Returns how much more has piled up during any one read than the peer's calls may buffer.
 Index OversizeGuard::MeasureExcess(Peer& peer) const {
-  for (ReceivedBytes& socket : peer.sockets) peer.unread += socket.TakeCount();
+  Index fresh = 0;
+  for (ReceivedBytes& socket : peer.sockets) fresh += socket.TakeCount();
+  peer.unread += fresh;
   Index most = 0;
+  Index allowed = std::ssize(peer.calls) * buffered_per_call_;
   for (Call* call : peer.calls) {
     if (!call->read_start_) continue;
+    call->arrived_ += fresh;
     call->least_unread_ = std::min(call->least_unread_.value_or(peer.unread), peer.unread);
     most = std::max(most, peer.unread - *call->least_unread_);
+    allowed += std::max<Index>(call->largest_message_ - wire::kMaxMessageBytes, 0);
   }
-  return most - std::ssize(peer.calls) * buffered_per_call_;
+  return most - allowed;
 }
 
 // Where several calls of a peer have waited through most of the pile, the sender cannot be known.

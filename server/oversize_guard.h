@@ -8,6 +8,7 @@
 // message.
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <list>
@@ -34,7 +35,8 @@ class OversizeGuard {
    public:
     // `peer` is gRPC's name for the caller. `end` must end the call without blocking, and is called
     // on the guard's thread, at most once.
-    Call(OversizeGuard& guard, const std::string& peer, std::function<void()> end);
+    Call(OversizeGuard& guard, const std::string& peer, Index largest_message,
+         std::function<void()> end);
     Call(const Call&) = delete;
     Call& operator=(const Call&) = delete;
     ~Call();
@@ -43,6 +45,9 @@ class OversizeGuard {
     void BeginRead();
     void EndRead(Index message_bytes);
 
+    // The bytes that the peer was seen to receive during the latest read.
+    Index arrived() const { return arrived_; }
+
     // Tells that the call has succeeded, and so leaves none of its bytes unread.
     void NoteSuccess() { succeeded_ = true; }
 
@@ -50,11 +55,13 @@ class OversizeGuard {
     friend class OversizeGuard;
 
     OversizeGuard& guard_;
+    const Index largest_message_;
     const std::function<void()> end_;
     std::map<std::string, Peer>::iterator peer_;
     std::list<Call*>::iterator place_;
     bool succeeded_ = false;
     Index messages_read_ = 0;
+    std::atomic<Index> arrived_ = 0;
     // Set only during a read.
     std::optional<Clock::time_point> read_start_;
     // The least that the peer has had unread during this read, once the guard has looked.

@@ -12,7 +12,6 @@
 #include "core/base/status.h"
 #include "grpc/health/v1/health.pb.h"
 #include "grpc/reflection/v1/reflection.pb.h"
-#include "reaxis/v1/tensor_service.pb.h"
 #include "wire/fields.h"
 
 namespace reaxis::server {
@@ -65,10 +64,10 @@ void SetFiles(const FileDescriptor* file, Answer& answer) {
 // The descriptions of the services that this server offers.
 class Reflection::Catalog {
  public:
-  Catalog() {
+  Catalog(const char* service, bool has_health) {
     const FileDescriptor& reflection = *Question::descriptor()->file();
-    Add(*v1::Tensor::descriptor()->file());
-    Add(*grpc::health::v1::HealthCheckRequest::descriptor()->file());
+    Add(*google::protobuf::DescriptorPool::generated_pool()->FindServiceByName(service)->file());
+    if (has_health) Add(*grpc::health::v1::HealthCheckRequest::descriptor()->file());
     Add(reflection);
 
     FileDescriptorProto older;
@@ -131,7 +130,8 @@ class Reflection::Catalog {
   std::vector<std::string> services_;
 };
 
-Reflection::Reflection() : catalog_(std::make_unique<Catalog>()) {}
+Reflection::Reflection(const char* service, bool has_health)
+    : catalog_(std::make_unique<Catalog>(service, has_health)) {}
 Reflection::~Reflection() = default;
 
 absl::Status Reflection::Serve(Stream& stream) {

@@ -17,7 +17,8 @@ class Reflection {
       "/grpc.reflection.v1.ServerReflection/ServerReflectionInfo",
       "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"};
 
-  Reflection();
+  // `service` is the full name of the one that is offered beside reflection.
+  Reflection(const char* service, bool has_health);
   ~Reflection();
 
   // Answers the stream's questions until its caller closes it. This needs no token.

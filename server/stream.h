@@ -17,7 +17,8 @@ enum class Flush {
   kWithStatus,  // Only for a call's last message.
 };
 
-// Ended and Cancel may be called from any thread; the rest only from the call's own.
+// ArrivedDuringRead, Ended and Cancel may be called from any thread; the rest only from the call's
+// own.
 class Stream {
  public:
   virtual ~Stream() = default;
@@ -35,6 +36,9 @@ class Stream {
   // has ended.
   virtual std::optional<wire::Rope> Read() = 0;
   virtual bool Write(const wire::Rope& message, Flush flush) = 0;
+
+  // Roughly how many bytes the call's connection has received since its latest read began.
+  virtual Index ArrivedDuringRead() const = 0;
 
   // Returns why the call has ended early, as by a cancel or its deadline, or OK while it has not.
   virtual absl::Status Ended() const = 0;

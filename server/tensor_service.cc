@@ -8,6 +8,7 @@
 #include "reaxis/version.h"
 #include "server/early_upload.h"
 #include "server/transfer.h"
+#include "wire/types.h"
 
 namespace reaxis::server {
 namespace {
@@ -24,6 +25,7 @@ absl::Status ReadAndPlan(JobRunner& runner, Job& job, Method method, Purpose pur
   REAXIS_RETURN_IF_ERROR(runner.ReadRequest(job, [&](wire::Rope message) -> absl::Status {
     REAXIS_ASSIGN_OR_RETURN(wire::Request request,
                             wire::DecodeRequest(method, std::move(message), runner.pool()));
+    REAXIS_RETURN_IF_ERROR(runner.Bind(job, request));
     if (method != Method::kTransformStream || !StreamsAnImage(request)) {
       return runner.MakePlan(job, std::move(request), purpose);
     }
@@ -39,16 +41,39 @@ absl::Status ServeTransform(JobRunner& runner, Job& job, Method method) {
   REAXIS_RETURN_IF_ERROR(ReadAndPlan(runner, job, method, Purpose::kRun));
   const bool streams = method == Method::kTransformStream;
   const bool brief = !streams && job.plan.cost.work <= kBriefWork;
-  Upload upload(job.caller, job.request.inputs, streams);
+  Upload upload(job.caller, std::span(job.request.inputs).first(job.own_inputs), streams);
   Download download(job.caller, upload, brief ? Flush::kWithNext : Flush::kNow);
   REAXIS_RETURN_IF_ERROR(runner.Run(job, download, [&] { return upload.Finish(); }));
   return job.caller.Write(wire::EncodeSummary(job.caller.record().times), Flush::kWithStatus);
+}
+
+absl::Status ServeApply(JobRunner& runner, Job& job) {
+  job.whole_reply = {wire::kMaxMessageBytes, "Transform"};
+  REAXIS_RETURN_IF_ERROR(ReadAndPlan(runner, job, Method::kApply, Purpose::kRun));
+  return runner.RunWhole(job, [&](std::span<const Tensor> results) {
+    return job.caller.Write(wire::EncodeApplyReply(results, job.caller.record().times),
+                            Flush::kWithStatus);
+  });
 }
 
 absl::Status ServeDescribe(JobRunner& runner, Job& job) {
   REAXIS_RETURN_IF_ERROR(ReadAndPlan(runner, job, Method::kDescribe, Purpose::kDescribe));
   return job.caller.Write(wire::EncodeDescription(Describe(job.request.chain, job.plan)),
                           Flush::kWithStatus);
+}
+
+void ListFolder(const PipelineFolder& folder, v1::GetServerInfoResponse& info) {
+  for (const auto& [name, text] : folder.pipelines()) {
+    v1::Pipeline& pipeline = *info.add_pipelines();
+    pipeline.set_name(name);
+    pipeline.set_chain(text);
+  }
+  for (const auto& [name, tensor] : folder.tensors()) {
+    v1::ResidentTensor& resident = *info.add_resident_tensors();
+    resident.set_name(name);
+    wire::SetSpec(tensor.spec, resident);
+    resident.set_in_memory(tensor.store->access() == Access::kMemory);
+  }
 }
 
 absl::Status ServeServerInfo(JobRunner& runner, Job& job) {
@@ -68,6 +93,11 @@ absl::Status ServeServerInfo(JobRunner& runner, Job& job) {
   limits.set_max_inputs(kMaxInputs);
   limits.set_max_steps(kMaxSteps);
   limits.set_max_calls(runner.budget().calls);
+  info.set_pipelines_only(config.pipelines_only);
+  ListFolder(*runner.pipelines().current(), info);
+  // With a large folder, the reply is more than an open call may hold unseen.
+  REAXIS_RETURN_IF_ERROR(
+      job.slot.AddRequest(2 * static_cast<Index>(info.ByteSizeLong()), /*large=*/false));
   return job.caller.Write(wire::Rope(info.SerializeAsString()), Flush::kWithStatus);
 }
 
@@ -75,6 +105,7 @@ absl::Status ServeServerInfo(JobRunner& runner, Job& job) {
 
 absl::Status ServeTensorCall(JobRunner& runner, Method method, Stream& stream) {
   return runner.Serve(method, stream, [&](Job& job) {
+    if (method == Method::kApply) return ServeApply(runner, job);
     if (method == Method::kGetServerInfo) return ServeServerInfo(runner, job);
     if (method == Method::kDescribe) return ServeDescribe(runner, job);
     return ServeTransform(runner, job, method);

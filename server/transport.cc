@@ -11,11 +11,14 @@
 #include <grpcpp/support/method_handler.h>
 
 #include <functional>
+#include <optional>
 #include <utility>
 
 #include "core/base/status.h"
 #include "server/arrival_gate.h"
 #include "server/grpc_stream.h"
+#include "server/kserve/messages.h"
+#include "server/kserve/service.h"
 #include "server/reflection.h"
 #include "server/sockets.h"
 #include "server/tensor_service.h"
@@ -28,13 +31,14 @@ namespace {
 // and the limit on calls have been checked.
 class RawMethods final : public grpc::Service {
  public:
-  explicit RawMethods(const Budget& budget) : guard_(budget) {}
+  explicit RawMethods(OversizeGuard& guard) : guard_(guard) {}
 
   // `path` must outlive the server.
-  void Add(const char* path, std::function<absl::Status(Stream&)> serve) {
-    const auto handle = [this, serve = std::move(serve)](RawMethods*, grpc::ServerContext* context,
-                                                         RawStream* raw) {
-      GrpcStream stream(*context, *raw, guard_);
+  void Add(const char* path, const MessageLimit& limit,
+           std::function<absl::Status(Stream&)> serve) {
+    const auto handle = [this, limit, serve = std::move(serve)](
+                            RawMethods*, grpc::ServerContext* context, RawStream* raw) {
+      GrpcStream stream(*context, *raw, guard_, limit);
       return stream.Finish(serve(stream));
     };
     using Handler =
@@ -44,7 +48,7 @@ class RawMethods final : public grpc::Service {
   }
 
  private:
-  OversizeGuard guard_;
+  OversizeGuard& guard_;
 };
 
 std::shared_ptr<grpc::ServerCredentials> MakeCredentials(const TlsFiles* tls) {
@@ -65,7 +69,8 @@ std::shared_ptr<grpc::ServerCredentials> MakeCredentials(const TlsFiles* tls) {
   return grpc::experimental::TlsServerCredentials(options);
 }
 
-void BoundMemory(const Config& config, const Budget& budget, grpc::ServerBuilder& builder) {
+void BoundMemory(const Config& config, const Budget& budget, Index quota,
+                 grpc::ServerBuilder& builder) {
   // Probing for bandwidth grows each window to many MiB, which unread uploads then fill.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES,
@@ -74,7 +79,6 @@ void BoundMemory(const Config& config, const Budget& budget, grpc::ServerBuilder
                              static_cast<int>(wire::kMaxMessageBytes));
   // An idle connection keeps its last read buffer, so that must be small.
   builder.AddChannelArgument(GRPC_ARG_TCP_MAX_READ_CHUNK_SIZE, 256 << 10);
-  builder.SetMaxReceiveMessageSize(wire::kMaxMessageBytes);
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
   builder.AddChannelArgument(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0);
@@ -82,7 +86,7 @@ void BoundMemory(const Config& config, const Budget& budget, grpc::ServerBuilder
   // The quota bounds what OversizeGuard misses: past it, gRPC resets streams. The threads beyond
   // those of the open calls wait for calls, refuse calls and serve reflection.
   const int threads = 2 * budget.calls + 64;
-  builder.SetResourceQuota(grpc::ResourceQuota().Resize(budget.transport()).SetMaxThreads(threads));
+  builder.SetResourceQuota(grpc::ResourceQuota().Resize(quota).SetMaxThreads(threads));
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, threads);
 }
 
@@ -99,25 +103,36 @@ void TendConnections(const Config& config, grpc::ServerBuilder& builder) {
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5000);
 }
 
-class GrpcTransport final : public Transport {
+// One gRPC server. Each protocol has its own, because the limits on messages are a server's.
+class Listener {
  public:
-  GrpcTransport(const TlsFiles* tls, JobRunner& runner)
-      : most_calls_(runner.budget().calls),
-        methods_(runner.budget()),
-        address_(runner.config().listen) {
-    for (const wire::Method method : wire::kMethods) {
-      if (method == wire::Method::kApply) continue;
-      methods_.Add(wire::MethodPath(method), [this, &runner, method](Stream& stream) {
-        gate_.Pass();
-        return ServeTensorCall(runner, method, stream);
-      });
-    }
+  struct Protocol {
+    const char* service;
+    bool has_health;
+    int largest_message;  // As gRPC checks it, where -1 is any size.
+    Index quota;
+  };
+
+  Listener(const Protocol& protocol, wire::Address address, OversizeGuard& guard)
+      : protocol_(protocol),
+        reflection_(protocol.service, protocol.has_health),
+        methods_(guard),
+        address_(std::move(address)) {
     for (const char* path : Reflection::kMethodPaths) {
-      methods_.Add(path, [this](Stream& stream) { return reflection_.Serve(stream); });
+      methods_.Add(path, {wire::kMaxMessageBytes},
+                   [this](Stream& stream) { return reflection_.Serve(stream); });
     }
-    grpc::EnableDefaultHealthCheckService(true);
+  }
+
+  RawMethods& methods() { return methods_; }
+  const wire::Address& address() const { return address_; }
+
+  absl::Status Start(const TlsFiles* tls, const JobRunner& runner) {
+    REAXIS_RETURN_IF_ERROR(CheckFree(address_));
+    grpc::EnableDefaultHealthCheckService(protocol_.has_health);
     grpc::ServerBuilder builder;
-    BoundMemory(runner.config(), runner.budget(), builder);
+    builder.SetMaxReceiveMessageSize(protocol_.largest_message);
+    BoundMemory(runner.config(), runner.budget(), protocol_.quota, builder);
     TendConnections(runner.config(), builder);
     // A thread exits when it finds this many already waiting for calls, and a burst of calls then
     // has to start new ones.
@@ -125,49 +140,125 @@ class GrpcTransport final : public Transport {
     builder.RegisterService(&methods_);
     builder.AddListeningPort(address_.ForGrpc(), MakeCredentials(tls), &address_.port);
     server_ = builder.BuildAndStart();
-    if (started()) server_->GetHealthCheckService()->SetServingStatus(wire::kServiceName, true);
+    if (server_ == nullptr) return absl::InternalError(Cat("cannot listen on ", address_));
+    if (protocol_.has_health) health().SetServingStatus(protocol_.service, true);
+    return absl::OkStatus();
   }
 
-  bool started() const { return server_ != nullptr; }
-  const wire::Address& address() const override { return address_; }
+  grpc::HealthCheckServiceInterface& health() { return *server_->GetHealthCheckService(); }
 
-  void StopAccepting() override {
-    server_->GetHealthCheckService()->Shutdown();
-    // Server::Shutdown would block, and takes its deadline at the start. This is its first half.
+  // Server::Shutdown would block, and takes its deadline at the start. This is its first half.
+  void BeginShutdown() {
     notice_queue_ = grpc_completion_queue_create_for_pluck(nullptr);
-    gate_.RunWhenQuiet(most_calls_, [this] {
-      grpc_server_shutdown_and_notify(server_->c_server(), notice_queue_, this);
-    });
+    grpc_server_shutdown_and_notify(server_->c_server(), notice_queue_, this);
   }
 
-  void Shutdown(Duration grace) override {
-    server_->Shutdown(std::chrono::system_clock::now() + grace);
+  void FinishShutdown(std::chrono::system_clock::time_point deadline) {
+    server_->Shutdown(deadline);
     grpc_completion_queue_pluck(notice_queue_, this, gpr_inf_future(GPR_CLOCK_REALTIME), nullptr);
     grpc_completion_queue_destroy(notice_queue_);
   }
 
  private:
-  const int most_calls_;
-  ArrivalGate gate_;
+  const Protocol protocol_;
   Reflection reflection_;
   RawMethods methods_;
   wire::Address address_;
   std::unique_ptr<grpc::Server> server_;
-  // gRPC posts here when the shutdown that StopAccepting began is complete.
+  // gRPC posts here when the shutdown is complete.
   grpc_completion_queue* notice_queue_ = nullptr;
+};
+
+class GrpcTransport final : public Transport {
+ public:
+  explicit GrpcTransport(JobRunner& runner)
+      : runner_(runner),
+        guard_(runner.budget()),
+        ours_({.service = wire::kServiceName,
+               .has_health = true,
+               .largest_message = wire::kMaxMessageBytes,
+               .quota = runner.budget().transport()},
+              runner.config().listen, guard_) {
+    const MessageLimit limit{wire::kMaxMessageBytes,
+                             "; use TransformStream to send data in chunks of about 1 MiB"};
+    for (const wire::Method method : wire::kMethods) Add(ours_, method, limit, ServeTensorCall);
+    if (runner.config().kserve_listen) AddKserve();
+  }
+
+  absl::Status Listen(const TlsFiles* tls) {
+    REAXIS_RETURN_IF_ERROR(WithContext("--listen", ours_.Start(tls, runner_)));
+    return kserve_ ? WithContext("--kserve-listen", kserve_->Start(tls, runner_))
+                   : absl::OkStatus();
+  }
+
+  const wire::Address& address() const override { return ours_.address(); }
+  const wire::Address& kserve_address() const override { return kserve_->address(); }
+
+  void StopAccepting() override {
+    ours_.health().Shutdown();
+    gate_.RunWhenQuiet(runner_.budget().calls, [this] {
+      ours_.BeginShutdown();
+      if (kserve_) kserve_->BeginShutdown();
+    });
+  }
+
+  void Shutdown(Duration grace) override {
+    const auto deadline = std::chrono::system_clock::now() + grace;
+    ours_.FinishShutdown(deadline);
+    if (kserve_) kserve_->FinishShutdown(deadline);
+  }
+
+ private:
+  using Adapter = absl::Status (*)(JobRunner&, wire::Method, Stream&);
+
+  void Add(Listener& listener, wire::Method method, const MessageLimit& limit, Adapter adapter) {
+    listener.methods().Add(wire::MethodPath(method), limit,
+                           [this, method, adapter](Stream& stream) {
+                             gate_.Pass();
+                             return adapter(runner_, method, stream);
+                           });
+  }
+
+  // GrpcStream checks the size of a message here, so that the refusal can name the flag. gRPC's
+  // health service would then take messages of any size, and KServe has probes of its own.
+  void AddKserve() {
+    const Budget& budget = runner_.budget();
+    kserve_.emplace(Listener::Protocol{.service = wire::kKserveServiceName,
+                                       .has_health = false,
+                                       .largest_message = -1,
+                                       .quota = budget.kserve_room + budget.open_calls},
+                    *runner_.config().kserve_listen, guard_);
+    const MessageLimit usual{wire::kMaxMessageBytes};
+    const MessageLimit large{budget.kserve_message,
+                             Cat(" (--kserve-max-message",
+                                 budget.kserve_message < runner_.config().kserve_max_message
+                                     ? ", as far as --memory-limit allows"
+                                     : "",
+                                 "); send smaller batches")};
+    for (const wire::Method method : wire::kKserveMethods) {
+      Add(*kserve_, method, method == wire::Method::kModelInfer ? large : usual, kserve::ServeCall);
+    }
+    for (const char* path : kserve::kSharedMemoryPaths) {
+      kserve_->methods().Add(path, usual, [](Stream&) { return kserve::NoSharedMemory(); });
+    }
+  }
+
+  JobRunner& runner_;
+  ArrivalGate gate_;
+  OversizeGuard guard_;
+  Listener ours_;
+  std::optional<Listener> kserve_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Transport>> Transport::Start(const TlsFiles* tls,
                                                             JobRunner& runner) {
-  const Config& config = runner.config();
-  REAXIS_RETURN_IF_ERROR(CheckFree(config.listen));
   // This is never undone, because shutting gRPC down can wait 10 s for a polling thread that a
   // blocked write has started.
   grpc_init();
-  auto transport = std::make_unique<GrpcTransport>(tls, runner);
-  if (!transport->started()) return absl::InternalError(Cat("cannot listen on ", config.listen));
+  auto transport = std::make_unique<GrpcTransport>(runner);
+  REAXIS_RETURN_IF_ERROR(transport->Listen(tls));
   return transport;
 }
 

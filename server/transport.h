@@ -1,4 +1,5 @@
-// The gRPC server, with its defaults made safe. It also serves health and reflection.
+// The gRPC servers, with their defaults made safe: ours, which also serves health and reflection,
+// and KServe's.
 #pragma once
 
 #include <memory>
@@ -22,6 +23,8 @@ class Transport {
 
   // The address in use, which has the real port if port 0 was asked for.
   virtual const wire::Address& address() const = 0;
+  // The same for --kserve-listen, if that was given.
+  virtual const wire::Address& kserve_address() const = 0;
 
   // Turns health to NOT_SERVING, stops listening, and sends GOAWAY, on which clients resolve the
   // server's name again. Running calls go on. Takes half a second at most.

@@ -19,7 +19,7 @@ BUILDS_ON = {
     "core/pipelines": ["core/ops", "core/io"],
     "core/exec": ["core/plan", "core/kernels", "core/io"],
     "wire": ["core/ops", "core/kernels", "core/io"],
-    "server": ["core/exec", "wire"],
+    "server": ["core/exec", "core/pipelines", "wire"],
     "client/cpp/include": ["core/include"],
     "client/cpp": ["client/cpp/include", "core/io", "wire"],
     "client/cli": ["client/cpp/include", "core/exec", "core/formats"],

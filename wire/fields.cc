@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "wire/protocol.h"
 
 namespace reaxis::wire {
 namespace {
@@ -25,11 +26,6 @@ absl::StatusOr<std::uint64_t> TakeVarintOf(Rope& message, int most_bytes) {
     if (bits < 0x80) return value;
   }
   return Malformed();
-}
-
-void AppendVarint(std::uint64_t value, std::string& message) {
-  for (; value >= 0x80; value >>= 7) message += static_cast<char>(value | 0x80);
-  message += static_cast<char>(value);
 }
 
 void AppendTag(int number, WireType type, std::string& message) {
@@ -75,12 +71,38 @@ absl::StatusOr<Field> TakeField(Rope& message) {
   return field;
 }
 
+absl::Status CountStructure(Index bytes, Index& counted) {
+  counted += bytes;
+  if (counted <= kMaxStructureBytes) return absl::OkStatus();
+  return Invalid("the message holds more than ", FormatBytes(kMaxStructureBytes),
+                 " beside its tensors' data");
+}
+
+absl::StatusOr<Field> TakeCountedField(Rope& message, Index& counted) {
+  const Index before = message.size();
+  REAXIS_ASSIGN_OR_RETURN(Field field, TakeField(message));
+  REAXIS_RETURN_IF_ERROR(CountStructure(before - message.size() - field.body.size(), counted));
+  return field;
+}
+
 absl::StatusOr<std::string> ToUtf8(const Rope& body) {
   // Protobuf offers its check of UTF-8 only as a part of parsing.
   google::protobuf::StringValue text;
   const Rope message = WithBytesField("", google::protobuf::StringValue::kValueFieldNumber, body);
   if (!text.ParseFromString(message.ToString())) return Malformed();
   return std::move(*text.mutable_value());
+}
+
+void AppendVarint(std::uint64_t value, std::string& message) {
+  for (; value >= 0x80; value >>= 7) message += static_cast<char>(value | 0x80);
+  message += static_cast<char>(value);
+}
+
+void AppendField(const Field& field, std::string& message) {
+  AppendTag(field.number, field.type, message);
+  if (field.type == WireType::kVarint) AppendVarint(field.varint, message);
+  if (field.type == WireType::kBytes) AppendVarint(field.body.size(), message);
+  message += field.body.ToString();
 }
 
 Rope WithBytesField(std::string fields, int number, const Rope& body) {

@@ -29,11 +29,21 @@ absl::Status Malformed();
 // Consumes the first field of `message`.
 absl::StatusOr<Field> TakeField(Rope& message);
 
+// Adds to the count of a request's bytes that are no tensor's data, and fails past the limit.
+absl::Status CountStructure(Index bytes, Index& counted);
+
+// Consumes the first field and counts all of it but its body, which may turn out to be data.
+absl::StatusOr<Field> TakeCountedField(Rope& message, Index& counted);
+
 // Consumes one value of a packed list of integers.
 absl::StatusOr<std::uint64_t> TakeVarint(Rope& message);
 
 // Returns the text of a string field, or fails if it is not UTF-8.
 absl::StatusOr<std::string> ToUtf8(const Rope& body);
+
+// Each adds to an encoded message. A field's body is copied.
+void AppendVarint(std::uint64_t value, std::string& message);
+void AppendField(const Field& field, std::string& message);
 
 // Returns a message of the already encoded `fields`, followed by field `number` holding `body`.
 Rope WithBytesField(std::string fields, int number, const Rope& body);

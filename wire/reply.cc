@@ -35,6 +35,13 @@ void SetDuration(std::chrono::nanoseconds time, google::protobuf::Duration* fiel
   field->set_nanos(static_cast<std::int32_t>((time % kSecond).count()));
 }
 
+void SetSummary(const Summary& summary, v1::Summary& message) {
+  SetDuration(summary.queue, message.mutable_queue_duration());
+  SetDuration(summary.upload, message.mutable_upload_duration());
+  SetDuration(summary.compute, message.mutable_compute_duration());
+  SetDuration(summary.send, message.mutable_send_duration());
+}
+
 absl::Status Merge(const Rope& body, Header& header) {
   v1::Header message;
   if (!message.ParseFromString(body.ToString())) return Malformed();
@@ -83,12 +90,23 @@ Rope EncodeOutputChunk(const OutputChunk& chunk) {
 
 Rope EncodeSummary(const Summary& summary) {
   v1::TransformResponse response;
-  v1::Summary& message = *response.mutable_summary();
-  SetDuration(summary.queue, message.mutable_queue_duration());
-  SetDuration(summary.upload, message.mutable_upload_duration());
-  SetDuration(summary.compute, message.mutable_compute_duration());
-  SetDuration(summary.send, message.mutable_send_duration());
+  SetSummary(summary, *response.mutable_summary());
   return Rope(response.SerializeAsString());
+}
+
+Rope EncodeApplyReply(std::span<const Tensor> results, const Summary& summary) {
+  v1::ApplyResponse response;
+  SetSummary(summary, *response.mutable_summary());
+  Rope message(response.SerializeAsString());
+  for (const Tensor& result : results) {
+    v1::Tensor tensor;
+    tensor.set_name(result.name);
+    SetSpec(result.spec, tensor);
+    message.Append(WithBytesField("", v1::ApplyResponse::kOutputsFieldNumber,
+                                  WithBytesField(tensor.SerializeAsString(),
+                                                 v1::Tensor::kDataFieldNumber, Rope(result.data))));
+  }
+  return message;
 }
 
 absl::StatusOr<Reply> DecodeReply(Rope message) {

@@ -30,6 +30,8 @@ struct Summary {
   std::chrono::nanoseconds send{0};
 };
 
+Rope EncodeApplyReply(std::span<const Tensor> results,
+                      const Summary& summary);  // Borrows the data.
 Rope EncodeHeader(std::span<const OutputSpec> outputs);
 Rope EncodeOutputChunk(const OutputChunk& chunk);  // Borrows the data.
 Rope EncodeSummary(const Summary& summary);

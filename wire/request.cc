@@ -22,9 +22,6 @@ namespace {
 using google::protobuf::FieldDescriptor;
 using StreamRequest = v1::TransformStreamRequest;
 
-// An empty message takes two bytes on the wire, and about 128 once parsed and turned into a step.
-constexpr Index kStructureExpansion = 64;
-
 absl::Status UnknownField(std::string_view type, int number) {
   return Invalid(type, " has a field ", number,
                  " that this server does not know; is the client newer than the server?");
@@ -72,6 +69,8 @@ class MessageReader {
         REAXIS_RETURN_IF_ERROR(ReadStep(field.body, *request.add_steps()));
       } else if (field.Is(Message::kChainFieldNumber, WireType::kBytes)) {
         REAXIS_ASSIGN_OR_RETURN(*request.mutable_chain(), ReadText(field.body));
+      } else if (field.Is(Message::kPipelineFieldNumber, WireType::kBytes)) {
+        REAXIS_ASSIGN_OR_RETURN(*request.mutable_pipeline(), ReadText(field.body));
       } else {
         return UnknownField("TransformRequest", field.number);
       }
@@ -129,7 +128,7 @@ class MessageReader {
       } else if (field.Is(v1::Tensor::kShapeFieldNumber, WireType::kVarint)) {
         tensor.add_shape(static_cast<Index>(field.varint));
       } else if (field.Is(v1::Tensor::kShapeFieldNumber, WireType::kBytes)) {
-        REAXIS_RETURN_IF_ERROR(CountStructure(field.body.size()));
+        REAXIS_RETURN_IF_ERROR(CountStructure(field.body.size(), structure_bytes_));
         while (!field.body.empty()) {
           REAXIS_ASSIGN_OR_RETURN(const std::uint64_t extent, TakeVarint(field.body));
           tensor.add_shape(static_cast<Index>(extent));
@@ -146,34 +145,25 @@ class MessageReader {
   }
 
   absl::Status ReadStep(const Rope& message, v1::Step& step) {
-    REAXIS_RETURN_IF_ERROR(CountStructure(message.size()));
+    REAXIS_RETURN_IF_ERROR(CountStructure(message.size(), structure_bytes_));
     return step.ParseFromString(message.ToString()) ? RefuseUnknownFields(step) : Malformed();
   }
 
   absl::StatusOr<std::string> ReadText(const Rope& body) {
-    REAXIS_RETURN_IF_ERROR(CountStructure(body.size()));
+    REAXIS_RETURN_IF_ERROR(CountStructure(body.size(), structure_bytes_));
     return ToUtf8(body);
   }
 
-  // Takes the next field and counts all of it but its body, which may turn out to be data.
-  absl::StatusOr<Field> Next(Rope& message) {
-    const Index before = message.size();
-    REAXIS_ASSIGN_OR_RETURN(Field field, TakeField(message));
-    REAXIS_RETURN_IF_ERROR(CountStructure(before - message.size() - field.body.size()));
-    return field;
-  }
-
-  absl::Status CountStructure(Index bytes) {
-    structure_bytes_ += bytes;
-    if (structure_bytes_ <= kMaxStructureBytes) return absl::OkStatus();
-    return Invalid("the message holds more than ", FormatBytes(kMaxStructureBytes),
-                   " beside its tensors' data");
-  }
+  absl::StatusOr<Field> Next(Rope& message) { return TakeCountedField(message, structure_bytes_); }
 
   Index structure_bytes_ = 0;
 };
 
 absl::StatusOr<Chain> GetChain(const v1::TransformRequest& request) {
+  if (!request.pipeline().empty() && !(request.steps().empty() && request.chain().empty())) {
+    return Invalid("the request has both pipeline and ",
+                   request.steps().empty() ? "chain" : "steps", "; give one");
+  }
   if (request.steps().empty()) return ParseChain(request.chain());
   if (!request.chain().empty()) return Invalid("the request has both steps and chain; give one");
   std::vector<Step> steps;
@@ -208,7 +198,7 @@ absl::Status GetInput(Method method, const v1::Tensor& tensor, Rope data, Buffer
     REAXIS_ASSIGN_OR_RETURN(const Buffer buffer, pool.Allocate(size));
     data.Read(buffer.bytes);
     input.store = std::make_shared<MemoryStore>(buffer.Share());
-  } else if (!data.empty() || method == Method::kTransform) {
+  } else if (!data.empty() || method == Method::kTransform || method == Method::kApply) {
     return Invalid(input.spec, " needs ", size, " bytes of data, but has ", data.size(),
                    data.empty() ? "; use TransformStream to send data in chunks" : "");
   }
@@ -240,6 +230,8 @@ absl::StatusOr<Request> DecodeRequest(Method method, Rope message, BufferPool& p
                 v1::TransformRequest::kInputsFieldNumber);
   static_assert(+v1::DescribeRequest::kStepsFieldNumber == v1::TransformRequest::kStepsFieldNumber);
   static_assert(+v1::DescribeRequest::kChainFieldNumber == v1::TransformRequest::kChainFieldNumber);
+  static_assert(+v1::DescribeRequest::kPipelineFieldNumber ==
+                v1::TransformRequest::kPipelineFieldNumber);
   MessageReader reader;
   v1::TransformRequest structure;
   std::vector<Rope> data;
@@ -248,7 +240,8 @@ absl::StatusOr<Request> DecodeRequest(Method method, Rope message, BufferPool& p
       method == Method::kTransformStream
           ? reader.ReadStreamPart(std::move(message), StreamRequest::kRequestFieldNumber, read)
           : read(std::move(message)));
-  Request request{.footprint = reader.structure_bytes() * kStructureExpansion};
+  Request request{.footprint = reader.structure_bytes() * kStructureExpansion,
+                  .pipeline = structure.pipeline()};
   REAXIS_ASSIGN_OR_RETURN(request.chain, GetChain(structure));
   for (int i = 0; i < structure.inputs_size(); ++i) {
     request.footprint += BufferFootprint(data[i].size());

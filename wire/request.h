@@ -3,6 +3,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -15,12 +16,17 @@
 
 namespace reaxis::wire {
 
+// An empty message takes two bytes on the wire, and about 128 once parsed and turned into a step.
+inline constexpr Index kStructureExpansion = 64;
+
 struct Request {
   // An input has a store when its data came inline or it has no elements.
   std::vector<Input> inputs;
   Chain chain;
   // A bound on the memory that the request holds.
   Index footprint = 0;
+  // If not empty, the name of the program to run in place of `chain`.
+  std::string pipeline;
 };
 
 struct InputChunk {

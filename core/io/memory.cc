@@ -27,7 +27,9 @@ absl::Status MemorySink::Begin(std::span<const OutputSpec> outputs) {
   buffers_.clear();
   tensors_.clear();
   for (const OutputSpec& output : outputs) {
-    REAXIS_ASSIGN_OR_RETURN(Buffer buffer, AllocateBuffer(DataBytes(output.spec)));
+    const Index size = DataBytes(output.spec);
+    REAXIS_ASSIGN_OR_RETURN(Buffer buffer,
+                            pool_ != nullptr ? pool_->Allocate(size) : AllocateBuffer(size));
     tensors_.push_back({output.name, output.spec, buffer.Share()});
     buffers_.push_back(std::move(buffer));
   }

@@ -22,9 +22,12 @@ class MemoryStore final : public Store {
   SharedBytes data_;
 };
 
-// Allocates each output whole.
+// Allocates each output whole, from `pool` if it is given one.
 class MemorySink final : public Sink {
  public:
+  MemorySink() = default;
+  explicit MemorySink(BufferPool& pool) : pool_(&pool) {}
+
   Access access() const override { return Access::kMemory; }
   absl::Status Begin(std::span<const OutputSpec> outputs) override;
   std::span<std::byte> memory(int output) override { return buffers_[output].bytes; }
@@ -33,6 +36,7 @@ class MemorySink final : public Sink {
   const std::vector<Tensor>& tensors() const { return tensors_; }
 
  private:
+  BufferPool* pool_ = nullptr;
   std::vector<Buffer> buffers_;
   std::vector<Tensor> tensors_;
 };
