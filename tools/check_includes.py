@@ -11,6 +11,7 @@ BUILDS_ON = {
     "core/base": ["core/include"],
     "core/tensor": ["core/base"],
     "core/ops": ["core/tensor"],
+    "core/rules": ["core/ops"],
     "core/images": ["core/tensor"],
     "core/plan": ["core/ops", "core/images"],
     "core/kernels": ["core/tensor"],
@@ -22,7 +23,7 @@ BUILDS_ON = {
     "server": ["core/exec", "core/pipelines", "wire"],
     "client/cpp/include": ["core/include"],
     "client/cpp": ["client/cpp/include", "core/io", "wire"],
-    "client/cli": ["client/cpp/include", "core/exec", "core/formats"],
+    "client/cli": ["client/cpp/include", "core/exec", "core/formats", "core/pipelines", "core/rules"],
 }
 
 # The folders within core/formats, and the others there that each may include.

@@ -1,9 +1,12 @@
 #include "wire/reply.h"
 
+#include <algorithm>
 #include <string>
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/tensor/dtype.h"
+#include "core/tensor/shape.h"
 #include "wire/fields.h"
 #include "wire/types.h"
 
@@ -64,6 +67,45 @@ absl::Status Merge(Rope body, OutputChunk& chunk) {
   return absl::OkStatus();
 }
 
+std::chrono::nanoseconds GetDuration(const google::protobuf::Duration& field) {
+  // No call takes this long, and a much longer time would overflow.
+  constexpr std::int64_t kMostSeconds = 1'000'000'000;
+  return std::chrono::seconds(std::clamp<std::int64_t>(field.seconds(), 0, kMostSeconds)) +
+         std::chrono::nanoseconds(field.nanos());
+}
+
+absl::Status Merge(const Rope& body, Summary& summary) {
+  v1::Summary message;
+  if (!message.ParseFromString(body.ToString())) return Malformed();
+  summary = {GetDuration(message.queue_duration()), GetDuration(message.upload_duration()),
+             GetDuration(message.compute_duration()), GetDuration(message.send_duration())};
+  return absl::OkStatus();
+}
+
+// The data stays where it lies, and protobuf parses the other fields.
+absl::Status AddWholeOutput(Rope body, WholeReply& reply) {
+  Rope& data = reply.data.emplace_back();
+  std::string structure;
+  while (!body.empty()) {
+    Rope before = body;
+    REAXIS_ASSIGN_OR_RETURN(Field field, TakeField(body));
+    if (field.Is(v1::Tensor::kDataFieldNumber, WireType::kBytes)) {
+      data = std::move(field.body);
+    } else {
+      structure += before.Take(before.size() - body.size()).ToString();
+    }
+  }
+  v1::Tensor tensor;
+  if (!tensor.ParseFromString(structure)) return Malformed();
+  REAXIS_ASSIGN_OR_RETURN(TensorSpec spec, GetSpec(tensor));
+  if (data.size() != DataBytes(spec)) {
+    return Invalid("output ", reply.outputs.size(), " is ", spec, " and has ", data.size(),
+                   " bytes");
+  }
+  reply.outputs.push_back({tensor.name(), std::move(spec)});
+  return absl::OkStatus();
+}
+
 // As in protobuf, a part of a oneof merges with an earlier one of its kind and replaces any other.
 template <typename Part>
 absl::Status MergePart(Rope body, Reply& reply) {
@@ -117,8 +159,24 @@ absl::StatusOr<Reply> DecodeReply(Rope message) {
       REAXIS_RETURN_IF_ERROR(MergePart<Header>(std::move(field.body), reply));
     } else if (field.Is(v1::TransformResponse::kChunkFieldNumber, WireType::kBytes)) {
       REAXIS_RETURN_IF_ERROR(MergePart<OutputChunk>(std::move(field.body), reply));
+    } else if (field.Is(v1::TransformResponse::kSummaryFieldNumber, WireType::kBytes)) {
+      REAXIS_RETURN_IF_ERROR(MergePart<Summary>(std::move(field.body), reply));
     }
   }
+  return reply;
+}
+
+absl::StatusOr<WholeReply> DecodeApplyReply(Rope message) {
+  WholeReply reply;
+  while (!message.empty()) {
+    REAXIS_ASSIGN_OR_RETURN(Field field, TakeField(message));
+    if (field.Is(v1::ApplyResponse::kOutputsFieldNumber, WireType::kBytes)) {
+      REAXIS_RETURN_IF_ERROR(AddWholeOutput(std::move(field.body), reply));
+    } else if (field.Is(v1::ApplyResponse::kSummaryFieldNumber, WireType::kBytes)) {
+      REAXIS_RETURN_IF_ERROR(Merge(field.body, reply.summary));
+    }
+  }
+  if (reply.outputs.empty()) return Invalid("it has no output");
   return reply;
 }
 

@@ -36,9 +36,17 @@ Rope EncodeHeader(std::span<const OutputSpec> outputs);
 Rope EncodeOutputChunk(const OutputChunk& chunk);  // Borrows the data.
 Rope EncodeSummary(const Summary& summary);
 
-// std::monostate stands for any other message, the summary among them.
-using Reply = std::variant<std::monostate, Header, OutputChunk>;
+// std::monostate stands for any other message.
+using Reply = std::variant<std::monostate, Header, OutputChunk, Summary>;
 absl::StatusOr<Reply> DecodeReply(Rope message);
+
+// The reply to Apply. Each output has data of the size that its spec calls for.
+struct WholeReply {
+  std::vector<OutputSpec> outputs;
+  std::vector<Rope> data;
+  Summary summary;
+};
+absl::StatusOr<WholeReply> DecodeApplyReply(Rope message);
 
 Rope EncodeDescription(const Description& description);
 absl::StatusOr<Description> DecodeDescription(const Rope& message);

@@ -208,9 +208,10 @@ absl::Status GetInput(Method method, const v1::Tensor& tensor, Rope data, Buffer
 }  // namespace
 
 Rope EncodeRequest(Method method, std::string_view chain, std::span<const Input> inputs,
-                   std::span<const Rope> inline_data) {
+                   std::span<const Rope> inline_data, std::string_view pipeline) {
   v1::TransformRequest request;
   request.set_chain(std::string(chain));
+  request.set_pipeline(std::string(pipeline));
   Rope message(request.SerializeAsString());
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     v1::Tensor tensor;

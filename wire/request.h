@@ -37,7 +37,7 @@ struct InputChunk {
 // Encodes the first message of a call of Transform, TransformStream or Describe. `inline_data` has
 // an entry for each input, which is empty when the data is not to go in this message.
 Rope EncodeRequest(Method method, std::string_view chain, std::span<const Input> inputs,
-                   std::span<const Rope> inline_data);
+                   std::span<const Rope> inline_data, std::string_view pipeline = "");
 
 // Takes any bytes. The limits on inputs, steps and structure are checked as the message is read, so
 // a hostile one cannot make it build much. Unknown fields and enum values are errors. Inline data

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "bench/service/peers.h"
+#include "bench/service/search.h"
 #include "bench/service/timing.h"
 #include "reaxis/client.h"
 #include "tests/server/process.h"
@@ -186,10 +187,28 @@ void PrintTarget(const char* what, const Samples& ours, const char* peers_name, 
               ratio <= most ? "" : ", missed");
 }
 
+void PrintSearches() {
+  ResidentSearch search;
+  for (const Index queries : {32, 1}) {
+    std::vector<Tensor> here;
+    std::vector<Tensor> there;
+    const std::vector<Samples> times =
+        TakeTurns({.callers = 1, .rounds = 10, .calls = 5},
+                  {{[&] { here = search.InProcess(queries); }},
+                   {[&] { there = search.OnServer(queries); }}});
+    REAXIS_CHECK(std::ranges::equal(here, there, [](const Tensor& a, const Tensor& b) {
+      return std::ranges::equal(a.data.bytes, b.data.bytes);
+    }));
+    PrintTarget(Cat("Ten nearest of a resident [200000,256] to [", queries, ",256]").c_str(),
+                times[1], "in process", times[0], 1.2);
+  }
+}
+
 void PrintTargets() {
   std::puts("| One caller | ms | Beside | ms | Ratio | At most |\n|---|--:|---|--:|--:|--:|");
   const Row small = MeasureTranspose(kLoads[0]);
-  PrintTarget("Transpose of 4 KiB", small.ours, "gRPC echo", small.echo, 1.5);
+  PrintTarget("Transpose of 4 KiB", small.ours, "gRPC echo", small.echo, 1.3);
+  PrintSearches();
 
   constexpr Load kLarge{256 * kMiB, 1, 15, 1};
   const Bench bench(kLarge.size);

@@ -5,6 +5,7 @@
 #include <CLI/Formatter.hpp>
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 
 #include "client/cli/suggestions.h"
 #include "client/cli/syntax.h"
@@ -64,9 +65,23 @@ absl::StatusOr<const CommandSyntax*> FindCommand(std::string_view name) {
   return Invalid("unknown command ", Quoted(name), AdviceOnCommand(name));
 }
 
+// The option that stands in place of CHAIN, if any.
+absl::StatusOr<std::string> FindChainOption(const CLI::App& app) {
+  std::string found;
+  for (const std::string name : {"--chain-file", "--pipeline", "--rule", "--rules"}) {
+    const CLI::Option* option = app.get_option_no_throw(name);
+    if (option == nullptr || option->count() == 0) continue;
+    if (!found.empty() && found != "--rule") {
+      return Invalid(found, " and ", name, " both give the chain; pass one of them");
+    }
+    found = name;
+  }
+  return found;
+}
+
 // `words` are those that no option took.
 absl::Status SetOperands(const CommandSyntax& command, const std::vector<std::string>& words,
-                         bool has_chain_file, Request& request) {
+                         const std::string& chain_option, Request& request) {
   bool options_ended = false;
   for (const std::string& word : words) {
     if (word == "--" && !std::exchange(options_ended, true)) continue;
@@ -78,10 +93,10 @@ absl::Status SetOperands(const CommandSyntax& command, const std::vector<std::st
     request.paths.push_back(word);
   }
   const Operands operands = command.operands;
-  if (has_chain_file) {
+  if (request.has_chain() && !chain_option.empty()) {
     if (request.paths.size() > 1) {
-      return Invalid("unexpected argument ", Quoted(request.paths[1]),
-                     "; --chain-file gives the chain");
+      return Invalid("unexpected argument ", Quoted(request.paths[1]), "; ", chain_option,
+                     " gives the chain");
     }
     request.paths.emplace_back();  // The option sets the text later.
   }
@@ -112,7 +127,19 @@ absl::Status CheckComplete(const Request& request) {
                           table.comment.value_or("").find(*table.delimiter) != std::string::npos)) {
     return Invalid("the --delimiter cannot also be the --quote or start a --comment");
   }
+  if (!request.rules.empty() && !request.name.empty()) {
+    return Invalid("--name does not go with rules, which name their own outputs");
+  }
+  if (request.command == Command::kConvert && request.rules.empty() && !request.with.empty()) {
+    return Invalid("--with gives an input to a chain; pass --rule, or use reaxis apply");
+  }
   if (!client.addresses.empty()) return absl::OkStatus();
+  if (!request.pipeline.empty() && request.pipelines.empty()) {
+    return Invalid("--pipeline needs --server, or REAXIS_SERVER, or the folder in --pipelines");
+  }
+  if (!client.metadata.empty() && request.command != Command::kStatus) {
+    return Invalid("--request-id and --metadata need --server, or REAXIS_SERVER");
+  }
   if (request.command == Command::kStatus) {
     return Invalid("status needs --server HOST:PORT, or REAXIS_SERVER");
   }
@@ -149,13 +176,14 @@ absl::StatusOr<std::variant<Request, std::string>> ParseCommand(
   }
 
   Request request = {.command = command.command};
-  const bool has_chain_file = request.has_chain() && app.count("--chain-file") > 0;
-  REAXIS_RETURN_IF_ERROR(SetOperands(command, app.remaining(), has_chain_file, request));
+  REAXIS_ASSIGN_OR_RETURN(const std::string chain_option, FindChainOption(app));
+  REAXIS_RETURN_IF_ERROR(SetOperands(command, app.remaining(), chain_option, request));
   if (const char* server = std::getenv("REAXIS_SERVER")) {
     request.client.addresses = SplitList(server);
   }
   for (const auto& [syntax, option] : options) {
-    if (option->count() > 1 && !syntax->value.empty() && !syntax->repeats()) {
+    if (syntax->repeats()) continue;
+    if (option->count() > 1 && !syntax->value.empty()) {
       const bool is_list = syntax->value == "OP" || syntax->value.starts_with("A,B");
       return Invalid(option->get_name(), " is given twice",
                      is_list ? "; join its values with commas" : "");
@@ -163,6 +191,14 @@ absl::StatusOr<std::variant<Request, std::string>> ParseCommand(
     for (const std::string& value : option->results()) {
       REAXIS_RETURN_IF_ERROR(WithContext(option->get_name(), syntax->set(value, request)));
     }
+  }
+  // Repeated options keep the order in which they were typed, as --rule and --rules need to.
+  std::map<const CLI::Option*, std::size_t> taken;
+  for (const CLI::Option* option : app.parse_order()) {
+    const auto found = std::ranges::find(options, option, [](auto each) { return each.second; });
+    if (found == options.end() || !found->first->repeats()) continue;
+    const std::string& value = option->results().at(taken[option]++);
+    REAXIS_RETURN_IF_ERROR(WithContext(option->get_name(), found->first->set(value, request)));
   }
   REAXIS_RETURN_IF_ERROR(CheckComplete(request));
   return request;

@@ -9,6 +9,8 @@
 #include "client/cli/each.h"
 #include "client/cli/info.h"
 #include "client/cli/inputs.h"
+#include "client/cli/rule_listing.h"
+#include "client/cli/status.h"
 #include "client/cli/tasks.h"
 #include "client/cli/terminal.h"
 #include "core/base/machine.h"
@@ -22,12 +24,15 @@ namespace {
 
 // A tensor keeps its name. Several results of one are named as the chain names them, and among
 // other tensors, or with --name, after both.
-void NameOutputs(const Request& request, const Tasks& tasks, const Task& task,
-                 std::span<OutputSpec> outputs) {
+absl::Status NameOutputs(const Request& request, const Tasks& tasks, const Task& task,
+                         std::span<OutputSpec> outputs) {
+  if (task.match != nullptr) return tasks.NameByRule(task, outputs);
   const std::string& name = tasks.NameOf(task);
   const bool several = outputs.size() > 1;
-  if (tasks.all().size() == 1 && (name.empty() || (several && request.name.empty()))) return;
-  for (OutputSpec& output : outputs) output.name = several ? Cat(name, ".", output.name) : name;
+  if (tasks.all().size() > 1 || (!name.empty() && (!several || !request.name.empty()))) {
+    for (OutputSpec& output : outputs) output.name = several ? Cat(name, ".", output.name) : name;
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Transform(const Request& request, Runner& runner, const Tasks& tasks,
@@ -47,13 +52,13 @@ absl::Status Transform(const Request& request, Runner& runner, const Tasks& task
       continue;
     }
     const std::vector<Input> inputs = tasks.InputsOf(task);
-    const auto resolved = ResolveFor(tasks.ProgramOf(task).chain, inputs);
+    const auto resolved = runner.Resolve(tasks.ProgramOf(task), inputs);
     if (!resolved.ok()) return tasks.About(task, resolved.status());
     for (const ResolvedStep& step : resolved->steps) {
       if (step.surprises && !request.quiet && noted.insert(step.note).second) Say(step.note);
     }
     job.outputs = resolved->outputs;
-    NameOutputs(request, tasks, task, job.outputs);
+    REAXIS_RETURN_IF_ERROR(NameOutputs(request, tasks, task, job.outputs));
     Index read = 0;
     Index written = 0;
     for (const Input& input : inputs) read = SaturatingAdd(read, DataBytes(input.spec));
@@ -70,11 +75,8 @@ std::string ExplanationJson(std::string_view tensor, const Description& descript
     outputs += Cat(outputs.empty() ? "" : ",", R"({"name":)", QuoteJson(name), R"(,"dtype":")",
                    spec.dtype, R"(","shape":)", spec.shape, "}");
   }
-  return Cat(R"({"name":)", QuoteJson(tensor), R"(,"outputs":[)", outputs, R"(],"passes":)",
-             description.passes, R"(,"bytes_moved":)", description.bytes_moved,
-             R"(,"memory_bytes":)", description.memory_bytes, R"(,"spill_bytes":)",
-             description.spill_bytes, R"(,"work":)", description.work, R"(,"plan":)",
-             QuoteJson(description.plan), "}\n");
+  return Cat(R"({"name":)", QuoteJson(tensor), R"(,"outputs":[)", outputs, "],",
+             CostJson(description), "}\n");
 }
 
 // The chunks that the results of a task would be written in, if any.
@@ -91,6 +93,7 @@ absl::StatusOr<std::vector<ChunkLayout>> LayOut(const Destination& destination, 
 absl::Status Explain(const Request& request, Runner& runner, const Tasks& tasks,
                      const Destination& destination, const Contents& contents, bool json) {
   const Access sink = destination.access();
+  if (!request.rules.empty()) return ListRules(runner, tasks, sink, json);
   std::string_view gap;
   for (const Task& task : tasks.all()) {
     auto description = runner.Describe(tasks.ProgramOf(task), tasks.InputsOf(task), sink);
@@ -101,7 +104,7 @@ absl::Status Explain(const Request& request, Runner& runner, const Tasks& tasks,
       description = runner.Describe(tasks.ProgramOf(task), tasks.InputsOf(task), sink, chunks);
     }
     if (!description.ok()) return tasks.About(task, description.status());
-    NameOutputs(request, tasks, task, description->outputs);
+    REAXIS_RETURN_IF_ERROR(NameOutputs(request, tasks, task, description->outputs));
     const std::string& name = tasks.NameOf(task);
     const std::string heading =
         tasks.all().size() == 1 ? "" : Cat(std::exchange(gap, "\n"), Printable(name, 200), ":\n");
@@ -141,17 +144,35 @@ void NoteDoubts(const Request& request, const Chain& chain) {
             " bytes, which is very slow; a unit is written as in 256MiB"));
   }
   for (const NamedFile& named : request.with) {
-    if (request.has_chain() && !Reads(chain, named.name)) {
+    const auto is_read_by = [&](const Rule& rule) { return Reads(rule.chain, named.name); };
+    const bool is_known = request.pipeline.empty() || !request.pipelines.empty();
+    if (!request.rules.empty()) {
+      if (std::ranges::none_of(request.rules, is_read_by)) {
+        Say(Cat("no rule uses @", Printable(named.name)));
+      }
+    } else if (request.has_chain() && is_known && !Reads(chain, named.name)) {
       Say(Cat("the chain does not use @", Printable(named.name)));
     }
   }
 }
 
+// Makes the text of a pipeline of that folder the request's chain.
+absl::StatusOr<PipelineFolder> OpenPipelines(Request& request) {
+  if (request.pipelines.empty()) return PipelineFolder();
+  REAXIS_ASSIGN_OR_RETURN(PipelineFolder folder, PipelineFolder::Load(request.pipelines));
+  if (!request.pipeline.empty()) {
+    REAXIS_ASSIGN_OR_RETURN(request.text, folder.Find(request.pipeline));
+  }
+  return folder;
+}
+
 absl::Status RunChains(Request request) {
+  const auto start = std::chrono::steady_clock::now();
   const bool explain = request.command == Command::kExplain;
   // For explain, --json is the form of the explanation, not of the results.
   const bool explain_json = explain && std::exchange(request.json, false);
   // Reading a large text takes long, so the chain and the server's options are checked first.
+  REAXIS_ASSIGN_OR_RETURN(PipelineFolder folder, OpenPipelines(request));
   REAXIS_ASSIGN_OR_RETURN(const Chain chain, ParseChain(request.has_chain() ? request.text : ""));
   std::unique_ptr<Client> client;
   if (!request.client.addresses.empty()) {
@@ -161,6 +182,7 @@ absl::Status RunChains(Request request) {
   SpoolSpace space(request.engine.spill_dir, request.engine.spill_limit);
   HeaderBudget budget = BudgetFor(request, ResultsOfEachTensor(request, chain));
   REAXIS_ASSIGN_OR_RETURN(Inputs inputs, OpenInputs(request, space, budget));
+  inputs.folder = std::move(folder);
   const TensorFile& origin = inputs.files[0].contents;
   REAXIS_ASSIGN_OR_RETURN(const Destination destination, ChooseDestination(request, origin));
   const bool carries = !explain && !request.drop_others && destination.format != nullptr &&
@@ -174,13 +196,22 @@ absl::Status RunChains(Request request) {
     REAXIS_ASSIGN_OR_RETURN(
         inputs.batch, RunOnEach(request, chain, inputs, std::exchange(client, nullptr), engine));
   }
-  REAXIS_ASSIGN_OR_RETURN(const Tasks tasks, Tasks::Make(request, chain, inputs,
-                                                         carries ? destination.format : nullptr));
+  // Without -o, explain takes the output to be of the input's format.
+  const Format* written =
+      explain && destination.format == nullptr ? origin.format : destination.format;
+  REAXIS_ASSIGN_OR_RETURN(const Tasks tasks,
+                          request.rules.empty()
+                              ? Tasks::Make(request, chain, inputs, carries ? written : nullptr)
+                              : Tasks::MakeByRules(request, inputs, written, budget));
+  engine.memory_limit = budget.left();
   Runner runner(std::move(client), engine);
   Contents contents{{}, origin, space, request.write};
   contents.options.memory_limit = engine.memory_limit;
-  if (explain) return Explain(request, runner, tasks, destination, contents, explain_json);
-  return Transform(request, runner, tasks, destination, std::move(contents));
+  absl::Status status = explain
+                            ? Explain(request, runner, tasks, destination, contents, explain_json)
+                            : Transform(request, runner, tasks, destination, std::move(contents));
+  if (request.timings) Say(runner.TimingsText(std::chrono::steady_clock::now() - start));
+  return status;
 }
 
 // Neither a header of gRPC nor a place in a chain means much to someone who wrote only options.
@@ -188,7 +219,7 @@ absl::Status InTermsOfOptions(const Request& request, const absl::Status& status
   if (absl::IsUnauthenticated(status) && request.client.token.empty()) {
     return absl::UnauthenticatedError("this server needs a token; pass --token-file");
   }
-  if (request.has_chain()) return status;
+  if (request.has_chain() || !request.rules.empty()) return status;
   return {status.code(), absl::StripSuffix(status.message(), " (column 1)")};
 }
 
@@ -197,34 +228,6 @@ absl::Status ShowInfo(const Request& request) {
   HeaderBudget budget = BudgetFor(request, /*results=*/0);
   REAXIS_ASSIGN_OR_RETURN(const Inputs inputs, OpenInputs(request, space, budget));
   return PrintInfo(inputs.files[0], request.json);
-}
-
-absl::Status ShowStatus(const Request& request) {
-  // A health check should not wait for a server to come back.
-  ClientOptions options = request.client;
-  options.retries = 0;
-  if (options.timeout.count() == 0) options.timeout = std::chrono::seconds(10);
-  REAXIS_ASSIGN_OR_RETURN(const auto client, Client::Create(options));
-  REAXIS_RETURN_IF_ERROR(client->CheckHealth());
-  const absl::StatusOr<ServerInfo> info = client->GetServerInfo();
-  if (!info.ok()) {
-    // Health needs no token, and the details do.
-    if (!request.quiet) Say(Cat("no details: ", info.status().message()));
-    return Print(request.json ? "{\"serving\":true}\n" : "serving\n");
-  }
-  if (request.json) {
-    return Print(Cat(R"({"serving":true,"version":)", QuoteJson(info->version), R"(,"threads":)",
-                     info->threads, R"(,"instruction_set":)", QuoteJson(info->instruction_set),
-                     R"(,"memory_limit":)", info->memory_limit, R"(,"spill_limit":)",
-                     info->spill_limit, R"(,"max_output":)", info->max_output, R"(,"max_work":)",
-                     info->max_work, R"(,"max_calls":)", info->max_calls, "}\n"));
-  }
-  return Print(Cat("serving\nversion       ", Printable(info->version), "\nthreads       ",
-                   info->threads, " (", Printable(info->instruction_set), ")\nmemory limit  ",
-                   FormatBytes(info->memory_limit), "\nspill limit   ",
-                   FormatBytes(info->spill_limit), "\nmax output    ",
-                   FormatBytes(info->max_output), "\nmax work      ", info->max_work,
-                   "\nmax calls     ", info->max_calls, "\n"));
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "core/formats/format.h"
 #include "core/ops/step.h"
+#include "core/rules/rule.h"
 #include "reaxis/client.h"
 #include "reaxis/engine.h"
 
@@ -37,6 +38,11 @@ struct Request {
   std::vector<std::string> paths;
   std::string text;  // The chain, the pattern or the shell.
 
+  // In place of a chain.
+  std::string pipeline;
+  std::vector<Rule> rules;
+  std::string pipelines;  // The folder of --pipelines.
+
   // The arguments of the step, for a command that stands for one.
   std::optional<Indices> axes;
   bool inverse = false;
@@ -62,6 +68,7 @@ struct Request {
   bool drop_others = false;
   bool json = false;
   bool quiet = false;
+  bool timings = false;
   std::vector<std::string> notes;  // On options that could be meant in two ways.
 
   EngineOptions engine;

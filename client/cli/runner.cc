@@ -1,5 +1,7 @@
 #include "client/cli/runner.h"
 
+#include "absl/strings/match.h"
+#include "absl/strings/str_format.h"
 #include "client/cli/chunk_streams.h"
 #include "core/base/status.h"
 #include "core/exec/inputs.h"
@@ -8,7 +10,9 @@
 
 namespace reaxis::cli {
 
-absl::StatusOr<ResolvedChain> ResolveFor(const Chain& chain, std::span<const Input> inputs) {
+namespace {
+
+absl::StatusOr<ResolvedChain> ResolveHere(const Chain& chain, std::span<const Input> inputs) {
   std::vector<InputSpec> specs;
   for (const Input& input : inputs) {
     REAXIS_ASSIGN_OR_RETURN(specs.emplace_back(), SpecOf(chain, input));
@@ -16,13 +20,30 @@ absl::StatusOr<ResolvedChain> ResolveFor(const Chain& chain, std::span<const Inp
   return Resolve(chain, specs);
 }
 
+std::string TimeText(std::chrono::nanoseconds time) {
+  return absl::StrFormat("%.3f ms", std::chrono::duration<double, std::milli>(time).count());
+}
+
+}  // namespace
+
 Runner::Runner(std::unique_ptr<Client> client, const EngineOptions& options)
     : client_(std::move(client)), executor_(std::make_unique<Executor>(options)) {}
+
+absl::StatusOr<ResolvedChain> Runner::Resolve(const Program& program,
+                                              std::span<const Input> inputs) {
+  if (program.pipeline.empty()) {
+    absl::StatusOr<ResolvedChain> resolved = ResolveHere(program.chain, inputs);
+    const bool lacks_input = absl::StrContains(resolved.status().message(), "unknown input");
+    if (!client_ || !lacks_input) return resolved;
+  }
+  REAXIS_ASSIGN_OR_RETURN(Description description, Describe(program, inputs, Access::kSequential));
+  return ResolvedChain{.outputs = std::move(description.outputs)};
+}
 
 absl::StatusOr<Description> Runner::Describe(const Program& program, std::span<const Input> inputs,
                                              Access sink,
                                              std::span<const ChunkLayout> output_chunks) {
-  if (client_) return client_->Describe(program.text, AsEncoded(inputs), sink);
+  if (client_) return client_->DescribeCall({program.text, program.pipeline}, AsEncoded(inputs));
   REAXIS_ASSIGN_OR_RETURN(
       const Plan plan,
       Executor::MakePlan(program.chain, inputs, sink, executor_->limits(), {}, output_chunks));
@@ -31,15 +52,42 @@ absl::StatusOr<Description> Runner::Describe(const Program& program, std::span<c
 
 absl::Status Runner::Run(const Program& program, std::span<const Input> inputs, Sink& sink,
                          const RunOptions& options) {
+  const auto start = std::chrono::steady_clock::now();
+  absl::Status status = RunUntimed(program, inputs, sink, options);
+  running_ += std::chrono::steady_clock::now() - start;
+  ++runs_;
+  return status;
+}
+
+absl::Status Runner::RunUntimed(const Program& program, std::span<const Input> inputs, Sink& sink,
+                                const RunOptions& options) {
   if (client_) {
-    return RunWithStreams(*executor_, AsEncoded(inputs), sink, [&](std::span<const Input> sent, Sink& taker) {
-      return client_->Run(program.text, sent, taker, options);
+    CallReport report;
+    const RemoteCall call{.chain = program.text, .pipeline = program.pipeline, .report = &report};
+    absl::Status status = RunWithStreams(*executor_, AsEncoded(inputs), sink, [&](std::span<const Input> sent, Sink& taker) {
+      return client_->RunCall(call, sent, taker, options);
     });
+    request_id_ = report.request_id;
+    on_server_.queue += report.timings.queue;
+    on_server_.upload += report.timings.upload;
+    on_server_.compute += report.timings.compute;
+    on_server_.send += report.timings.send;
+    return status;
   }
   REAXIS_ASSIGN_OR_RETURN(
       const Plan plan, Executor::MakePlan(program.chain, inputs, sink.access(), executor_->limits(),
                                           {}, ChunksOf(sink)));
   return executor_->Run(plan, inputs, sink, options);
+}
+
+std::string Runner::TimingsText(std::chrono::nanoseconds total) const {
+  std::string text = Cat("timings: total ", TimeText(total), ", of which ", TimeText(running_),
+                         " in ", Counted(runs_, client_ ? "call" : "run"));
+  if (request_id_.empty()) return text;
+  return Cat(text, "; on the server: queue ", TimeText(on_server_.queue), ", upload ",
+             TimeText(on_server_.upload), ", compute ", TimeText(on_server_.compute), ", send ",
+             TimeText(on_server_.send), runs_ > 1 ? "; last" : ";", " request id ",
+             Printable(request_id_));
 }
 
 }  // namespace reaxis::cli

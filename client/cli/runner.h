@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <span>
 #include <string>
@@ -13,10 +14,8 @@ namespace reaxis::cli {
 struct Program {
   Chain chain;
   std::string text;
+  std::string pipeline;  // In place of both, the name of a chain that only the server knows.
 };
-
-// What a chain gives for these inputs. This finds every mistake in it, and needs no plan.
-absl::StatusOr<ResolvedChain> ResolveFor(const Chain& chain, std::span<const Input> inputs);
 
 // Runs chains that are already parsed, in this process or on a server.
 class Runner {
@@ -25,15 +24,29 @@ class Runner {
   // a server.
   Runner(std::unique_ptr<Client> client, const EngineOptions& options);
 
+  // What a program gives for these inputs. This finds every mistake in it. Where only the server
+  // can tell, because it holds the chain or a tensor, the result has nothing but the outputs.
+  absl::StatusOr<ResolvedChain> Resolve(const Program& program, std::span<const Input> inputs);
+
   absl::StatusOr<Description> Describe(const Program& program, std::span<const Input> inputs,
                                        Access sink,
                                        std::span<const ChunkLayout> output_chunks = {});
   absl::Status Run(const Program& program, std::span<const Input> inputs, Sink& sink,
                    const RunOptions& options);
 
+  // For --timings: where the time of all the runs went. `total` is that of the whole command.
+  std::string TimingsText(std::chrono::nanoseconds total) const;
+
  private:
+  absl::Status RunUntimed(const Program& program, std::span<const Input> inputs, Sink& sink,
+                          const RunOptions& options);
+
   std::unique_ptr<Client> client_;
   std::unique_ptr<Executor> executor_;
+  Index runs_ = 0;
+  std::chrono::nanoseconds running_{0};
+  CallTimings on_server_;
+  std::string request_id_;  // Of the last call.
 };
 
 }  // namespace reaxis::cli

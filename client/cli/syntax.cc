@@ -14,6 +14,7 @@ namespace {
 
 using enum Command;
 using Text = const std::string&;
+using Header = CallMetadata::value_type;
 
 constexpr std::array<CommandSyntax, 11> kCommands = {{
     {kPermute, "permute", Operands::kFile, "IN [--axes 2,0,1] [-o OUT]",
@@ -29,7 +30,8 @@ constexpr std::array<CommandSyntax, 11> kCommands = {{
      "Join tensors along a new axis", "left.dat right.dat --dtype int16 --axis 1 -o stereo.raw"},
     {kConcat, "concat", Operands::kFiles, "IN... [--axis N] [-o OUT]",
      "Join tensors along an axis that they have", "monday.csv tuesday.csv --axis 0 -o both.npy"},
-    {kConvert, "convert", Operands::kFile, "IN [-o OUT]", "Write a file in another format",
+    {kConvert, "convert", Operands::kFile, "IN [-o OUT]",
+     "Write a file in another format, or convert a checkpoint by rules",
      "monday.csv --dtype float32 -o monday.npy"},
     {kInfo, "info", Operands::kFile, "IN", "List a file's tensors",
      "model.safetensors --tensor '*.weight'"},
@@ -121,6 +123,24 @@ void AddStepOptions(std::vector<OptionGroup>& groups) {
                     {kStack, kConcat},
                     {{"--axis", "N", "The axis to join along (default: 0)",
                       [](Text v, Request& r) { return Set(r.axis, ParseInteger(v)); }}}});
+  groups.push_back(
+      {"Chain",
+       {kApply, kExplain},
+       {{"--chain-file", "FILE", "Holds the chain, in place of CHAIN",
+         [](Text v, Request& r) { return Set(r.text, ReadChainFile(v)); }},
+        {"--pipeline", "NAME", "A chain of the server or of --pipelines, in place of CHAIN",
+         [](Text v, Request& r) {
+           return v.empty() ? Invalid("the name is empty") : Set(r.pipeline, v);
+         }},
+        {"--pipelines", "DIR", "A folder of NAME.chain, and of NAME.npy to read as @NAME",
+         [](Text v, Request& r) { return Set(r.pipelines, ParseFolder(v)); }}}});
+  groups.push_back(
+      {"Chain",
+       {kConvert, kExplain},
+       {{"--rule", "RULE...", "Such as '*.qkv -> *.q, *.k, *.v : split(3)'; see docs/rules.md",
+         [](Text v, Request& r) { return ParseRules(v, "", r.rules); }},
+        {"--rules", "FILE...", "Holds rules, one after the other",
+         [](Text v, Request& r) { return ReadRules(v, r.rules); }}}});
   groups.push_back({"Chain",
                     {kStack},
                     {{"--each", "CHAIN", "Runs on each input first, so their shapes may differ",
@@ -129,13 +149,9 @@ void AddStepOptions(std::vector<OptionGroup>& groups) {
                         return Set(r.text, v);
                       }}}});
   groups.push_back({"Chain",
-                    {kApply, kExplain, kStack},
+                    {kApply, kConvert, kExplain, kStack},
                     {{"--with", "NAME=FILE...", "The input @NAME; FILE#TENSOR picks one of several",
                       [](Text v, Request& r) { return Extend(r.with, ParseNamedFile(v)); }}}});
-  groups.push_back({"Chain",
-                    {kApply, kExplain},
-                    {{"--chain-file", "FILE", "Holds the chain, in place of CHAIN",
-                      [](Text v, Request& r) { return Set(r.text, ReadChainFile(v)); }}}});
 }
 
 std::vector<OptionSyntax> InputOptions() {
@@ -207,6 +223,12 @@ std::vector<OptionSyntax> ServerOptions() {
        [](Text v, Request& r) { return Set(r.client.token, ReadToken(v)); }},
       {"--timeout", "TIME", "For each call: seconds, or such as 500ms or 2m",
        [](Text v, Request& r) { return Set(r.client.timeout, ParseTimeout(v)); }},
+      {"--request-id", "ID", "What the server's log calls each call",
+       [](Text v, Request& r) {
+         return Extend<Header>(r.client.metadata, CallMetadata{{"x-request-id", v}});
+       }},
+      {"--metadata", "KEY=VALUE...", "A gRPC header for each call, such as traceparent",
+       [](Text v, Request& r) { return Extend(r.client.metadata, ParseMetadata(v)); }},
   };
 }
 
@@ -229,8 +251,10 @@ std::vector<OptionGroup> MakeGroups() {
          }},
         {"--name", "NAME", "What to call the result in a file of named tensors",
          [](Text v, Request& r) { return Set(r.name, v); }},
-        {"--drop-others", "", "Leave out the tensors that are not picked",
+        {"--drop-others", "", "Leave out the tensors that are not picked, or that no rule takes",
          [](Text, Request& r) { return Set(r.drop_others, true); }},
+        {"--timings", "", "Say where the time went",
+         [](Text, Request& r) { return Set(r.timings, true); }},
         {"--to", "FORMAT", "The format to write (default: by extension)",
          [](Text v, Request& r) { return Set(r.to, FindFormat(v)); }}}});
   groups.push_back(

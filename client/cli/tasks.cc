@@ -129,6 +129,18 @@ void Tasks::NoteRoundedIntegers() const {
   }
 }
 
+void Tasks::AddUnpicked(const Member& member, const Format* container) {
+  const InputFile& file = inputs_->files[0];
+  if (container == file.contents.format) {
+    tasks_.push_back({&member, Task::kPassOn});
+  } else if (container != nullptr && member.tensor.ok()) {
+    tasks_.push_back({&member, Task::kConvert});
+  } else if (container != nullptr) {
+    // Data goes missing, so this is said even under --quiet.
+    Say(Cat(file.Label(member), " is left out: ", member.tensor.status().message()));
+  }
+}
+
 absl::StatusOr<Tasks> Tasks::Make(const Request& request, const Chain& chain, const Inputs& inputs,
                                   const Format* container) {
   Tasks made(request, inputs);
@@ -145,6 +157,7 @@ absl::StatusOr<Tasks> Tasks::Make(const Request& request, const Chain& chain, co
   if (!request.client.addresses.empty()) {
     // A server's errors then point into the text as the user wrote it.
     made.program_.text = request.has_chain() ? request.text : ToText(made.program_.chain);
+    if (request.pipelines.empty()) made.program_.pipeline = request.pipeline;
   }
   const std::vector<const Member*> others = inputs.Unpicked(file);
   for (const Member& member : file.contents.members) {
@@ -152,13 +165,8 @@ absl::StatusOr<Tasks> Tasks::Make(const Request& request, const Chain& chain, co
       if (request.joins()) continue;
       REAXIS_RETURN_IF_ERROR(file.Open(member).status());
       made.tasks_.push_back({&member, Task::kTransform});
-    } else if (container == file.contents.format) {
-      made.tasks_.push_back({&member, Task::kPassOn});
-    } else if (container != nullptr && member.tensor.ok()) {
-      made.tasks_.push_back({&member, Task::kConvert});
-    } else if (container != nullptr) {
-      // Data goes missing, so this is said even under --quiet.
-      Say(Cat(file.Label(member), " is left out: ", member.tensor.status().message()));
+    } else {
+      made.AddUnpicked(member, container);
     }
   }
   if (request.quiet) return made;
@@ -171,15 +179,26 @@ absl::StatusOr<Tasks> Tasks::Make(const Request& request, const Chain& chain, co
 }
 
 const Program& Tasks::ProgramOf(const Task& task) const {
+  if (task.match != nullptr) return rule_programs_[task.match->rule->number - 1];
   return task.kind == Task::kConvert ? no_steps_ : program_;
 }
 
 std::vector<Input> Tasks::InputsOf(const Task& task) const {
   if (task.kind == Task::kJoin) return joined_;
   std::vector<Input> inputs = {*task.member->tensor};
-  if (task.kind == Task::kTransform) {
-    inputs.insert(inputs.end(), inputs_->named.begin(), inputs_->named.end());
+  if (task.kind != Task::kTransform) return inputs;
+  if (task.match != nullptr) {
+    inputs.clear();
+    for (const Rule::Operand& operand : task.match->rule->inputs) {
+      const Member& member = InputOfRule(*task.match, inputs.size());
+      inputs.emplace_back(*member.tensor).name = operand.name;
+    }
   }
+  const Chain& chain = ProgramOf(task).chain;
+  for (const Input& named : inputs_->named) {
+    if (!matching_ || Reads(chain, named.name)) inputs.push_back(named);
+  }
+  inputs_->folder.AddTensors(chain, inputs);
   return inputs;
 }
 
@@ -191,6 +210,10 @@ const std::string& Tasks::NameOf(const Task& task) const {
 
 absl::Status Tasks::About(const Task& task, const absl::Status& status) const {
   const InputFile& file = inputs_->files[0];
+  if (!status.ok() && task.match != nullptr) {
+    const Rule& rule = *task.match->rule;
+    return WithContext(Cat(rule.Label(), ": ", file.Label(*task.member)), rule.Located(status));
+  }
   if (status.ok() || task.kind == Task::kJoin || file.contents.members.size() < 2) return status;
   return WithContext(file.Label(*task.member), status);
 }

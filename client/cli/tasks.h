@@ -1,12 +1,15 @@
 // From a command and its inputs to the chains that do its work.
 #pragma once
 
+#include <deque>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "client/cli/inputs.h"
 #include "client/cli/request.h"
 #include "client/cli/runner.h"
+#include "core/rules/matching.h"
 
 namespace reaxis::cli {
 
@@ -22,6 +25,7 @@ struct Task {
 
   const Member* member = nullptr;
   Kind kind = kTransform;
+  const RuleMatch* match = nullptr;  // If a rule takes it, and perhaps other tensors with it.
 };
 
 // The arguments of Make must outlive it.
@@ -31,6 +35,9 @@ class Tasks {
   // first file's members that were not picked go along.
   static absl::StatusOr<Tasks> Make(const Request& request, const Chain& chain,
                                     const Inputs& inputs, const Format* container);
+  // For a request with rules. `format` is the one to write, or null.
+  static absl::StatusOr<Tasks> MakeByRules(const Request& request, const Inputs& inputs,
+                                           const Format* format, HeaderBudget& budget);
 
   const std::vector<Task>& all() const { return tasks_; }
 
@@ -41,10 +48,16 @@ class Tasks {
   // Says which tensor an error is about, where a file has several.
   absl::Status About(const Task& task, const absl::Status& status) const;
 
+  // These two are for a task with a match.
+  const Member& InputOfRule(const RuleMatch& match, std::size_t input) const;
+  absl::Status NameByRule(const Task& task, std::span<OutputSpec> outputs) const;
+
  private:
   Tasks(const Request& request, const Inputs& inputs) : request_(&request), inputs_(&inputs) {}
 
   absl::Status AddJoin();
+  void AddUnpicked(const Member& member, const Format* container);
+  absl::Status Settle(Task& task, const Format* format);
   void NoteRoundedIntegers() const;
 
   const Request* request_;
@@ -54,6 +67,9 @@ class Tasks {
   Program no_steps_;
   std::vector<Input> joined_;
   std::string joined_name_;
+  std::optional<Matching> matching_;
+  std::vector<Program> rule_programs_;
+  std::deque<Member> renamed_;
 };
 
 }  // namespace reaxis::cli

@@ -12,6 +12,8 @@
 #include "absl/strings/str_split.h"
 #include "absl/time/time.h"
 #include "core/base/status.h"
+#include "core/formats/text/text_stream.h"
+#include "core/io/memory.h"
 #include "core/io/pipe.h"
 #include "core/ops/order.h"
 #include "core/ops/step_error.h"
@@ -205,6 +207,27 @@ absl::StatusOr<std::chrono::milliseconds> ParseTimeout(std::string_view text) {
     return absl::ToChronoMilliseconds(absl::Ceil(time, absl::Milliseconds(1)));
   }
   return IsNot(text, "a time of up to a year, such as 30, 500ms or 2m");
+}
+
+absl::StatusOr<CallMetadata> ParseMetadata(std::string_view text) {
+  const std::size_t mark = text.find_first_of("=:");
+  if (mark == text.npos) return Invalid(Quoted(text), " is not KEY=VALUE");
+  const auto trimmed = [](std::string_view part) {
+    return std::string(absl::StripAsciiWhitespace(ToAbsl(part)));
+  };
+  return CallMetadata{{trimmed(text.substr(0, mark)), trimmed(text.substr(mark + 1))}};
+}
+
+absl::Status ReadRules(const std::string& path, std::vector<Rule>& rules) {
+  REAXIS_ASSIGN_OR_RETURN(const std::string bytes, ReadSmallFile(path));
+  MemoryStore store({AsBytes(bytes)});
+  TextStream stream(store);
+  std::string text;
+  for (std::string_view part; !(part = stream.Buffered()).empty(); stream.Skip(part.size())) {
+    text += part;
+  }
+  REAXIS_RETURN_IF_ERROR(WithContext(InputName(path), stream.status()));
+  return ParseRules(text, path, rules);
 }
 
 absl::StatusOr<std::string> ReadToken(const std::string& path) {

@@ -1,7 +1,8 @@
 reaxis_library(client
-  SOURCES client.cc column_major.cc connection.cc packer.cc replicas.cc transform.cc
+  SOURCES client.cc column_major.cc connection.cc metadata.cc packer.cc replicas.cc transform.cc
+          unary_policy.cc
   DEPS reaxis_io
-  PRIVATE_DEPS reaxis_wire)
+  PRIVATE_DEPS reaxis_wire absl::hash)
 target_include_directories(reaxis_client PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 add_library(reaxis::client_only ALIAS reaxis_client)

@@ -4,14 +4,18 @@
 #include <cstdlib>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "client/cpp/replicas.h"
 #include "client/cpp/transform.h"
+#include "client/cpp/unary_policy.h"
 #include "core/base/status.h"
+#include "core/io/memory.h"
 #include "core/io/stores.h"
 #include "core/ops/input_checks.h"
 #include "reaxis/v1/tensor_service.pb.h"
 #include "wire/fields.h"
 #include "wire/request.h"
+#include "wire/types.h"
 
 namespace reaxis {
 namespace {
@@ -24,11 +28,42 @@ void KeepMessagePages() {
   std::free(block);
 }
 
+// A server from before pipelines sees only a field that it does not know.
+absl::Status ExplainMissingPipelines(const RemoteCall& call, const absl::Status& status) {
+  const std::string field = Cat("field ", int{v1::TransformRequest::kPipelineFieldNumber});
+  if (call.pipeline.empty() || !absl::IsInvalidArgument(status) ||
+      !absl::StrContains(status.message(), field)) {
+    return status;
+  }
+  return WithContext("this server is too old to hold pipelines", status);
+}
+
 }  // namespace
 
 struct Client::State {
+  // Makes a call that takes an empty message.
+  absl::StatusOr<wire::Rope> Ask(const char* path) const {
+    REAXIS_ASSIGN_OR_RETURN(const client::CallTerms terms, replicas->TermsOf({}));
+    return replicas->Ask(path, terms, wire::Rope());
+  }
+
+  absl::Status Send(client::Transform& transform, const client::CallTerms& terms,
+                    std::size_t signature) {
+    if (transform.method() == wire::Method::kTransform && unary.IsWorthTrying(signature)) {
+      absl::StatusOr<wire::Rope> reply =
+          replicas->Ask(wire::MethodPath(wire::Method::kApply), terms, transform.request());
+      if (reply.ok()) return transform.TakeWholeReply(*std::move(reply));
+      if (!unary.NoteRefusal(signature, reply.status())) return reply.status();
+    }
+    return replicas->Try(
+        wire::MethodPath(transform.method()), terms,
+        [&](client::Call& call) { return transform.Attempt(call); },
+        [&] { return transform.can_restart(); });
+  }
+
   std::unique_ptr<client::Replicas> replicas;
   client::Packer packer;
+  client::UnaryPolicy unary;
 };
 
 absl::StatusOr<std::unique_ptr<Client>> Client::Create(const ClientOptions& options) {
@@ -44,8 +79,18 @@ Client::~Client() = default;
 
 absl::StatusOr<Description> Client::Describe(std::string_view chain, std::span<const Input> inputs,
                                              Access /*sink*/) {
+  return DescribeCall({.chain = std::string(chain)}, inputs);
+}
+
+absl::Status Client::Run(std::string_view chain, std::span<const Input> inputs, Sink& sink,
+                         const RunOptions& options) {
+  return RunCall({.chain = std::string(chain)}, inputs, sink, options);
+}
+
+absl::StatusOr<Description> Client::DescribeCall(const RemoteCall& call,
+                                                 std::span<const Input> inputs) {
   REAXIS_RETURN_IF_ERROR(CheckSizes(inputs));
-  REAXIS_ASSIGN_OR_RETURN(const std::vector<bool> gives_axes, client::FindAxes(chain, inputs));
+  REAXIS_ASSIGN_OR_RETURN(const std::vector<bool> gives_axes, client::FindAxes(call, inputs));
   client::Loan loan;
   std::vector<wire::Rope> inline_data(inputs.size());
   const Index images = std::ranges::count(inputs, Encoding::kImage, &Input::encoding);
@@ -61,45 +106,64 @@ absl::StatusOr<Description> Client::Describe(std::string_view chain, std::span<c
     }
   }
   constexpr wire::Method kMethod = wire::Method::kDescribe;
-  REAXIS_ASSIGN_OR_RETURN(
-      const wire::Rope reply,
-      state_->replicas->Ask(wire::MethodPath(kMethod),
-                            wire::EncodeRequest(kMethod, chain, inputs, inline_data)));
-  return wire::DecodeDescription(reply);
+  REAXIS_ASSIGN_OR_RETURN(const client::CallTerms terms, state_->replicas->TermsOf(call));
+  const absl::StatusOr<wire::Rope> reply = state_->replicas->Ask(
+      wire::MethodPath(kMethod), terms,
+      wire::EncodeRequest(kMethod, call.chain, inputs, inline_data, call.pipeline));
+  if (!reply.ok()) return ExplainMissingPipelines(call, reply.status());
+  return wire::DecodeDescription(*reply);
 }
 
-absl::Status Client::Run(std::string_view chain, std::span<const Input> inputs, Sink& sink,
-                         const RunOptions& options) {
+absl::Status Client::RunCall(const RemoteCall& call, std::span<const Input> inputs, Sink& sink,
+                             const RunOptions& options) {
+  REAXIS_ASSIGN_OR_RETURN(client::CallTerms terms, state_->replicas->TermsOf(call));
+  terms.interrupt = options.interrupt;
   client::Transform transform(state_->packer, inputs, sink, options);
-  REAXIS_RETURN_IF_ERROR(transform.Prepare(chain));
-  return state_->replicas->Try(
-      wire::MethodPath(transform.method()), options.interrupt,
-      [&](client::Call& call) { return transform.Attempt(call); },
-      [&] { return transform.can_restart(); });
+  REAXIS_RETURN_IF_ERROR(transform.Prepare(call));
+  const std::size_t signature = client::UnaryPolicy::SignatureOf(call, inputs);
+  REAXIS_RETURN_IF_ERROR(ExplainMissingPipelines(call, state_->Send(transform, terms, signature)));
+  const auto& [queue, upload, compute, send] = transform.summary();
+  if (call.report != nullptr) call.report->timings = {queue, upload, compute, send};
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<Tensor>> Client::ApplyCall(const RemoteCall& call,
+                                                      std::span<const Input> inputs) {
+  MemorySink sink;
+  REAXIS_RETURN_IF_ERROR(RunCall(call, inputs, sink));
+  return sink.tensors();
 }
 
 absl::StatusOr<ServerInfo> Client::GetServerInfo() {
-  REAXIS_ASSIGN_OR_RETURN(
-      const wire::Rope reply,
-      state_->replicas->Ask(wire::MethodPath(wire::Method::kGetServerInfo), wire::Rope()));
+  REAXIS_ASSIGN_OR_RETURN(const wire::Rope reply,
+                          state_->Ask(wire::MethodPath(wire::Method::kGetServerInfo)));
   v1::GetServerInfoResponse info;
   if (!info.ParseFromString(reply.ToString())) return wire::Malformed();
-  return ServerInfo{.version = info.version(),
-                    .threads = info.threads(),
-                    .instruction_set = info.instruction_set(),
-                    .memory_limit = info.limits().memory_bytes(),
-                    .spill_limit = info.limits().spill_bytes(),
-                    .max_output = info.limits().max_output_bytes(),
-                    .max_work = info.limits().max_work(),
-                    .max_calls = info.limits().max_calls()};
+  ServerInfo known{.version = info.version(),
+                   .threads = info.threads(),
+                   .instruction_set = info.instruction_set(),
+                   .memory_limit = info.limits().memory_bytes(),
+                   .spill_limit = info.limits().spill_bytes(),
+                   .max_output = info.limits().max_output_bytes(),
+                   .max_work = info.limits().max_work(),
+                   .max_calls = info.limits().max_calls(),
+                   .max_pixels = info.limits().max_pixels(),
+                   .pipelines_only = info.pipelines_only()};
+  for (const v1::Pipeline& pipeline : info.pipelines()) {
+    known.pipelines.push_back({pipeline.name(), pipeline.chain()});
+  }
+  for (const v1::ResidentTensor& tensor : info.resident_tensors()) {
+    REAXIS_ASSIGN_OR_RETURN(TensorSpec spec, wire::GetSpec(tensor));
+    known.resident_tensors.push_back({tensor.name(), std::move(spec), tensor.in_memory()});
+  }
+  return known;
 }
 
 absl::Status Client::CheckHealth() {
   // Generated code for this one field would clash with a program's own copy of grpc.health.v1.
   constexpr int kStatusField = 1;
   constexpr int kServing = 1;
-  REAXIS_ASSIGN_OR_RETURN(wire::Rope reply,
-                          state_->replicas->Ask("/grpc.health.v1.Health/Check", wire::Rope()));
+  REAXIS_ASSIGN_OR_RETURN(wire::Rope reply, state_->Ask("/grpc.health.v1.Health/Check"));
   while (!reply.empty()) {
     REAXIS_ASSIGN_OR_RETURN(const wire::Field field, wire::TakeField(reply));
     if (field.Is(kStatusField, wire::WireType::kVarint) && field.varint == kServing) {

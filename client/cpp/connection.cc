@@ -27,16 +27,12 @@ constexpr std::chrono::seconds kFrozenAfter{2};
 // interrupted.
 class GrpcCall final : public Call {
  public:
-  GrpcCall(grpc::GenericStub& stub, const std::string& address, const std::string& authorization,
-           const char* path, const Patience& patience)
-      : address_(address), patience_(patience) {
-    context_.set_deadline(patience.deadline);
-    if (patience.deadline < stuck_at_) stuck_at_ = patience.deadline + kStuckAfter;
-    if (!authorization.empty()) context_.AddMetadata(wire::kAuthorizationKey, authorization);
-    // Corked headers leave with the first message, so starting the call leaves nothing to wait for.
-    context_.set_initial_metadata_corked(true);
-    stream_ = stub.PrepareCall(&context_, path, &queue_);
-    stream_->StartCall(this);
+  GrpcCall(grpc::GenericStub& stub, const std::string& address, const char* path,
+           const CallTerms& terms)
+      : stub_(stub), address_(address), path_(path), terms_(terms) {
+    context_.set_deadline(terms.deadline);
+    if (terms.deadline < stuck_at_) stuck_at_ = terms.deadline + kStuckAfter;
+    for (const auto& [key, value] : terms.metadata) context_.AddMetadata(key, value);
   }
 
   ~GrpcCall() override {
@@ -47,25 +43,38 @@ class GrpcCall final : public Call {
     }
   }
 
+  // gRPC takes all of a unary call as one operation, which a stream needs four for.
+  absl::StatusOr<wire::Rope> Exchange(const wire::Rope& request) override {
+    const auto call = stub_.PrepareUnaryCall(&context_, path_, wire::ToGrpc(request), &queue_);
+    call->StartCall();
+    grpc::ByteBuffer reply;
+    grpc::Status status;
+    call->Finish(&reply, &status, this);
+    AwaitEnd(status);
+    REAXIS_RETURN_IF_ERROR(*status_);
+    if (!reply.Valid()) return absl::InternalError(Cat(address_, " sent no reply"));
+    return wire::FromGrpc(std::move(reply));
+  }
+
   absl::Status Write(const wire::Rope& message) override {
-    stream_->Write(wire::ToGrpc(message), this);
+    stream().Write(wire::ToGrpc(message), this);
     return AwaitWrite();
   }
 
   absl::Status WriteAndClose(const wire::Rope& message) override {
-    stream_->WriteLast(wire::ToGrpc(message), {}, this);
+    stream().WriteLast(wire::ToGrpc(message), {}, this);
     return AwaitWrite();
   }
 
   absl::Status Close() override {
-    stream_->WritesDone(this);
+    stream().WritesDone(this);
     return AwaitWrite();
   }
 
   absl::StatusOr<std::optional<wire::Rope>> Read() override {
     if (!status_) {
       grpc::ByteBuffer message;
-      stream_->Read(&message, this);
+      stream().Read(&message, this);
       if (Await()) {
         answered_ = true;
         return wire::FromGrpc(std::move(message));
@@ -77,6 +86,15 @@ class GrpcCall final : public Call {
   }
 
  private:
+  grpc::GenericClientAsyncReaderWriter& stream() {
+    if (stream_ != nullptr) return *stream_;
+    // Corked headers leave with the first message, so starting the call leaves nothing to wait for.
+    context_.set_initial_metadata_corked(true);
+    stream_ = stub_.PrepareCall(&context_, path_, &queue_);
+    stream_->StartCall(this);
+    return *stream_;
+  }
+
   // Waits for the operation in progress, and returns whether it succeeded.
   bool Await() {
     void* tag = nullptr;
@@ -84,7 +102,7 @@ class GrpcCall final : public Call {
     wire::StalledConnections connections;
     while (true) {
       NoticeInterruption();
-      const Clock::time_point wake = std::min(patience_.NextCheck(), stuck_at_);
+      const Clock::time_point wake = std::min(terms_.NextCheck(), stuck_at_);
       if (queue_.AsyncNext(&tag, &ok, wake) != grpc::CompletionQueue::TIMEOUT) break;
       if (Clock::now() < stuck_at_) continue;
       NotePeer();
@@ -102,7 +120,7 @@ class GrpcCall final : public Call {
 
   void NoticeInterruption() {
     if (!interruption_.ok()) return;
-    interruption_ = patience_.Check();
+    interruption_ = terms_.Check();
     if (interruption_.ok()) return;
     NotePeer();
     context_.TryCancel();
@@ -118,9 +136,19 @@ class GrpcCall final : public Call {
 
   void Finish() {
     grpc::Status status;
-    stream_->Finish(&status, this);
+    stream().Finish(&status, this);
+    AwaitEnd(status);
+  }
+
+  // Waits for the operation that sets `status`.
+  void AwaitEnd(const grpc::Status& status) {
     Await();
     status_ = interruption_.ok() ? Explain(wire::FromGrpc(status)) : interruption_;
+    if (terms_.report == nullptr) return;
+    const auto& trailers = context_.GetServerTrailingMetadata();
+    if (const auto id = trailers.find(wire::kRequestIdKey); id != trailers.end()) {
+      terms_.report->request_id.assign(id->second.data(), id->second.size());
+    }
   }
 
   absl::Status Explain(const absl::Status& status) const {
@@ -147,8 +175,10 @@ class GrpcCall final : public Call {
     }
   }
 
+  grpc::GenericStub& stub_;
   const std::string& address_;
-  const Patience& patience_;
+  const char* const path_;
+  const CallTerms& terms_;
   grpc::CompletionQueue queue_;
   grpc::ClientContext context_;
   std::unique_ptr<grpc::GenericClientAsyncReaderWriter> stream_;
@@ -199,10 +229,7 @@ std::shared_ptr<grpc::Channel> MakeChannel(const wire::Address& address,
 class GrpcConnection final : public Connection {
  public:
   GrpcConnection(const wire::Address& address, const Credentials& credentials)
-      : address_(ToText(address)),
-        authorization_(credentials.authorization),
-        channel_(MakeChannel(address, credentials)),
-        stub_(channel_) {}
+      : address_(ToText(address)), channel_(MakeChannel(address, credentials)), stub_(channel_) {}
 
   State Probe() override {
     const grpc_connectivity_state state = channel_->GetState(/*try_to_connect=*/true);
@@ -218,13 +245,12 @@ class GrpcConnection final : public Connection {
     }
   }
 
-  std::unique_ptr<Call> Start(const char* path, const Patience& patience) override {
-    return std::make_unique<GrpcCall>(stub_, address_, authorization_, path, patience);
+  std::unique_ptr<Call> Start(const char* path, const CallTerms& terms) override {
+    return std::make_unique<GrpcCall>(stub_, address_, path, terms);
   }
 
  private:
   const std::string address_;
-  const std::string authorization_;
   const std::shared_ptr<grpc::Channel> channel_;
   grpc::GenericStub stub_;
 };

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "reaxis/client.h"
 #include "wire/address.h"
 #include "wire/rope.h"
 
@@ -16,8 +17,8 @@ namespace reaxis::client {
 // gRPC takes deadlines on this clock.
 using Clock = std::chrono::system_clock;
 
-// When to stop waiting for a server.
-struct Patience {
+// What holds for every attempt at one call: when to stop waiting, and the headers to send.
+struct CallTerms {
   absl::Status Check() const { return interrupt ? interrupt() : absl::OkStatus(); }
 
   // Returns when to check again. A call that cannot be interrupted has no reason to wake.
@@ -27,6 +28,8 @@ struct Patience {
 
   Clock::time_point deadline = Clock::time_point::max();
   std::function<absl::Status()> interrupt;
+  CallMetadata metadata;
+  CallReport* report = nullptr;  // Takes the request id when an attempt ends, if it is not null.
 };
 
 struct Credentials {
@@ -35,8 +38,6 @@ struct Credentials {
   std::string roots;
   std::string certificate;
   std::string key;
-  // The value of the authorization header, or empty.
-  std::string authorization;
 };
 
 // One call of any method, for use on one thread. Each operation blocks; once the call has failed,
@@ -44,6 +45,9 @@ struct Credentials {
 class Call {
  public:
   virtual ~Call() = default;
+
+  // The whole of a call that has one message each way, in place of the functions below.
+  virtual absl::StatusOr<wire::Rope> Exchange(const wire::Rope& request) = 0;
 
   virtual absl::Status Write(const wire::Rope& message) = 0;
   virtual absl::Status WriteAndClose(const wire::Rope& message) = 0;
@@ -69,8 +73,8 @@ class Connection {
   // Sleeps, but lets gRPC connect meanwhile. Older versions do that only inside a call to them.
   virtual void Pause(Clock::time_point until) = 0;
 
-  // `patience` must outlive the call.
-  virtual std::unique_ptr<Call> Start(const char* path, const Patience& patience) = 0;
+  // `terms` must outlive the call.
+  virtual std::unique_ptr<Call> Start(const char* path, const CallTerms& terms) = 0;
 };
 
 }  // namespace reaxis::client

@@ -8,6 +8,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
+#include "client/cpp/metadata.h"
 #include "core/base/status.h"
 #include "core/io/pipe.h"
 #include "wire/retryable.h"
@@ -38,11 +39,17 @@ absl::StatusOr<Credentials> ReadCredentials(const ClientOptions& options) {
   REAXIS_ASSIGN_OR_RETURN(credentials.certificate,
                           ReadPem("TLS certificate", options.tls_cert_file));
   REAXIS_ASSIGN_OR_RETURN(credentials.key, ReadPem("TLS key", options.tls_key_file));
+  return credentials;
+}
+
+absl::StatusOr<CallMetadata> MetadataOfEveryCall(const ClientOptions& options) {
+  CallMetadata metadata;
   if (!options.token.empty()) {
     REAXIS_ASSIGN_OR_RETURN(const std::string token, wire::CleanToken(options.token));
-    credentials.authorization = "Bearer " + token;
+    metadata.emplace_back(wire::kAuthorizationKey, "Bearer " + token);
   }
-  return credentials;
+  REAXIS_RETURN_IF_ERROR(AddMetadata(options.metadata, metadata));
+  return metadata;
 }
 
 // An address that has failed is tried last for this long.
@@ -56,10 +63,10 @@ milliseconds Backoff(int retry) {
   return milliseconds(std::lround(std::min(500 * std::pow(2.0, retry), 8000.0) * jitter));
 }
 
-absl::Status Pause(Connection& connection, Clock::time_point until, const Patience& patience) {
+absl::Status Pause(Connection& connection, Clock::time_point until, const CallTerms& terms) {
   while (Clock::now() < until) {
-    REAXIS_RETURN_IF_ERROR(patience.Check());
-    connection.Pause(std::min(until, patience.NextCheck()));
+    REAXIS_RETURN_IF_ERROR(terms.Check());
+    connection.Pause(std::min(until, terms.NextCheck()));
   }
   return absl::OkStatus();
 }
@@ -71,6 +78,7 @@ absl::StatusOr<std::unique_ptr<Replicas>> Replicas::Open(const ClientOptions& op
   if (options.retries < 0) return Invalid("retries is ", options.retries, "; it must be 0 or more");
   if (options.timeout < milliseconds(0)) return Invalid("the timeout is negative");
   REAXIS_ASSIGN_OR_RETURN(const Credentials credentials, ReadCredentials(options));
+  REAXIS_ASSIGN_OR_RETURN(CallMetadata metadata, MetadataOfEveryCall(options));
   std::vector<std::unique_ptr<Connection>> connections;
   for (const std::string& list : options.addresses) {
     for (const absl::string_view text : absl::StrSplit(list, ',')) {
@@ -79,16 +87,17 @@ absl::StatusOr<std::unique_ptr<Replicas>> Replicas::Open(const ClientOptions& op
       connections.push_back(Connection::Open(address, credentials));
     }
   }
-  return std::make_unique<Replicas>(std::move(connections), options);
+  return std::make_unique<Replicas>(std::move(connections), options, std::move(metadata));
 }
 
 Replicas::Replicas(std::vector<std::unique_ptr<Connection>> connections,
-                   const ClientOptions& options)
+                   const ClientOptions& options, CallMetadata metadata)
     : connections_(std::move(connections)),
       failed_at_(connections_.size()),
       // The timeout is bounded, so that a deadline does not overflow.
       timeout_(std::min<milliseconds>(options.timeout, std::chrono::years(10))),
       retries_(options.retries),
+      metadata_(std::move(metadata)),
       // Clients that make one call each must not all start with the first replica.
       turn_(std::random_device()()) {}
 
@@ -108,42 +117,46 @@ std::vector<std::size_t> Replicas::InOrder() {
   return order;
 }
 
-absl::Status Replicas::Try(const char* path, const std::function<absl::Status()>& interrupt,
+absl::StatusOr<CallTerms> Replicas::TermsOf(const RemoteCall& call) const {
+  CallTerms terms{.metadata = metadata_, .report = call.report};
+  if (call.report != nullptr) *call.report = {};
+  REAXIS_RETURN_IF_ERROR(AddMetadata(call.metadata, terms.metadata));
+  if (!call.request_id.empty()) {
+    REAXIS_RETURN_IF_ERROR(AddMetadata({{wire::kRequestIdKey, call.request_id}}, terms.metadata));
+  }
+  if (timeout_ > milliseconds(0)) terms.deadline = Clock::now() + timeout_;
+  return terms;
+}
+
+absl::Status Replicas::Try(const char* path, const CallTerms& terms,
                            absl::FunctionRef<absl::Status(Call&)> attempt,
                            absl::FunctionRef<bool()> can_restart) {
-  Patience patience{.interrupt = interrupt};
-  if (timeout_ > milliseconds(0)) patience.deadline = Clock::now() + timeout_;
   for (int retry = 0;; ++retry) {
     const std::vector<std::size_t> order = InOrder();
     absl::Status status;
     for (const std::size_t i : order) {
-      status = attempt(*connections_[i]->Start(path, patience));
+      status = attempt(*connections_[i]->Start(path, terms));
       const bool may_pass = absl::IsUnavailable(status) || wire::IsBusy(status);
       if (!may_pass || !can_restart()) return status;
       failed_at_[i] = Clock::now();
     }
     if (retry >= retries_) return status;
     Clock::duration wait = Backoff(retry);
-    if (const Clock::duration left = patience.deadline - Clock::now(); left <= wait) {
+    if (const Clock::duration left = terms.deadline - Clock::now(); left <= wait) {
       // One last round fits, if it starts well before the deadline.
       wait = left / 2;
       retry = retries_ - 1;
     }
-    REAXIS_RETURN_IF_ERROR(Pause(*connections_[order[0]], Clock::now() + wait, patience));
+    REAXIS_RETURN_IF_ERROR(Pause(*connections_[order[0]], Clock::now() + wait, terms));
   }
 }
 
-absl::StatusOr<wire::Rope> Replicas::Ask(const char* path, const wire::Rope& request) {
-  std::optional<wire::Rope> reply;
-  const auto attempt = [&](Call& call) -> absl::Status {
-    REAXIS_RETURN_IF_ERROR(call.WriteAndClose(request));
-    REAXIS_ASSIGN_OR_RETURN(reply, call.Read());
-    REAXIS_ASSIGN_OR_RETURN(const std::optional<wire::Rope> second, call.Read());
-    if (reply && !second) return absl::OkStatus();
-    return absl::InternalError("the server did not send exactly one reply");
-  };
-  REAXIS_RETURN_IF_ERROR(Try(path, nullptr, attempt, [] { return true; }));
-  return *std::move(reply);
+absl::StatusOr<wire::Rope> Replicas::Ask(const char* path, const CallTerms& terms,
+                                         const wire::Rope& request) {
+  absl::StatusOr<wire::Rope> reply;
+  const auto attempt = [&](Call& call) { return (reply = call.Exchange(request)).status(); };
+  REAXIS_RETURN_IF_ERROR(Try(path, terms, attempt, [] { return true; }));
+  return reply;
 }
 
 }  // namespace reaxis::client

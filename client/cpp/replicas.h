@@ -17,16 +17,21 @@ class Replicas {
  public:
   static absl::StatusOr<std::unique_ptr<Replicas>> Open(const ClientOptions& options);
 
-  Replicas(std::vector<std::unique_ptr<Connection>> connections, const ClientOptions& options);
+  Replicas(std::vector<std::unique_ptr<Connection>> connections, const ClientOptions& options,
+           CallMetadata metadata);
+
+  // The terms of a call that starts now.
+  absl::StatusOr<CallTerms> TermsOf(const RemoteCall& call) const;
 
   // Gives `attempt` a new call of `path` on each address in turn, for as long as the server is away
   // or busy and `can_restart` allows it. A retry is another such round, after a wait.
-  absl::Status Try(const char* path, const std::function<absl::Status()>& interrupt,
+  absl::Status Try(const char* path, const CallTerms& terms,
                    absl::FunctionRef<absl::Status(Call&)> attempt,
                    absl::FunctionRef<bool()> can_restart);
 
   // Makes a call that has one message each way.
-  absl::StatusOr<wire::Rope> Ask(const char* path, const wire::Rope& request);
+  absl::StatusOr<wire::Rope> Ask(const char* path, const CallTerms& terms,
+                                 const wire::Rope& request);
 
  private:
   std::vector<std::size_t> InOrder();
@@ -35,6 +40,7 @@ class Replicas {
   std::vector<std::atomic<Clock::time_point>> failed_at_;  // For each connection.
   const std::chrono::milliseconds timeout_;
   const int retries_;
+  const CallMetadata metadata_;  // Of every call, with the token.
   std::atomic<std::size_t> turn_;
 };
 

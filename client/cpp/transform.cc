@@ -31,17 +31,19 @@ absl::StatusOr<std::optional<wire::Reply>> ReadReply(Call& call) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<bool>> FindAxes(std::string_view chain, std::span<const Input> inputs) {
+absl::StatusOr<std::vector<bool>> FindAxes(const RemoteCall& call, std::span<const Input> inputs) {
   std::vector<bool> gives_axes(inputs.size());
   if (std::ranges::none_of(inputs, MayGiveAxes)) return gives_axes;
-  REAXIS_ASSIGN_OR_RETURN(const Chain steps, ParseChain(chain));
-  for (std::size_t i = 0; i < inputs.size(); ++i) gives_axes[i] = GivesAxes(steps, inputs[i]);
+  REAXIS_ASSIGN_OR_RETURN(const Chain steps, ParseChain(call.chain));
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    gives_axes[i] = call.pipeline.empty() ? GivesAxes(steps, inputs[i]) : MayGiveAxes(inputs[i]);
+  }
   return gives_axes;
 }
 
-absl::Status Transform::Prepare(std::string_view chain) {
+absl::Status Transform::Prepare(const RemoteCall& call) {
   REAXIS_RETURN_IF_ERROR(CheckData(inputs_));
-  REAXIS_ASSIGN_OR_RETURN(const std::vector<bool> gives_axes, FindAxes(chain, inputs_));
+  REAXIS_ASSIGN_OR_RETURN(const std::vector<bool> gives_axes, FindAxes(call, inputs_));
   Index total = 0;
   for (const Input& input : inputs_) total = SaturatingAdd(total, input.store->size());
   method_ = total <= kInlineBytes ? wire::Method::kTransform : wire::Method::kTransformStream;
@@ -59,7 +61,7 @@ absl::Status Transform::Prepare(std::string_view chain) {
       streamed_.push_back(i);
     }
   }
-  request_ = wire::EncodeRequest(method_, chain, inputs_, inline_data);
+  request_ = wire::EncodeRequest(method_, call.chain, inputs_, inline_data, call.pipeline);
   return absl::OkStatus();
 }
 
@@ -82,6 +84,19 @@ absl::Status Transform::Attempt(Call& call) {
   }
   if (streams) REAXIS_RETURN_IF_ERROR(call.Close());
   REAXIS_RETURN_IF_ERROR(Download(call));
+  if (options_.progress) options_.progress(1);
+  return absl::OkStatus();
+}
+
+absl::Status Transform::TakeWholeReply(wire::Rope message) {
+  absl::StatusOr<wire::WholeReply> reply = wire::DecodeApplyReply(std::move(message));
+  if (!reply.ok()) return BadReply(std::string(reply.status().message()));
+  summary_ = reply->summary;
+  REAXIS_RETURN_IF_ERROR(sink_.Begin(reply->outputs));
+  for (int output = 0; output < std::ssize(reply->data); ++output) {
+    wire::Rope& data = reply->data[output];
+    if (!data.empty()) REAXIS_RETURN_IF_ERROR(Deliver({output, 0, std::move(data)}));
+  }
   if (options_.progress) options_.progress(1);
   return absl::OkStatus();
 }
@@ -118,6 +133,7 @@ absl::Status Transform::Download(Call& call) {
     REAXIS_ASSIGN_OR_RETURN(std::optional<wire::Reply> reply, ReadReply(call));
     const bool whole = output == std::ssize(outputs_);
     if (!reply) return whole ? absl::OkStatus() : BadReply(Cat("output ", output, " is cut short"));
+    if (const auto* summary = std::get_if<wire::Summary>(&*reply)) summary_ = *summary;
     auto* chunk = std::get_if<wire::OutputChunk>(&*reply);
     if (chunk == nullptr || chunk->data.empty()) continue;
     const Index size = chunk->data.size();

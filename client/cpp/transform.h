@@ -2,7 +2,6 @@
 #pragma once
 
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "client/cpp/connection.h"
@@ -12,9 +11,10 @@
 
 namespace reaxis::client {
 
-// Says for each input whether it holds the axes of a permute(@p), which must travel in the request.
-// The chain is parsed only if some input could be that. Otherwise the server alone parses it.
-absl::StatusOr<std::vector<bool>> FindAxes(std::string_view chain, std::span<const Input> inputs);
+// Says for each input whether it may hold the axes of a permute(@p), which must travel in the
+// request. A chain is parsed only if some input could be that. Otherwise the server alone parses
+// it.
+absl::StatusOr<std::vector<bool>> FindAxes(const RemoteCall& call, std::span<const Input> inputs);
 
 // The arguments of the constructor must outlive it.
 class Transform {
@@ -23,10 +23,17 @@ class Transform {
       : packer_(packer), inputs_(inputs), sink_(sink), options_(options) {}
 
   // Checks the inputs, chooses the method, and reads the data that goes inline. Call once, first.
-  absl::Status Prepare(std::string_view chain);
+  absl::Status Prepare(const RemoteCall& call);
   wire::Method method() const { return method_; }
 
   absl::Status Attempt(Call& call);
+
+  // Where the method is Transform, the request may go to Apply instead, and this takes the reply.
+  const wire::Rope& request() const { return request_; }
+  absl::Status TakeWholeReply(wire::Rope message);
+
+  // Known once an attempt has succeeded.
+  const wire::Summary& summary() const { return summary_; }
 
   // This turns false once a sequential store has been streamed or a sequential sink written to.
   bool can_restart() const { return can_restart_; }
@@ -50,6 +57,7 @@ class Transform {
   bool can_restart_ = true;
 
   std::vector<OutputSpec> outputs_;
+  wire::Summary summary_;
   Buffer staging_;  // For a sink that is not memory.
   double moved_bytes_ = 0;
   double total_bytes_ = 0;

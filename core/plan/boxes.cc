@@ -98,6 +98,9 @@ Endpoint TargetOf(const Plan& plan, const Pass& copy) {
 std::vector<Endpoint> Sources(const Plan& plan, const Pass& pass, const View& view,
                               bool files_only) {
   constexpr std::size_t kSampledPieces = 8;
+  // A window this many times smaller than the leading one, such as scales for blocks, is cheap to
+  // read in any runs. To read it in long ones, a box would have to take in the whole tensor.
+  constexpr Index kNegligibleWindow = 1024;
   std::vector<Endpoint> sources;
   const std::size_t step = CeilDiv(std::ssize(view.pieces), kSampledPieces);
   for (std::size_t number = 0; number < view.pieces.size(); number += step) {
@@ -105,7 +108,8 @@ std::vector<Endpoint> Sources(const Plan& plan, const Pass& pass, const View& vi
     for (const Window& window : piece.windows) {
       const Access access = AccessFor(pass, plan.stores[window.store]);
       const bool counts = access == Access::kRandom || (!files_only && &window == &piece.leading());
-      if (!counts) continue;
+      const Index share = DistinctBytes(piece, piece.leading()) / DistinctBytes(piece, window);
+      if (!counts || share >= kNegligibleWindow) continue;
       sources.emplace_back(access, piece.region.extents, window.strides, ElementSize(window.dtype),
                            kReadThroughGap);
     }

@@ -55,6 +55,33 @@ bool TrySelect(View& view, DimensionIndex first, DimensionIndex end, const Selec
   return true;
 }
 
+// Merges the first two axes, of which the second repeats, by making a piece of each position of the
+// first. It does so only where storing them would write out the whole tensor.
+bool TryCuttingIntoBands(const Plan& plan, View& view) {
+  // A smaller band costs more to start than to write out.
+  constexpr Index kSmallestBand = 16 << 10;
+  // The steps that follow add windows and instructions to each piece.
+  constexpr Index kGrowth = 3;
+  const Index bands = view.extents[0];
+  if (view.pieces.size() > 1 || ElementCount(view.extents) / bands < kSmallestBand ||
+      bands > LargestView(plan) / (kGrowth * Index{sizeof(Piece)})) {
+    return false;
+  }
+  for (DimensionIndex axis = 1; axis < Rank(view.extents); ++axis) {
+    if (IsBroadcast(view, axis) != (axis == 1)) return false;
+  }
+  std::vector<Piece> pieces;
+  pieces.reserve(bands);
+  for (Index band = 0; band < bands; ++band) {
+    View part = view;
+    SelectPositions(part, 0, band, 1, 1);
+    pieces.emplace_back(std::move(part.pieces[0])).region.origin[0] = band;
+  }
+  view.pieces = std::move(pieces);
+  MergeAxes(view, 0);
+  return true;
+}
+
 class Editor {
  public:
   Editor(Plan& plan, Flow& flow) : plan_(plan), flow_(flow), view_(flow.view) {}
@@ -78,7 +105,7 @@ class Editor {
     if (!flow_.empty() && edit.count > 0 && !keeps_all) {
       MergeAllAxes(view_);
       if (!AlignAndSelect(edit)) {
-        Flatten(plan_, view_);
+        MakeOneAxis(edit.axis);
         REAXIS_CHECK(AlignAndSelect(edit));
       }
       DropUnitAxes(view_);
@@ -100,6 +127,17 @@ class Editor {
   bool AlignAndSelect(const Select& edit) {
     const Indices first = AlignFlow(plan_, flow_);
     return TrySelect(view_, first[edit.axis], first[edit.axis + 1], edit);
+  }
+
+  // Makes one axis of those of the view that an axis of the flow is made of. What the other axes
+  // repeat is not written out, so scales for blocks stay small when the last block is ragged.
+  void MakeOneAxis(DimensionIndex axis) {
+    const Indices first = AlignFlow(plan_, flow_);
+    if (axis == 0 && first[1] == 2 && TryCuttingIntoBands(plan_, view_)) return;
+    Indices parts;
+    for (Index part = first[axis]; part < first[axis + 1]; ++part) parts.push_back(part);
+    plan_.passes.push_back(MaterializeAxes(plan_, view_, parts));
+    MergeAllAxes(view_);
   }
 
   Plan& plan_;

@@ -136,6 +136,8 @@ absl::StatusOr<Results> LowerSlice(const Step& step, Lowering& lowering) {
                    Rank(whole));
   }
   Indices sources;  // Of each axis of the result.
+  // The planner has more ways to trim the first axis without storing the tensor, so that waits.
+  std::optional<Select> trim;
   DimensionIndex axis = 0;
   for (const SliceItem& item : items) {
     if (const auto* index = std::get_if<Index>(&item)) {
@@ -143,7 +145,12 @@ absl::StatusOr<Results> LowerSlice(const Step& step, Lowering& lowering) {
       x = x.Selected({axis++, position, 1, 1});
     } else if (const auto* range = std::get_if<SliceRange>(&item)) {
       if (range->step == 0) return Invalid("the step along axis ", axis, " cannot be zero");
-      x = x.Selected(SelectRange(*range, axis, whole[axis]));
+      const Select select = SelectRange(*range, axis, whole[axis]);
+      if (axis == 0 && select.count > whole[0] / 2) {
+        trim = select;
+      } else {
+        x = x.Selected(select);
+      }
       sources.push_back(axis++);
     } else if (std::get<SliceMark>(item) == SliceMark::kNewAxis) {
       sources.push_back(kNoSource);
@@ -152,7 +159,7 @@ absl::StatusOr<Results> LowerSlice(const Step& step, Lowering& lowering) {
     }
   }
   while (axis < Rank(whole)) sources.push_back(axis++);
-  return x.WithAxes(sources);
+  return (trim ? x.Selected(*trim) : x).WithAxes(sources);
 }
 
 absl::StatusOr<Results> LowerSubtensor(const Step& step, Lowering& lowering) {

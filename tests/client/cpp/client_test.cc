@@ -10,9 +10,12 @@
 #include <atomic>
 #include <cstring>
 #include <deque>
+#include <filesystem>
+#include <fstream>
 #include <future>
 #include <thread>
 
+#include "absl/strings/str_split.h"
 #include "client/cpp/column_major.h"
 #include "client/cpp/connection.h"
 #include "core/base/status.h"
@@ -64,8 +67,8 @@ Results RunInChunks(client::Connection& connection, const Case& drawn, Index chu
     inline_data.emplace_back(gives_axes ? tensor.data : SharedBytes{});
   }
   constexpr wire::Method kMethod = wire::Method::kTransformStream;
-  const client::Patience patience;
-  const auto call = connection.Start(wire::MethodPath(kMethod), patience);
+  const client::CallTerms terms;
+  const auto call = connection.Start(wire::MethodPath(kMethod), terms);
   REAXIS_RETURN_IF_ERROR(call->Write(wire::EncodeRequest(kMethod, chain, inputs, inline_data)));
   for (int i = 0; i < std::ssize(inputs); ++i) {
     for (wire::Rope rest(drawn.inputs[i].data); inline_data[i].empty() && !rest.empty();) {
@@ -252,6 +255,42 @@ TEST_F(ClientTest, DescribesAndReportsOnTheServer) {
   const absl::Status refused = client->Apply("permute(0,2)", {&large_input_, 1}).status();
   EXPECT_TRUE(absl::IsInvalidArgument(refused));
   EXPECT_THAT(refused.ToString(), HasSubstr("step 1 (permute): axis 2 is out of range"));
+}
+
+TEST_F(ClientTest, RunsAndDescribesAPipelineAndReportsOnTheCall) {
+  const std::filesystem::path folder = ::testing::TempDir() + Cat("pipelines-", ::getpid());
+  std::filesystem::create_directory(folder);
+  std::ofstream(folder / "turn.chain") << "permute()";
+  const auto client = Connect(Start({"--pipelines", folder}).address());
+  std::filesystem::remove_all(folder);
+  EXPECT_EQ(client->GetServerInfo()->pipelines.at(0).chain, "permute()");
+
+  CallReport report;
+  const RemoteCall call{.pipeline = "turn", .request_id = "order-17", .report = &report};
+  for (const Tensor& tensor : {RandomBits(random_, {DType::kInt16, {3, 5}}), large_}) {
+    const Input input = InputOf(tensor);
+    const Results expected = Local("permute()", {&tensor, 1});
+    EXPECT_EQ(client->DescribeCall(call, {&input, 1})->outputs.at(0).spec, expected->at(0).spec);
+    EXPECT_TRUE(Same(client->ApplyCall(call, {&input, 1}), expected));
+    EXPECT_EQ(report.request_id, "order-17");
+    EXPECT_GT(report.timings.compute.count(), 0);
+  }
+  const Results refused = client->ApplyCall({.pipeline = "x", .report = &report}, {&large_input_, 1});
+  EXPECT_TRUE(absl::IsInvalidArgument(refused.status()));
+  EXPECT_EQ(report.request_id.size(), 16);
+}
+
+TEST_F(ClientTest, ASmallCallWithLargeResultsIsRefusedByApplyOnlyOnce) {
+  Server& server = Start();
+  const auto client = Connect(server.address());
+  const Tensor tensor = RandomBits(random_, {DType::kUint8, {1024}});
+  const Input input = InputOf(tensor);
+  for (const char* chain : {"repeat('a -> 5000 a')", "repeat('a -> 5000 a')", "permute()"}) {
+    EXPECT_TRUE(Same(client->Apply(chain, {&input, 1}), Local(chain, {&tensor, 1})));
+  }
+  ASSERT_EQ(server.process().Terminate(), 0);
+  const std::vector<std::string> lines = absl::StrSplit(server.Log(), '\n');
+  EXPECT_THAT(lines, ::testing::Contains(HasSubstr("Apply")).Times(2));
 }
 
 TEST_F(ClientTest, StartsOverWhenTheServerRestartsInTheUploadOrTheDownload) {

@@ -1,0 +1,1 @@
+reaxis_fuzzer(rules DEPS reaxis_rules)
