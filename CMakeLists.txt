@@ -7,6 +7,7 @@ project(reaxis
 option(REAXIS_BUILD_SERVICE "Build the server, the client and the CLI, which need gRPC"
        ${PROJECT_IS_TOP_LEVEL})
 option(REAXIS_BUILD_TESTS "Build the tests and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(REAXIS_BUILD_PYTHON "Build the Python module reaxis_core, which needs Cython" OFF)
 option(REAXIS_WERROR "Treat compiler warnings as errors" OFF)
 set(REAXIS_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
 
@@ -23,6 +24,10 @@ if(REAXIS_BUILD_SERVICE)
   add_subdirectory(server)
   add_subdirectory(client/cpp)
   add_subdirectory(client/cli)
+endif()
+
+if(REAXIS_BUILD_PYTHON OR REAXIS_BUILD_TESTS)
+  add_subdirectory(client/python/core)
 endif()
 
 if(REAXIS_BUILD_TESTS)

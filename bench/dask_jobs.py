@@ -1,8 +1,9 @@
-"""reaxis.dask beside plain Dask, on one cluster of two worker processes and one server."""
+"""reaxis.dask beside plain Dask, on one cluster of two worker processes."""
 
 from __future__ import annotations
 
 import argparse
+import contextlib
 import tempfile
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -18,7 +19,7 @@ from bench.timing import duration, medians_in_turn, print_table, size
 from harness import Server
 
 
-def jobs(folder: str, client: reaxis.Client, blocks: int) -> Iterator[tuple[str, Any, Any]]:
+def jobs(folder: str, client: reaxis.Client | None, blocks: int) -> Iterator[tuple[str, Any, Any]]:
     """Each job's name, and its result by plain Dask and by reaxis."""
 
     def stored(name: str, dtype: str, block: tuple[int, ...]) -> Any:
@@ -54,7 +55,9 @@ def writing(result: Any, path: str) -> Callable[[], None]:
     return write
 
 
-def rows(folder: str, client: reaxis.Client, blocks: int, rounds: int) -> Iterator[list[str]]:
+def rows(
+    folder: str, client: reaxis.Client | None, blocks: int, rounds: int
+) -> Iterator[list[str]]:
     for name, plain, ours in jobs(folder, client, blocks):
         ways = {"plain": writing(plain, f"{folder}/plain"), "ours": writing(ours, f"{folder}/ours")}
         times = medians_in_turn(ways, rounds)
@@ -69,11 +72,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--blocks", type=int, default=8, help="of about 64 MiB, in each array")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--server", action="store_true", help="in place of each worker's core")
     options = parser.parse_args()
     workers = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
     with (
         tempfile.TemporaryDirectory() as folder,
-        Server() as server,
+        Server() if options.server else contextlib.nullcontext() as server,
         distributed.LocalCluster(host="127.0.0.1", **workers) as cluster,
         distributed.Client(cluster),
     ):
@@ -84,7 +88,7 @@ def main() -> None:
                 "reaxis.dask",
                 "Speed-up",
             ],
-            rows(folder, reaxis.Client(server.address), options.blocks, options.rounds),
+            rows(folder, server and reaxis.Client(server.address), options.blocks, options.rounds),
         )
 
 

@@ -85,7 +85,8 @@ def read_cases(path):
         return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
 
 
-def measure(path, row, options):
+def run_in_cpp(path, row, options):
+    """What reaxis-bench says of one case."""
     command = [BIN_DIR / "reaxis-bench", path, "--filter", f"^{row['case']}$"]
     for name in ("threads", "target", "scale", "runs"):
         if (value := getattr(options, name)) is not None:
@@ -95,16 +96,24 @@ def measure(path, row, options):
     ours = json.loads(printed or "{}")
     if "seconds" not in ours:
         sys.exit(f"reaxis-bench could not time {row['case']}: {printed}")
+    return ours
+
+
+def operands_of(ours):
+    return {
+        each["name"]: peers.random_input(each["shape"], each["dtype"], seed, each["below"])
+        for seed, each in enumerate(ours["operands"], 1)
+    }
+
+
+def measure(path, row, options):
+    ours = run_in_cpp(path, row, options)
     seconds = {"reaxis": ours["seconds"]}
     job = peers.parse(row["chain"], len(ours["shape"]))
     program = peer_programs.parse(row["chain"])
     goals = {}
     if program and not options.no_peers:
-        operands = {
-            each["name"]: peers.random_input(each["shape"], each["dtype"], seed, each["below"])
-            for seed, each in enumerate(ours["operands"], 1)
-        }
-        made = program(peers.random_input(ours["shape"], row["dtype"]), operands)
+        made = program(peers.random_input(ours["shape"], row["dtype"]), operands_of(ours))
         goals = made.goals
         for name, run in made.peers.items():
             run()

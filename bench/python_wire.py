@@ -64,11 +64,7 @@ def added_memory(address: str, extent: int) -> int:
     return peak() - before - matrix.nbytes
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--extent", type=int, default=8192, help="of the square float32 matrix")
-    parser.add_argument("--rounds", type=int, default=7)
-    options = parser.parse_args()
+def report(options: argparse.Namespace) -> None:
     matrix = make_matrix(options.extent)
 
     with contextlib.ExitStack() as stack:
@@ -101,7 +97,3 @@ def main() -> None:
         ([name, duration(t), f"{t / times['plain grpcio echo']:.2f}"] for name, t in times.items()),
     )
     print(f"A call adds {size(added)} beyond its input and output (grpcio {grpc.__version__}).")
-
-
-if __name__ == "__main__":
-    main()

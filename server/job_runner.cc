@@ -156,8 +156,9 @@ absl::Status JobRunner::PlanWithinLimits(Job& job) {
   const Resources largest = admission_.largest();
   const auto plan_with = [&](Index memory) -> absl::Status {
     const Access sink = job.whole_reply ? Access::kMemory : Access::kSequential;
-    REAXIS_ASSIGN_OR_RETURN(job.plan, Executor::MakePlan(job.request.chain, job.request.inputs,
-                                                         sink, {memory, largest.spill - job.early_spill}, interrupt));
+    REAXIS_ASSIGN_OR_RETURN(
+        job.plan, Executor::MakePlan(job.request.chain, job.request.inputs, sink,
+                                     {memory, largest.spill - job.early_spill}, interrupt));
     return CheckLimits(job);
   };
   REAXIS_RETURN_IF_ERROR(plan_with(largest.memory));

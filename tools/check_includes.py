@@ -23,6 +23,7 @@ BUILDS_ON = {
     "server": ["core/exec", "core/pipelines", "wire"],
     "client/cpp/include": ["core/include"],
     "client/cpp": ["client/cpp/include", "core/io", "wire"],
+    "client/python/core": ["core/exec", "core/pipelines"],
     "client/cli": ["client/cpp/include", "core/exec", "core/formats", "core/pipelines", "core/rules"],
 }
 

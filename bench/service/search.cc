@@ -31,7 +31,8 @@ ResidentSearch::ResidentSearch() : numbers_((kCorpusRows + kMostQueries) * kVect
   // A buffer lies on huge pages, as the server's copy does.
   const Input loose = RowsOf(numbers_, 0, kCorpusRows);
   const Tensor corpus = engine_.Apply("", {&loose, 1}).value()[0];
-  corpus_ = {.name = "corpus", .spec = corpus.spec, .store = std::make_shared<MemoryStore>(corpus.data)};
+  corpus_ = {
+      .name = "corpus", .spec = corpus.spec, .store = std::make_shared<MemoryStore>(corpus.data)};
 
   std::string folder = DefaultSpillFolder() + "/reaxis-bench-XXXXXX";
   REAXIS_CHECK(::mkdtemp(folder.data()) != nullptr);

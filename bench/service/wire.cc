@@ -192,10 +192,9 @@ void PrintSearches() {
   for (const Index queries : {32, 1}) {
     std::vector<Tensor> here;
     std::vector<Tensor> there;
-    const std::vector<Samples> times =
-        TakeTurns({.callers = 1, .rounds = 10, .calls = 5},
-                  {{[&] { here = search.InProcess(queries); }},
-                   {[&] { there = search.OnServer(queries); }}});
+    const std::vector<Samples> times = TakeTurns(
+        {.callers = 1, .rounds = 10, .calls = 5},
+        {{[&] { here = search.InProcess(queries); }}, {[&] { there = search.OnServer(queries); }}});
     REAXIS_CHECK(std::ranges::equal(here, there, [](const Tensor& a, const Tensor& b) {
       return std::ranges::equal(a.data.bytes, b.data.bytes);
     }));

@@ -34,7 +34,7 @@ struct Inputs {
   std::deque<InputFile> named_files;  // Those that --with names.
   std::vector<Input> named;           // The tensor of each of those.
   std::optional<Batch> batch;
-  PipelineFolder folder;              // Of --pipelines. The caller of OpenInputs sets it.
+  PipelineFolder folder;  // Of --pipelines. The caller of OpenInputs sets it.
 
   // The members of `file` that no operand picks, in their order. Several may name that file.
   std::vector<const Member*> Unpicked(const InputFile& file) const;

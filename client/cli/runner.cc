@@ -64,9 +64,10 @@ absl::Status Runner::RunUntimed(const Program& program, std::span<const Input> i
   if (client_) {
     CallReport report;
     const RemoteCall call{.chain = program.text, .pipeline = program.pipeline, .report = &report};
-    absl::Status status = RunWithStreams(*executor_, AsEncoded(inputs), sink, [&](std::span<const Input> sent, Sink& taker) {
-      return client_->RunCall(call, sent, taker, options);
-    });
+    absl::Status status = RunWithStreams(*executor_, AsEncoded(inputs), sink,
+                                         [&](std::span<const Input> sent, Sink& taker) {
+                                           return client_->RunCall(call, sent, taker, options);
+                                         });
     request_id_ = report.request_id;
     on_server_.queue += report.timings.queue;
     on_server_.upload += report.timings.upload;

@@ -36,7 +36,8 @@ absl::Status RunGatherPass(const Pass& pass, const PassContext& context) {
       Odometer run(runs.loops, 0);
       for (Index done = 0; done < runs.buffer_bytes; done += runs.run_bytes, run.Advance()) {
         const std::span into(buffer + done, runs.run_bytes);
-        REAXIS_RETURN_IF_ERROR(gatherer->Read(first + run.source(), into, WriteModeFor(runs.run_bytes)));
+        REAXIS_RETURN_IF_ERROR(
+            gatherer->Read(first + run.source(), into, WriteModeFor(runs.run_bytes)));
       }
       return absl::OkStatus();
     });

@@ -89,7 +89,8 @@ class TileLayout {
       return false;
     }
     const auto sum = static_cast<double>(taps + 2);
-    const double moved = resampling_.scale() * static_cast<double>(from_) + static_cast<double>(to_);
+    const double moved =
+        resampling_.scale() * static_cast<double>(from_) + static_cast<double>(to_);
     const auto narrow_vectors = static_cast<double>(inner_ == 2 ? 2 : CeilDiv(inner_, 4));
     return static_cast<double>(inner_) * (moved / 10 + sum / 12) < 0.7 * sum * narrow_vectors;
   }

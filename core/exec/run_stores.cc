@@ -196,11 +196,13 @@ absl::Status RunStores::FillBox(StoreId id, const TensorSpec& whole, const Box& 
   const Index width = ElementSize(whole.dtype);
   if (plan_.stores[id].access == Access::kMemory) {
     const Indices strides = DenseStrides(whole.shape, width);
-    return fill({Room(id) + Dot(box.origin, strides), strides, WriteModeFor(plan_.stores[id].size)});
+    return fill(
+        {Room(id) + Dot(box.origin, strides), strides, WriteModeFor(plan_.stores[id].size)});
   }
   const Index size = ElementCount(box.extents) * width;
   REAXIS_ASSIGN_OR_RETURN(const Buffer buffer, Allocate(size));
-  REAXIS_RETURN_IF_ERROR(fill({buffer.data(), DenseStrides(box.extents, width), WriteModeFor(size)}));
+  REAXIS_RETURN_IF_ERROR(
+      fill({buffer.data(), DenseStrides(box.extents, width), WriteModeFor(size)}));
   return WriteBox(id, whole.shape, box, buffer);
 }
 

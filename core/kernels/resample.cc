@@ -26,8 +26,9 @@ constexpr Index kSumsAtOnce = 4;
 // The arithmetic on vectors of at most kMostLanes.
 template <typename From, typename To, std::size_t kMostLanes>
 struct Weighing {
-  using Lane = std::conditional_t<std::is_floating_point_v<From>, From,
-                                  std::conditional_t<std::is_floating_point_v<To>, To, std::int32_t>>;
+  using Lane =
+      std::conditional_t<std::is_floating_point_v<From>, From,
+                         std::conditional_t<std::is_floating_point_v<To>, To, std::int32_t>>;
   using D = hn::CappedTag<Lane, kMostLanes>;
   using V = hn::Vec<D>;
   using Words = hn::Rebind<std::int32_t, D>;

@@ -19,8 +19,8 @@ inline constexpr Index kShortestFileRun = Index{16} << 10;
 // The longest run from the first element on that has at most `limit` of them.
 Shape FirstRun(const Shape& extents, Index limit);
 
-// Lengthens the box along its last axis, and each axis before once the next is whole, for as long as
-// it `fits`.
+// Lengthens the box along its last axis, and each axis before once the next is whole, for as long
+// as it `fits`.
 void GrowRun(const Shape& bound, Shape& box, absl::FunctionRef<bool()> fits);
 
 inline const Shape& PartOf(const Pass& pass) {

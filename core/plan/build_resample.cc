@@ -138,8 +138,9 @@ Flow BuildResample(Plan& plan, const Resample& resample, const TensorSpec& resul
   const Indices order = AxesInStoredOrder(view, axis);
   PickAxes(view, order);
   const auto place = static_cast<DimensionIndex>(std::ranges::find(order, axis) - order.begin());
-  Pass pass{.views = {std::move(view)},
-            .resample = ResamplePlan{resample.resampling, place, result.dtype, Pick(extents, order)}};
+  Pass pass{
+      .views = {std::move(view)},
+      .resample = ResamplePlan{resample.resampling, place, result.dtype, Pick(extents, order)}};
   const Window window = AddTarget(plan, result.dtype, extents, order, pass);
   plan.passes.push_back(std::move(pass));
 

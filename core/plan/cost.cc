@@ -70,9 +70,9 @@ Index ResampleWork(const Pass& pass) {
   constexpr Index kEachWeight = 64;
   const ResamplePlan& resample = *pass.resample;
   const Index taps = MostTaps(resample.resampling);
-  Index work = SaturatingAdd(
-      SaturatingMultiply(ElementCount(resample.extents), 1 + taps / kOpsInOneUnit),
-      SaturatingMultiply(resample.extents[resample.axis], kEachWeight * taps));
+  Index work =
+      SaturatingAdd(SaturatingMultiply(ElementCount(resample.extents), 1 + taps / kOpsInOneUnit),
+                    SaturatingMultiply(resample.extents[resample.axis], kEachWeight * taps));
   for (const Piece& piece : pass.views[0].pieces) {
     const Index each = 1 + ProgramCost(piece.program) / kOpsInOneUnit;
     work = SaturatingAdd(work, SaturatingMultiply(ElementCount(piece.region.extents), each));

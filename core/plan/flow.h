@@ -39,8 +39,8 @@ void Align(Plan& plan, std::span<View* const> views, const Shape& shape);
 // For an aligned view: axis i of `shape` is made of its axes from result[i] up to result[i + 1].
 Indices FirstViewAxes(const View& view, const Shape& shape);
 
-// Makes one of the flow's axes a single axis of its view, if need be of extent 1, and returns which.
-// Adds a pass where strides cannot do it.
+// Makes one of the flow's axes a single axis of its view, if need be of extent 1, and returns
+// which. Adds a pass where strides cannot do it.
 DimensionIndex IsolateAxis(Plan& plan, Flow& flow, DimensionIndex axis);
 
 // Gives the pass a new temporary that holds these axes of a view, in that order. Returns the window

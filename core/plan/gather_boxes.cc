@@ -96,7 +96,8 @@ void ChooseGatherBox(const Plan& plan, Index budget, Pass& pass) {
     }
   }
   pass.box = Ones(pass);
-  GrowRun(pass.extents(), pass.box, [&] { return GatherMemory(plan, pass) <= std::min(budget, wanted); });
+  GrowRun(pass.extents(), pass.box,
+          [&] { return GatherMemory(plan, pass) <= std::min(budget, wanted); });
 }
 
 bool CanGatherOnDemand(const Pass& pass) {

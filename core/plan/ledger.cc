@@ -92,8 +92,8 @@ void Ledger::CommitOnDemand(Pass pass) {
 Index Ledger::HeldMemory() const {
   Index bytes = Held(Access::kMemory);
   for (const auto& [id, maker] : on_demand_) {
- bytes += PassMemory(plan_, plan_.passes[maker], request_.state_bytes);
-}
+    bytes += PassMemory(plan_, plan_.passes[maker], request_.state_bytes);
+  }
   return bytes;
 }
 

@@ -144,7 +144,9 @@ struct Pass {
     if (pairs && pairs->best) return target == 0 ? views.back().dtype : DType::kInt64;
     return fold ? fold->results[target].dtype : views[0].dtype;
   }
-  bool is_copy() const { return !fold && !gather && !rows && !order && !scan && !resample && !suppress; }
+  bool is_copy() const {
+    return !fold && !gather && !rows && !order && !scan && !resample && !suppress;
+  }
 
   std::vector<View> views;                  // All have the same extents. A copy has one.
   absl::InlinedVector<StoreId, 2> targets;  // Row-major; one for each result of a fold.

@@ -57,8 +57,8 @@ double AfterAdding(double sum, double step, Index times) {
     --times;
     if (std::ilogb(sum + step) != exponent) continue;
     const double rounded = (sum + step) - sum;
-    const Index alike = std::clamp<Index>(Floor((std::ldexp(2, exponent) - sum) / rounded) - 1, 0,
-                                          times);
+    const Index alike =
+        std::clamp<Index>(Floor((std::ldexp(2, exponent) - sum) / rounded) - 1, 0, times);
     sum += static_cast<double>(alike) * rounded;
     times -= alike;
   }

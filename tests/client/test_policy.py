@@ -72,7 +72,7 @@ def refusing(attempts, code, retryable=None, times=100):
     """A check that refuses the first transforms, and lists all of them in `attempts`."""
 
     def check(method, context):
-        if method != "Transform":
+        if method not in ("Apply", "Transform"):
             return
         attempts.append(check)
         if len(attempts) <= times:

@@ -25,8 +25,8 @@ absl::StatusOr<std::vector<std::byte>> DecodeInPieces(const Image& image, const 
   const auto stream = image.Decode({wanted, &pool, [] { return absl::OkStatus(); }});
   std::vector<std::byte> pixels(image.size());
   for (Index offset = 0; offset < image.size(); offset += piece) {
-    REAXIS_RETURN_IF_ERROR(
-        stream->Read(offset, std::span(pixels).subspan(offset, std::min(piece, image.size() - offset))));
+    REAXIS_RETURN_IF_ERROR(stream->Read(
+        offset, std::span(pixels).subspan(offset, std::min(piece, image.size() - offset))));
   }
   REAXIS_RETURN_IF_ERROR(stream->Finish());
   return pixels;
@@ -41,15 +41,18 @@ void FuzzImage(std::span<const std::byte> bytes) {
   const ImageHeader& header = image.header();
   const Index top = std::ssize(bytes) % header.rows();
   const Index left = std::ssize(bytes) * 7 % header.columns();
-  const Box part{{top, left}, {CeilDiv(header.rows() - top, 3), CeilDiv(header.columns() - left, 3)}};
-  const auto whole = DecodeInPieces(image, Box::Whole({header.rows(), header.columns()}), image.size());
+  const Box part{{top, left},
+                 {CeilDiv(header.rows() - top, 3), CeilDiv(header.columns() - left, 3)}};
+  const auto whole =
+      DecodeInPieces(image, Box::Whole({header.rows(), header.columns()}), image.size());
   const auto some = DecodeInPieces(image, part, 1 + std::ssize(bytes) % 500);
   REAXIS_CHECK(Succeeded(whole.status()) == Succeeded(some.status()));
   const Index pixel_bytes = header.row_bytes() / header.columns();
   for (Index row = top; whole.ok() && row < top + part.extents[0]; ++row) {
     const Index first = row * header.row_bytes() + left * pixel_bytes;
-    REAXIS_CHECK(std::ranges::equal(std::span(*whole).subspan(first, part.extents[1] * pixel_bytes),
-                                    std::span(*some).subspan(first, part.extents[1] * pixel_bytes)));
+    REAXIS_CHECK(
+        std::ranges::equal(std::span(*whole).subspan(first, part.extents[1] * pixel_bytes),
+                           std::span(*some).subspan(first, part.extents[1] * pixel_bytes)));
   }
 }
 

@@ -4,6 +4,7 @@ from harness.examples import Example, examples, run_examples
 from harness.node import node_project, npm, run_node
 from harness.programs import (
     BIN_DIR,
+    PYTHON_CORE_DIR,
     ROOT,
     SANITIZED,
     Finished,
@@ -17,6 +18,7 @@ from harness.programs import (
 
 __all__ = [
     "BIN_DIR",
+    "PYTHON_CORE_DIR",
     "ROOT",
     "SANITIZED",
     "Example",

@@ -16,6 +16,8 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN_DIR = Path(os.environ.get("REAXIS_BIN_DIR") or ROOT / "build" / "bin").resolve()
+# Where the build puts the package reaxis_core.
+PYTHON_CORE_DIR = BIN_DIR.parent / "python"
 # Sanitizers multiply time and memory, so tests check neither on such a build.
 SANITIZED = os.environ.get("REAXIS_SANITIZED", "") not in ("", "0")
 
@@ -34,7 +36,7 @@ def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
     """This process's environment without its REAXIS_ settings, and with the programs on PATH."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("REAXIS_")}
     env["PATH"] = f"{BIN_DIR}{os.pathsep}{env.get('PATH', os.defpath)}"
-    env["PYTHONPATH"] = str(ROOT / "client" / "python")
+    env["PYTHONPATH"] = f"{ROOT / 'client' / 'python'}{os.pathsep}{PYTHON_CORE_DIR}"
     return {**env, **(extra or {})}
 
 

@@ -18,7 +18,7 @@ dependencies:
   - pillow
   - pip
   - protobuf
-  - py-opencv=4
+  - py-opencv=4.13=headless*
   - pytest
   - safetensors
   - scipy

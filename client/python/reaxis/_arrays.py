@@ -71,6 +71,11 @@ class Array:
         self._read_ahead = index, first
         return first
 
+    def slab_bytes(self, max_bytes: int) -> int:
+        """The most that one of the `slabs` holds."""
+        _, shape = next(self.slabs(max_bytes), ((), (0,)))
+        return math.prod(shape) * self.spec.itemsize
+
     def slabs(self, max_bytes: int) -> Iterator[tuple[Index, tuple[int, ...]]]:
         """The index and the shape of each slab: boxes that follow each other in row-major order.
 
@@ -107,8 +112,11 @@ class Array:
     def read(self, max_bytes: int) -> Iterator[NDArray[np.uint8]]:
         """The row-major, little-endian bytes. Memory that already holds them is not copied."""
         for index, _ in self.slabs(max_bytes):
-            yield as_bytes(_row_major(self.slab(index), self.wire_dtype))
+            yield self.slab_as_bytes(index)
             self.release_pages()
+
+    def slab_as_bytes(self, index: Index) -> NDArray[np.uint8]:
+        return as_bytes(_row_major(self.slab(index), self.wire_dtype))
 
     def slab(self, index: Index) -> NDArray[Any]:
         """The values to send for a part of the array."""

@@ -11,7 +11,14 @@ from typing import Any, TypeVar, cast
 
 import grpc
 
-from reaxis._errors import DeadlineExceededError, Error, from_status
+from reaxis._errors import (
+    DeadlineExceededError,
+    Error,
+    InvalidArgumentError,
+    ResourceExhaustedError,
+    UnavailableError,
+    error_of,
+)
 from reaxis._replicas import Replica, Replicas
 
 T = TypeVar("T")
@@ -25,11 +32,15 @@ _JITTER = random.SystemRandom()
 
 class Call:
     def __init__(
-        self, replicas: Replicas, token: str | None, timeout: float | None, retries: int
+        self,
+        replicas: Replicas,
+        metadata: tuple[tuple[str, str], ...],
+        timeout: float | None,
+        retries: int,
     ) -> None:
         self.repeatable = True  # Cleared once another attempt could give another answer.
         self._replicas = replicas
-        self._metadata = (("authorization", f"Bearer {token}"),) if token else ()
+        self._metadata = metadata
         self._timeout = timeout
         self._start = time.monotonic()
         self._retries = retries
@@ -92,12 +103,28 @@ class Call:
 
     def _check_cancelled(self) -> None:
         if self._cancelled.is_set():
-            error = Error("the call was cancelled")
-            error.code = "CANCELLED"
-            raise error
+            raise error_of("CANCELLED", "the call was cancelled")
 
     def _time_left(self) -> float | None:
         if self._timeout is None:
             return None
         # gRPC overflows on a timeout such as infinity. This is three years.
         return min(self._start + self._timeout - time.monotonic(), 1e8)
+
+
+def from_status(status: grpc.Call, address: str) -> Error:
+    code = status.code().name
+    # gRPC cancels a call that arrives just as its server shuts down, before the server names it.
+    if code == "CANCELLED" and "x-request-id" not in dict(status.initial_metadata() or ()):
+        return UnavailableError(f"{address} did not take the call")
+    text = status.details() or code
+    # Only the server's own refusals make sense without the address.
+    if code not in (InvalidArgumentError.code, ResourceExhaustedError.code):
+        text = f"the call to {address} ended with {code}: {text}"
+    trailers = {key: str(value) for key, value in status.trailing_metadata() or ()}
+    error = error_of(code, text)
+    # Without the trailer, the refusal is gRPC's or a gateway's, which lack room only for now.
+    if isinstance(error, ResourceExhaustedError):
+        error.retryable = trailers.get("reaxis-retryable") != "false"
+    error.request_id = trailers.get("x-request-id")
+    return error

@@ -1,7 +1,8 @@
-"""Writes the arguments of the one-step calls as chain text, which the server checks."""
+"""Writes the arguments of the one-step calls as chain text, which the core checks."""
 
 from __future__ import annotations
 
+import functools
 import operator
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -54,10 +55,25 @@ def mask_names(chain: str) -> set[str]:
 
 
 def permute(axes: Axes | None, inverse: bool) -> str:
+    # Writing the text takes longer than a small transpose does.
+    if type(axes) is list:
+        axes = tuple(axes)
+    if axes is None or type(axes) is tuple:
+        try:
+            return _known_permute(axes, inverse)
+        except TypeError:
+            pass  # What cannot be hashed may still be an axis.
+    return _permute(axes, inverse)
+
+
+def _permute(axes: Axes | None, inverse: bool) -> str:
     arguments = [] if axes is None else [str(axis) for axis in axis_list(axes)]
     if inverse:
         arguments.append("inverse=true")
     return f"permute({', '.join(arguments)})"
+
+
+_known_permute = functools.lru_cache(maxsize=256)(_permute)
 
 
 def rearrange(pattern: str, sizes: Mapping[str, int]) -> str:

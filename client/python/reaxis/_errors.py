@@ -1,8 +1,6 @@
-"""The exceptions of the package, and how a gRPC status becomes one."""
+"""The exceptions of the package."""
 
 from __future__ import annotations
-
-import grpc
 
 
 class Error(Exception):
@@ -54,21 +52,8 @@ class DeadlineExceededError(Error, TimeoutError):
 _BY_CODE = {kind.code: kind for kind in Error.__subclasses__()}
 
 
-def from_status(status: grpc.Call, address: str) -> Error:
-    code = status.code().name
-    # gRPC cancels a call that arrives just as its server shuts down, before the server names it.
-    if code == "CANCELLED" and "x-request-id" not in dict(status.initial_metadata() or ()):
-        return UnavailableError(f"{address} did not take the call")
-    kind = _BY_CODE.get(code, Error)
-    text = status.details() or code
-    # Only the server's own refusals make sense without the address.
-    if kind not in (InvalidArgumentError, ResourceExhaustedError):
-        text = f"the call to {address} ended with {code}: {text}"
-    trailers = {key: str(value) for key, value in status.trailing_metadata() or ()}
-    error = kind(text)
+def error_of(code: str, text: str) -> Error:
+    """The exception for the name of a status code."""
+    error = _BY_CODE.get(code, Error)(text)
     error.code = code
-    # Without the trailer, the refusal is gRPC's or a gateway's, which lack room only for now.
-    busy = kind is ResourceExhaustedError and trailers.get("reaxis-retryable") != "false"
-    error.retryable = kind.retryable or busy
-    error.request_id = trailers.get("x-request-id")
     return error

@@ -11,6 +11,7 @@ import random
 import threading
 import time
 import weakref
+from collections import deque
 
 import grpc
 
@@ -79,7 +80,7 @@ def is_loopback(address: str) -> bool:
 
 
 class Replica:
-    """One address. Its two streaming calls take and give encoded messages."""
+    """One address. Its three calls that compute take and give encoded messages."""
 
     def __init__(self, address: str, endpoints: Endpoints) -> None:
         self.address = address
@@ -92,6 +93,11 @@ class Replica:
         else:
             self.channel = grpc.insecure_channel(address, options)
         self.stub = tensor_service_pb2_grpc.TensorServiceStub(self.channel)  # type: ignore[no-untyped-call]
+        # A unary call is a stream of one reply, which as such needs no thread to be cancelled.
+        self.apply = self.channel.unary_stream(f"/{_SERVICE}/Apply")
+        self.has_apply = True
+        # The requests whose results it has found too large for Apply, by their hashes.
+        self.too_large: deque[int] = deque(maxlen=256)
         self.transform = self.channel.unary_stream(f"/{_SERVICE}/Transform")
         self.transform_stream = self.channel.stream_stream(f"/{_SERVICE}/TransformStream")
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,15 +14,17 @@ from reaxis._errors import InvalidArgumentError
 from reaxis._specs import TensorSpec, numpy_dtype
 from reaxis._values import is_a, is_lazy, is_pandas, is_torch, is_xarray, load
 
+Empty = Callable[[tuple[int, ...], np.dtype[Any]], NDArray[Any]]
+
 # The codecs of Zarr that keep every bit, by the names of their classes.
 _EXACT_CODECS = {"blosc", "bytes", "crc32c", "gzip", "lz4", "transpose", "zlib", "zstd"}
 # The HDF5 filters that round, by their registered numbers: ZFP, SZ, SZ3 and SPERR.
 _LOSSY_FILTERS = (32013, 32017, 32024, 32028)
 
 
-def allocate(spec: TensorSpec, first_input: Any) -> Array:
+def allocate(spec: TensorSpec, first_input: Any, empty: Empty) -> Array:
     try:
-        return Array(np.empty(spec.shape, numpy_dtype(spec.dtype)))
+        return Array(empty(spec.shape, numpy_dtype(spec.dtype)))
     except ImportError:
         if not is_torch(first_input):
             raise
@@ -115,17 +117,20 @@ def _keeps_every_bit(data: Any) -> bool:
     return isinstance(data, np.ndarray)
 
 
+def has_wire_layout(array: Array) -> bool:
+    data = array.data
+    return (
+        isinstance(data, np.ndarray) and data.flags.c_contiguous and data.dtype == array.wire_dtype
+    )
+
+
 class Sink:
     """Fills an array slab by slab: in place where it has the layout of the wire."""
 
     def __init__(self, array: Array, max_slab_bytes: int) -> None:
         self.array = array
         self.written = 0
-        self._in_place = (
-            isinstance(array.data, np.ndarray)
-            and array.data.flags.c_contiguous
-            and array.data.dtype == array.wire_dtype
-        )
+        self._in_place = has_wire_layout(array)
         self._read_back = not _keeps_every_bit(array.data)
         self._slabs = array.slabs(max_slab_bytes)
         self._index: Index = ()
@@ -134,15 +139,24 @@ class Sink:
 
     def write(self, data: bytes | memoryview) -> None:
         rest = np.frombuffer(data, np.uint8)
-        self.written += rest.size
         while rest.size:
-            if self._slab is None:
-                self._begin_slab()
-            count = min(rest.size, self._room.size)
-            self._room[:count] = rest[:count]
-            self._room, rest = self._room[count:], rest[count:]
-            if not self._room.size:
-                self._end_slab()
+            room = self.room()[: rest.size]
+            room[:] = rest[: room.size]
+            rest = rest[room.size :]
+            self.advance(room.size)
+
+    def room(self) -> NDArray[np.uint8]:
+        """Where the next bytes go."""
+        if self._slab is None:
+            self._begin_slab()
+        return self._room
+
+    def advance(self, count: int) -> None:
+        """Says that so many bytes of the room are filled."""
+        self.written += count
+        self._room = self._room[count:]
+        if not self._room.size:
+            self._end_slab()
 
     def _begin_slab(self) -> None:
         self._index, shape = next(self._slabs)

@@ -1,4 +1,4 @@
-"""What the server says about tensors, chains and itself."""
+"""What a server or an Engine says about tensors, chains, calls and itself."""
 
 from __future__ import annotations
 
@@ -12,29 +12,31 @@ from typing import Any
 import numpy as np
 
 from reaxis._errors import InvalidArgumentError
-from reaxis.v1 import tensor_service_pb2 as pb
 
 # The dtypes that NumPy lacks, with their widths. ml_dtypes and PyTorch use the same names.
 NARROW_FLOATS = {"bfloat16": 2, "float8_e4m3fn": 1, "float8_e5m2": 1}
 
-_DTYPE_NAMES = {
-    value.number: value.name.removeprefix("DTYPE_").lower()
-    for value in pb.DESCRIPTOR.enum_types_by_name["Dtype"].values
-    if value.number != pb.DTYPE_UNSPECIFIED
-}
+DTYPE_NAMES = (
+    "bool",
+    *(f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)),
+    *("float16", "float32", "float64", "complex64", "complex128"),
+    *NARROW_FLOATS,
+)
+# NumPy takes microseconds to spell a dtype's name.
+_NAMES_OF_NUMPY = {np.dtype(name): name for name in DTYPE_NAMES if name not in NARROW_FLOATS}
 
 
 def dtype_name(dtype: Any) -> str:
     """The name that chains use for a dtype of NumPy, ml_dtypes or PyTorch, in any byte order."""
-    name = dtype
-    if not (isinstance(name, str) and name in _DTYPE_NAMES.values()):
+    name = _NAMES_OF_NUMPY.get(dtype, dtype) if isinstance(dtype, np.dtype) else dtype
+    if not (isinstance(name, str) and name in DTYPE_NAMES):
         if isinstance(dtype, getattr(sys.modules.get("torch"), "dtype", ())):
             name = str(dtype).removeprefix("torch.")
         else:
             name = np.dtype(dtype).name
-        if name not in _DTYPE_NAMES.values():
+        if name not in DTYPE_NAMES:
             raise InvalidArgumentError(
-                f"dtype {dtype} is not supported; the dtypes are {', '.join(_DTYPE_NAMES.values())}"
+                f"dtype {dtype} is not supported; the dtypes are {', '.join(DTYPE_NAMES)}"
             )
     return str(name)
 
@@ -93,37 +95,36 @@ class Description:
 
 
 @dataclasses.dataclass(frozen=True)
+class ResidentTensor:
+    """A tensor that any program may read as @name."""
+
+    spec: TensorSpec
+    in_memory: bool
+    """False if it does not fit, so that each call reads it from its file."""
+
+
+@dataclasses.dataclass(frozen=True)
 class ServerInfo:
-    """What a server is and allows. `limits` has the fields of the protocol's Limits."""
+    """What a server is, allows and holds. `limits` has fields of the protocol's Limits."""
 
     version: str
     threads: int
     instruction_set: str
     limits: dict[str, int]
+    pipelines: dict[str, str] = dataclasses.field(default_factory=dict)
+    """The text of each program, by its name."""
+    resident_tensors: dict[str, ResidentTensor] = dataclasses.field(default_factory=dict)
+    pipelines_only: bool = False
 
 
-def to_tensor(name: str, spec: TensorSpec, data: bytes = b"") -> pb.Tensor:
-    return pb.Tensor(name=name, dtype=f"DTYPE_{spec.dtype.upper()}", shape=spec.shape, data=data)
+@dataclasses.dataclass(frozen=True)
+class Timings:
+    """Where the time of one call went, in seconds, by the clock of whoever computed it."""
 
-
-def from_outputs(outputs: Iterable[pb.Output]) -> dict[str, TensorSpec]:
-    return {output.name: TensorSpec(_DTYPE_NAMES[output.dtype], output.shape) for output in outputs}
-
-
-def from_description(reply: pb.DescribeResponse) -> Description:
-    return Description(
-        outputs=from_outputs(reply.outputs),
-        plan=reply.plan,
-        passes=reply.passes,
-        bytes_moved=reply.bytes_moved,
-        memory_bytes=reply.memory_bytes,
-        spill_bytes=reply.spill_bytes,
-        work=reply.work,
-    )
-
-
-def from_server_info(reply: pb.GetServerInfoResponse) -> ServerInfo:
-    limits = {
-        field.name: getattr(reply.limits, field.name) for field in pb.Limits.DESCRIPTOR.fields
-    }
-    return ServerInfo(reply.version, reply.threads, reply.instruction_set, limits)
+    request_id: str | None
+    queue: float
+    """Waiting for memory."""
+    upload: float
+    """Receiving the inputs. An Engine counts this and `send` as `compute`."""
+    compute: float
+    send: float

@@ -3,110 +3,85 @@
 from __future__ import annotations
 
 import contextlib
-import math
 import threading
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, cast
+
+import grpc
+import numpy as np
 
 from reaxis._arrays import Array
 from reaxis._call import Call
-from reaxis._chains import mask_names
+from reaxis._calls import Options
 from reaxis._chunks import CHUNK_BYTES, Chunk, decode_reply, encode_chunk
-from reaxis._errors import Error, InvalidArgumentError
+from reaxis._errors import Error
+from reaxis._messages import INLINE_IMAGE_BYTES, from_outputs, from_summary, program, to_tensor
 from reaxis._progress import Meter, Progress
 from reaxis._replicas import Replica
-from reaxis._sinks import Sink, allocate, fit, writable, writable_members
-from reaxis._specs import TensorSpec, from_outputs, to_tensor
+from reaxis._request import SMALL_BYTES, Operands, Request, results_of
+from reaxis._sinks import Sink
+from reaxis._specs import TensorSpec
 from reaxis.v1 import tensor_service_pb2 as pb
 
-# Inputs up to this size together travel in the request, which spares the call a thread.
-_INLINE_BYTES = 1 << 20
-_MAX_RANK = 32
-
-
-def named_inputs(x: Any, chain: str, inputs: Mapping[str, Any] | None) -> list[tuple[str, Any]]:
-    """Also catches arguments that are given in the wrong order."""
-    if not isinstance(chain, str):
-        raise TypeError(f"the chain follows the array and is a str, not {type(chain).__name__}")
-    if not isinstance(inputs, Mapping | None):
-        raise TypeError(f"inputs is a dict of arrays by name, not {type(inputs).__name__}")
-    return [("", x), *((name.removeprefix("@"), value) for name, value in (inputs or {}).items())]
-
-
-def describe_request(chain: str, inputs: Iterable[tuple[str, Any]]) -> pb.DescribeRequest:
-    tensors = [
-        to_tensor(name, value) if isinstance(value, TensorSpec) else _tensor(name, Array(value))
-        for name, value in inputs
-    ]
-    return pb.DescribeRequest(inputs=tensors, chain=chain)
-
-
-def _tensor(name: str, array: Array, *, inline: bool = False) -> pb.Tensor:
-    spec = array.spec
-    # Planning needs the values of whatever may be the axes of permute(@name).
-    inline |= "int" in spec.dtype and len(spec.shape) == 1 and math.prod(spec.shape) <= _MAX_RANK
-    return to_tensor(
-        name, spec, b"".join(map(memoryview, array.read(_INLINE_BYTES))) if inline else b""
-    )
+_NOT_WHOLE = "the server's reply ended before its results were whole"
 
 
 class Transform:
     """Each attempt starts from the first byte of the inputs and of the results."""
 
     def __init__(
-        self,
-        call: Call,
-        chain: str,
-        inputs: Iterable[tuple[str, Any]],
-        out: Any,
-        max_slab_bytes: int,
-        progress: Progress,
+        self, call: Call, request: Request, out: Any, options: Options, progress: Progress
     ) -> None:
         self._call = call
-        self._max_slab_bytes = max_slab_bytes
-        self._out: Array | dict[str, Array]
-        if out is None or isinstance(out, Mapping):
-            self._out = writable_members(out or {})
-        else:
-            self._out = writable(out)
-        masks = mask_names(chain)
-        # Only the first input reads a whole slab ahead, or memory would grow with their count.
-        named = [
-            (name, Array(value, 1 if index else max_slab_bytes, is_mask=name in masks))
-            for index, (name, value) in enumerate(inputs)
-        ]
-        self._inputs = [array for _, array in named]
-        self._inline = sum(array.spec.nbytes for array in self._inputs) <= _INLINE_BYTES
+        self._options = options
+        self._operands = Operands(request, out, options.max_slab_bytes)
+        inputs = self._operands.inputs
+        # Small inputs travel in the request, which spares the call a thread.
+        most = INLINE_IMAGE_BYTES if any(each.is_image for each in inputs) else SMALL_BYTES
+        self._inline = sum(each.array.spec.nbytes for each in inputs) <= most
         self._request = pb.TransformRequest(
-            inputs=[_tensor(name, array, inline=self._inline) for name, array in named], chain=chain
+            inputs=[to_tensor(each, inline=self._inline) for each in inputs], **program(request)
         )
         self._streamed = {
-            index: array
-            for index, array in enumerate(self._inputs)
+            index: each.array
+            for index, each in enumerate(inputs)
             if not self._inline and not self._request.inputs[index].data
         }
+        self._kind = hash((request.program, *(each.array.spec for each in inputs)))
         self._meter = Meter(progress)
 
     def run(self) -> Any:
         with contextlib.closing(self._meter):
-            results = self._call.run(self._attempt)
-        return results if len(results) > 1 else next(iter(results.values()))
+            return results_of(self._call.run(self._attempt))
 
-    def _attempt(self, replica: Replica) -> dict[str, Any]:
+    def _attempt(self, replica: Replica) -> dict[str, Array]:
         self._meter.restart(sum(array.spec.nbytes for array in self._streamed.values()))
-        if self._inline:
-            with self._call.started(replica.transform, self._request.SerializeToString()) as rpc:
+        if not self._inline:
+            with (
+                _Upload(self._messages()) as upload,
+                self._call.started(replica.transform_stream, upload) as rpc,
+            ):
                 return self._receive(rpc)
-        with (
-            _Upload(self._messages()) as upload,
-            self._call.started(replica.transform_stream, upload) as rpc,
-        ):
+        request = self._request.SerializeToString()
+        if replica.has_apply and self._kind not in replica.too_large:
+            try:
+                with self._call.started(replica.apply, request) as rpc:
+                    return self._receive_whole(rpc)
+            except grpc.RpcError as error:
+                status = cast("grpc.Call", error)
+                if status.code() == grpc.StatusCode.UNIMPLEMENTED:
+                    replica.has_apply = False
+                elif _asks_for_transform(status):
+                    replica.too_large.append(self._kind)
+                else:
+                    raise
+        with self._call.started(replica.transform, request) as rpc:
             return self._receive(rpc)
 
     def _messages(self) -> Iterator[bytes]:
         yield pb.TransformStreamRequest(request=self._request).SerializeToString()
         for index, array in self._streamed.items():
-            for slab in array.read(self._max_slab_bytes):
+            for slab in array.read(self._options.max_slab_bytes):
                 for start in range(0, slab.size, CHUNK_BYTES):
                     size = min(CHUNK_BYTES, slab.size - start)
                     message = encode_chunk(index, slab.data[start : start + size])
@@ -114,39 +89,55 @@ class Transform:
                     yield message
                 del slab  # Before the next one is read.
 
-    def _receive(self, messages: Iterable[bytes]) -> dict[str, Any]:
-        names: list[str] = []
-        sinks: list[Sink] = []
+    def _receive_whole(self, rpc: Any) -> dict[str, Array]:
+        reply = pb.ApplyResponse.FromString(b"".join(rpc))
+        sinks = self._sinks(from_outputs(reply.outputs))
+        for sink, output in zip(sinks.values(), reply.outputs, strict=True):
+            if len(data := output.data) != sink.array.spec.nbytes:
+                raise Error(_NOT_WHOLE)
+            sink.write(data)
+            self._meter.add(done=len(data))
+        return self._finish(sinks, reply.summary, rpc)
+
+    def _receive(self, rpc: Any) -> dict[str, Array]:
+        sinks: dict[str, Sink] = {}
         overwriting: list[Sink] = []
-        for reply in map(decode_reply, messages):
+        summary = pb.Summary()
+        for reply in map(decode_reply, rpc):
             if isinstance(reply, Chunk):
-                sink = _expecting(sinks, reply)
+                sink = _expecting([*sinks.values()], reply)
                 if sink in overwriting:
                     self._call.repeatable = False
                 sink.write(reply.data)
                 self._meter.add(done=len(reply.data))
             elif reply.HasField("header"):
-                specs = from_outputs(reply.header.outputs)
-                names = list(specs)
-                sinks = [Sink(array, self._max_slab_bytes) for array in self._targets(specs)]
-                if self._out:
+                sinks = self._sinks(from_outputs(reply.header.outputs))
+                if self._operands.outs:
                     sources = self._streamed.values()
-                    overwriting = [s for s in sinks if any(map(s.array.may_overlap, sources))]
-                self._meter.add(total=sum(spec.nbytes for spec in specs.values()))
-        if not sinks or any(sink.written != sink.array.spec.nbytes for sink in sinks):
-            raise Error("the server's reply ended before its results were whole")
-        return {name: sink.array.value for name, sink in zip(names, sinks, strict=True)}
+                    overwriting = [
+                        sink for sink in sinks.values() if any(map(sink.array.may_overlap, sources))
+                    ]
+            elif reply.HasField("summary"):
+                summary = reply.summary
+        return self._finish(sinks, summary, rpc)
 
-    def _targets(self, specs: Mapping[str, TensorSpec]) -> list[Array]:
-        if isinstance(self._out, Array) and len(specs) > 1:
-            raise InvalidArgumentError(f"out must be a dict, for the results are {list(specs)}")
-        given = dict.fromkeys(specs, self._out) if isinstance(self._out, Array) else self._out
-        for name, array in given.items():
-            if name not in specs:
-                raise InvalidArgumentError(f"out names {name!r}, but the results are {list(specs)}")
-            fit(array, name, specs[name])
-        first = self._inputs[0].value
-        return [given.get(name) or allocate(spec, first) for name, spec in specs.items()]
+    def _sinks(self, specs: Mapping[str, TensorSpec]) -> dict[str, Sink]:
+        targets = self._operands.targets(specs, np.empty)
+        self._meter.add(total=sum(spec.nbytes for spec in specs.values()))
+        return {name: Sink(array, self._options.max_slab_bytes) for name, array in targets.items()}
+
+    def _finish(self, sinks: dict[str, Sink], summary: pb.Summary, rpc: Any) -> dict[str, Array]:
+        if not sinks or any(sink.written != sink.array.spec.nbytes for sink in sinks.values()):
+            raise Error(_NOT_WHOLE)
+        if self._options.timings:
+            request_id = dict(rpc.trailing_metadata() or ()).get("x-request-id")
+            self._options.timings(from_summary(summary, request_id))
+        return {name: sink.array for name, sink in sinks.items()}
+
+
+def _asks_for_transform(status: grpc.Call) -> bool:
+    exhausted = status.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
+    return bool(exhausted and (status.details() or "").endswith("use Transform"))
 
 
 def _expecting(sinks: list[Sink], chunk: Chunk) -> Sink:

@@ -1,59 +1,83 @@
-"""Runs chains on Dask arrays. Dask schedules, rechunks and recovers; the servers compute.
+"""Runs chains on Dask arrays. Dask schedules, rechunks and recovers, and reaxis computes.
 
-Each function takes a `client`, which travels to the workers: one with a list of addresses is a
-pool, and the default calls the $REAXIS_SERVER or localhost:50051 of each worker. Each asks a server
-at once, through Dask, for the result's dtype and shape, so a mistake shows before anything runs.
+Each function takes a `client`, which travels to the workers: an Engine, or a Client, which with a
+list of addresses is a pool. Without one, each worker uses the core in its own process, unless it
+has a $REAXIS_SERVER or lacks reaxis-core. Each function at once asks a worker for the result's
+dtype and shape, so a mistake shows before anything runs.
 """
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import itertools
 import math
-import operator
-import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import re
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import dask
 import dask.array
 import dask.utils
-import numpy as np
 
-from reaxis import _chains
-from reaxis._blocks import Layout, block_layout, input_spec
+from reaxis import _chains, _core
+from reaxis._blocks import (
+    CannotSplitError,
+    Layout,
+    Split,
+    input_spec,
+    split_exactly,
+    split_per_block,
+)
 from reaxis._chains import Axes
-from reaxis._client import Client, with_max_slab
+from reaxis._dask_graphs import blockwise, merge_extremes, stream_groups
 from reaxis._dask_inputs import plain_blocks
+from reaxis._dask_tasks import BlockCall, Computer, Extremes, computer
 from reaxis._errors import InvalidArgumentError
-from reaxis._specs import TensorSpec, numpy_dtype
+from reaxis._specs import TensorSpec
 
 __all__ = ["apply", "permute", "reduce"]
 
+# `apply` has always let a chain of these steps see each block by itself.
+_FIRST_STEPS = {
+    *("permute", "swapaxes", "moveaxis", "reshape", "rearrange", "repeat", "slice", "subtensor"),
+    *("concat", "stack", "put", "cast", "affine", "normalize", "reduce", "compare"),
+}
+
 
 def permute(
-    x: Any, axes: Axes | None = None, *, axis: Axes | None = None, client: Client | None = None
+    x: Any, axes: Axes | None = None, *, axis: Axes | None = None, client: Computer | None = None
 ) -> Any:
     """NumPy's transpose, with one call for each block."""
-    x, client = plain_blocks(x), client or Client()
+    x = plain_blocks(x)
     axes = _chains.either_spelling(axes, axis)
     listed = [] if axes is None else _chains.axis_list(axes)
     chain = _chains.permute(listed, inverse=False)
     specs = _on_a_worker(_outputs, client, chain, {}, x.dtype, x.chunksize)
     sources = [a % x.ndim for a in listed or reversed(range(x.ndim))]
-    layout = Layout(specs, sources, [x.chunks[a] for a in sources])
-    return _map_blocks("permute", x, _Call(client, chain), layout, {})
+    layouts = _alike(specs, sources, x)
+    return blockwise("permute", BlockCall(client, chain), layouts, [(x, range(x.ndim))])
 
 
 def apply(
-    x: Any, chain: str, inputs: Mapping[str, Any] | None = None, *, client: Client | None = None
+    x: Any,
+    chain: str,
+    inputs: Mapping[str, Any] | None = None,
+    *,
+    client: Computer | None = None,
+    per_block: bool = False,
 ) -> Any:
-    """Runs a chain on each block by itself, as map_blocks does. `inputs` go whole with each.
+    """Runs a chain or a whole program, with one call for each block. Several results give a dict.
 
-    The chain may move or resize an axis that is split into blocks. Several results give a dict.
+    The result is that of one call on the whole array, and `inputs` that lie along a split axis are
+    split with it. A step that works across such an axis is an error that names it. For a chain of
+    the first release's steps it is a warning, and the chain runs as with `per_block`.
+
+    With `per_block` the chain sees each block by itself, as in map_blocks, and all of `inputs`.
     """
-    x, client = plain_blocks(x), client or Client()
+    if not isinstance(chain, str):
+        raise TypeError(f"the chain follows the array and is a str, not {type(chain).__name__}")
+    x = plain_blocks(x)
     masks = _chains.mask_names(chain)
     others = {
         name: plain_blocks(value, is_mask=name.removeprefix("@") in masks)
@@ -66,9 +90,18 @@ def apply(
         else input_spec(value)
         for name, value in others.items()
     }
-    describe = functools.partial(_outputs, client, chain, known, x.dtype)
-    layout = _on_a_worker(block_layout, describe, x.chunks)
-    return _map_blocks("apply", x, _Call(client, chain, tuple(others)), layout, others)
+    split, doubt = _on_a_worker(_split, client, chain, known, x.dtype, x.chunks, per_block)
+    if doubt:
+        warnings.warn(f"each block is computed by itself, because {doubt}", stacklevel=2)
+
+    operands: list[tuple[Any, Sequence[int]]] = [(x, range(x.ndim))]
+    unused = itertools.count(-1, -1)
+    for name, other in others.items():
+        cuts = split.cuts.get(name, {})
+        chunks = tuple(x.chunks[cuts[a]] if a in cuts else -1 for a in range(other.ndim))
+        indices = [cuts[a] if a in cuts else next(unused) for a in range(other.ndim)]
+        operands.append((other.rechunk(chunks), indices))
+    return blockwise("apply", BlockCall(client, chain, tuple(others)), split.layouts, operands)
 
 
 def reduce(
@@ -82,14 +115,16 @@ def reduce(
     skip_nan: bool = False,
     mask: Any = None,
     dtype: Any = None,
-    client: Client | None = None,
+    q: float | Sequence[float] | None = None,
+    client: Computer | None = None,
 ) -> Any:
     """Client.reduce, with the same bits whatever the chunks. Several ops give a dict.
 
     The blocks that differ only along `axes` go in one call. Dask gathers them where they are within
-    twice its `array.chunk-size`; otherwise the call computes and sends them slab by slab.
+    twice its `array.chunk-size`; otherwise the call computes and reads them slab by slab. Only
+    extremes and their positions, which merge exactly, are found in each block first.
     """
-    x, client = plain_blocks(x), client or Client()
+    x = plain_blocks(x)
     axes = _chains.either_spelling(axes, axis)
     listed = None if axes is None else _chains.axis_list(axes)
     masks = {} if mask is None else {"mask": _aligned(plain_blocks(mask, is_mask=True), x)}
@@ -102,6 +137,7 @@ def reduce(
         masked=bool(masks),
         dtype=dtype,
         sizes={},
+        q=q,
     )
     folded = {a for a in range(x.ndim) if listed is None or a in listed or a - x.ndim in listed}
     # The largest call: all of the folded axes, and one block of the others.
@@ -111,27 +147,34 @@ def reduce(
 
     kept = [axis for axis in range(x.ndim) if axis not in folded]
     sources = [a if a in kept else None for a in range(x.ndim)] if keepdims else [*kept]
-    layout = Layout(specs, sources, [(1,) if a is None else x.chunks[a] for a in sources])
+    layouts = _alike(specs, sources, x)
     arrays = [x, *masks.values()]
-    call = _Call(client, chain, tuple(masks))
+    call = BlockCall(client, chain, tuple(masks))
 
+    is_split = any(x.numblocks[a] > 1 for a in folded)
+    ops = [op] if isinstance(op, str) else [*op]
+    merges = {*ops} <= ({"min", "max", "argmin", "argmax"} if len(folded) == 1 else {"min", "max"})
+    is_plain = not (masks or skip_nan or dtype is not None) and all(map(all, x.chunks))
+    if is_split and merges and is_plain:
+        return merge_extremes(Extremes(client, ops, sorted(folded)), layouts, x)
     limit = 2 * dask.utils.parse_bytes(dask.config.get("array.chunk-size"))
-    if math.prod(extents) * x.itemsize <= limit or all(x.numblocks[a] == 1 for a in folded):
-        operands = [(array, tuple(range(array.ndim))) for array in arrays]
-        return _blockwise("reduce", call, layout, x.ndim, operands)
+    if not is_split or math.prod(extents) * x.itemsize <= limit:
+        return blockwise("reduce", call, layouts, [(each, range(each.ndim)) for each in arrays])
     # A slab is a whole layer of blocks where that is within the same limit.
-    call.client = with_max_slab(client, max(limit, math.prod(x.chunksize) * x.itemsize))
-    return _stream_groups(call, layout, arrays)
+    call.max_slab_bytes = max(limit, math.prod(x.chunksize) * x.itemsize)
+    return stream_groups(call, layouts, arrays)
 
 
-class _Call:
-    """A chain, as a function of a block and its further inputs."""
-
-    def __init__(self, client: Client, chain: str, names: Sequence[str] = ()) -> None:
-        self.client, self.chain, self.names = client, chain, names
-
-    def __call__(self, x: Any, *others: Any) -> Any:
-        return self.client.apply(x, self.chain, dict(zip(self.names, others, strict=True)))
+def _alike(
+    specs: Mapping[str, TensorSpec], sources: Sequence[int | None], x: Any
+) -> dict[str, Layout]:
+    """For results whose last axes are `sources`. A list of quantiles has one more before them."""
+    layouts = {}
+    for name, spec in specs.items():
+        axes = [*[None] * (len(spec.shape) - len(sources)), *sources]
+        chunks = [(n,) if a is None else x.chunks[a] for a, n in zip(axes, spec.shape, strict=True)]
+        layouts[name] = Layout(spec.dtype, axes, chunks)
+    return layouts
 
 
 def _aligned(mask: Any, x: Any) -> Any:
@@ -142,96 +185,39 @@ def _aligned(mask: Any, x: Any) -> Any:
     return mask.rechunk(x.chunks[: mask.ndim])
 
 
+def _split(
+    client: Computer | None,
+    chain: str,
+    inputs: Mapping[str, Any],
+    dtype: Any,
+    chunks: Sequence[tuple[int, ...]],
+    per_block: bool,
+) -> tuple[Split, str]:
+    """Also gives the reason, if any, why the result may not be that of the whole array."""
+    doubt = ""
+    if not per_block and any(len(extents) > 1 for extents in chunks):
+        words = re.sub(r"""'[^']*'|"[^"]*"|#.*""", "", chain)
+        is_first = ";" not in words and {*re.findall(r"(\w+)\s*\(", words)} <= _FIRST_STEPS
+        if not _core.is_installed():
+            doubt = "" if is_first else "only reaxis-core can tell whether the chain may be split"
+        else:
+            try:
+                return split_exactly(chain, dtype, chunks, inputs), ""
+            except InvalidArgumentError as error:
+                if not is_first:
+                    raise
+                # A chain that does not fit the whole array can only be meant for its blocks.
+                doubt = str(error) if isinstance(error, CannotSplitError) else ""
+    describe = functools.partial(_outputs, client, chain, inputs, dtype)
+    return split_per_block(describe, chunks), doubt
+
+
 def _outputs(
-    client: Client, chain: str, inputs: Mapping[str, Any], dtype: Any, shape: Sequence[int]
+    client: Computer | None, chain: str, inputs: Mapping[str, Any], dtype: Any, shape: Sequence[int]
 ) -> dict[str, TensorSpec]:
-    return client.describe(TensorSpec(dtype, shape), chain, inputs).outputs
+    return computer(client).describe(TensorSpec(dtype, shape), chain, inputs).outputs
 
 
 def _on_a_worker(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Only the workers need be able to reach a server."""
+    """Only the workers need have the core, or be able to reach a server."""
     return dask.delayed(functools.partial(function, *arguments), pure=False)().compute()
-
-
-def _map_blocks(name: str, x: Any, call: _Call, layout: Layout, others: Mapping[str, Any]) -> Any:
-    # Indices that the result lacks make Dask pass an array whole.
-    unused = itertools.count(-1, -1)
-    whole = [(other, tuple(next(unused) for _ in other.shape)) for other in others.values()]
-    return _blockwise(name, call, layout, x.ndim, [(x, tuple(range(x.ndim))), *whole])
-
-
-def _blockwise(
-    name: str, call: _Call, layout: Layout, rank: int, operands: list[tuple[Any, tuple[int, ...]]]
-) -> Any:
-    indices = [rank + i if source is None else source for i, source in enumerate(layout.sources)]
-    blocks = dask.array.blockwise(
-        call,
-        tuple(indices),
-        *itertools.chain.from_iterable(operands),
-        token=f"reaxis-{name}",
-        new_axes={index: 1 for index in indices if index >= rank},
-        adjust_chunks=dict(zip(indices, layout.chunks, strict=True)),
-        concatenate=True,
-        align_arrays=False,
-        meta=_meta(next(iter(layout.specs.values()))),
-    )
-    return _results(blocks, layout)
-
-
-def _stream_groups(call: _Call, layout: Layout, arrays: list[Any]) -> Any:
-    """One task for each block of the result, which holds the graph of its inputs."""
-    name = f"reaxis-reduce-{dask.base.tokenize(call, *arrays)}"
-    graph = {}
-    for position in itertools.product(*(range(len(chunks)) for chunks in layout.chunks)):
-        chosen = dict(zip(layout.sources, position, strict=True))
-        index = tuple(chosen.get(axis, slice(None)) for axis in range(arrays[0].ndim))
-        # Optimizing drops the blocks of other groups from the graph.
-        parts = dask.optimize(*(a.blocks[index[: a.ndim]] if a.ndim else a for a in arrays))
-        graph[(name, *position)] = (functools.partial(_stream, call, parts),)
-    meta = _meta(next(iter(layout.specs.values())))
-    return _results(dask.array.Array(graph, name, tuple(layout.chunks), meta=meta), layout)
-
-
-def _stream(call: _Call, parts: Sequence[Any]) -> Any:
-    with _scheduler() as scheduler:
-        return call(*(_Computed(part, scheduler) for part in parts))
-
-
-@contextlib.contextmanager
-def _scheduler() -> Iterator[Any]:
-    """The cluster of this task, or this thread when there is none."""
-    distributed = sys.modules.get("distributed")
-    try:
-        on_a_worker = distributed is not None and distributed.get_worker()
-    except ValueError:
-        on_a_worker = False
-    if distributed is not None and on_a_worker:
-        with distributed.worker_client() as cluster:
-            yield cluster
-    else:
-        yield "synchronous"
-
-
-class _Computed:
-    """A Dask array whose slices a given scheduler computes."""
-
-    def __init__(self, array: Any, scheduler: Any) -> None:
-        self.shape, self.dtype, self.chunks = array.shape, array.dtype, array.chunksize
-        self._array, self._scheduler = array, scheduler
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._array[index].compute(scheduler=self._scheduler)
-
-
-def _meta(spec: TensorSpec) -> Any:
-    return np.empty((0,) * len(spec.shape), numpy_dtype(spec.dtype))
-
-
-def _results(blocks: Any, layout: Layout) -> Any:
-    """With several results, each of the blocks is a dict."""
-    if len(layout.specs) == 1:
-        return blocks
-    return {
-        name: blocks.map_blocks(operator.itemgetter(name), meta=_meta(spec))
-        for name, spec in layout.specs.items()
-    }

@@ -80,22 +80,20 @@ absl::StatusOr<PageKind> KindOfPage(TIFF* tiff, Store& file) {
   const Index rows = is_tiled ? extent(TIFFTAG_TILELENGTH, 0)
                               : std::min(extent(TIFFTAG_ROWSPERSTRIP, height), height);
   const Index together = planes > 1 ? 1 : samples;
-  return PageKind{
-      .shape = {planes, extent(TIFFTAG_IMAGEDEPTH, 1), height, width, together},
-      .segment = {1, is_tiled ? extent(TIFFTAG_TILEDEPTH, 1) : 1, rows,
-                  is_tiled ? extent(TIFFTAG_TILEWIDTH, 0) : width, together},
-      .is_tiled = is_tiled,
-      .bits = code(TIFFTAG_BITSPERSAMPLE, 1),
-      .sample_format = code(TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT),
-      .photometric = code(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK),
-      .compression = code(TIFFTAG_COMPRESSION, COMPRESSION_NONE),
-      .predictor = tags.try_emplace(TIFFTAG_PREDICTOR, PREDICTOR_NONE).first->second,
-      .fill_order = code(TIFFTAG_FILLORDER, FILLORDER_MSB2LSB)};
+  return PageKind{.shape = {planes, extent(TIFFTAG_IMAGEDEPTH, 1), height, width, together},
+                  .segment = {1, is_tiled ? extent(TIFFTAG_TILEDEPTH, 1) : 1, rows,
+                              is_tiled ? extent(TIFFTAG_TILEWIDTH, 0) : width, together},
+                  .is_tiled = is_tiled,
+                  .bits = code(TIFFTAG_BITSPERSAMPLE, 1),
+                  .sample_format = code(TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT),
+                  .photometric = code(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK),
+                  .compression = code(TIFFTAG_COMPRESSION, COMPRESSION_NONE),
+                  .predictor = tags.try_emplace(TIFFTAG_PREDICTOR, PREDICTOR_NONE).first->second,
+                  .fill_order = code(TIFFTAG_FILLORDER, FILLORDER_MSB2LSB)};
 }
 
 absl::StatusOr<DType> DTypeOfSamples(const PageKind& kind) {
-  constexpr std::string_view kNames[] = {"uint", "int",         "float",
-                                         "uint", "complex int", "complex"};
+  constexpr std::string_view kNames[] = {"uint", "int", "float", "uint", "complex int", "complex"};
   const std::string_view name = kNames[std::clamp<int>(kind.sample_format, 1, 6) - 1];
   if (name == "uint" && kind.bits > 0 && kind.bits < 16) {
     return kind.bits == 1 ? DType::kBool : (kind.bits <= 8 ? DType::kUint8 : DType::kUint16);
@@ -144,7 +142,8 @@ absl::Status AddRanges(TiffHandle& handle, Index file_size, HeaderBudget& budget
   const PageKind& kind = pages.kind;
   const Shape counts = ChunkLayout{{pages.dtype, kind.shape}, kind.segment}.counts();
   const Index count = ElementCount(counts);
-  if (count > file_size) return Invalid("the TIFF is too short for its ", count, " strips or tiles");
+  if (count > file_size)
+    return Invalid("the TIFF is too short for its ", count, " strips or tiles");
   for (Index number = 0; number < count && !budget.exceeded(); ++number) {
     std::uint64_t offset = 0;
     std::uint64_t size = 0;
@@ -161,7 +160,8 @@ absl::Status AddRanges(TiffHandle& handle, Index file_size, HeaderBudget& budget
     if (kind.compression == COMPRESSION_NONE && (size > 0 || kind.is_plain())) {
       const std::uint64_t needed = kind.RowsAt(number / counts[3] % counts[2]) * kind.row_bytes();
       if (size < needed) {
-        return Invalid("the TIFF is damaged: ", name(), " has ", size, " of its ", needed, " bytes");
+        return Invalid("the TIFF is damaged: ", name(), " has ", size, " of its ", needed,
+                       " bytes");
       }
       size = needed;
     }

@@ -79,7 +79,8 @@ absl::StatusOr<Shape> ChooseStack(TiffPages& pages, Index file_size, std::string
     return stack.shape;
   }
   if (!stack.writer.empty()) {
-    note = Cat("took its pages as they come, for they are not as ", stack.writer, " describes them");
+    note =
+        Cat("took its pages as they come, for they are not as ", stack.writer, " describes them");
   }
   return ShapeOfPages(page, {pages.count});
 }

@@ -115,9 +115,9 @@ class TiffSink final : public Sink {
   // Adds to a strip.
   bool Append(Index strip, std::span<const std::byte> bytes) {
     if (plan_.spec.dtype == DType::kBool) bytes = PackBits(bytes);
-    return bytes.empty() || TIFFWriteRawStrip(handle_.get(), strip,
-                                              const_cast<std::byte*>(bytes.data()),
-                                              std::ssize(bytes)) == std::ssize(bytes);
+    return bytes.empty() ||
+           TIFFWriteRawStrip(handle_.get(), strip, const_cast<std::byte*>(bytes.data()),
+                             std::ssize(bytes)) == std::ssize(bytes);
   }
 
   // Returns the bytes that these bools complete. Each row starts a new one.
@@ -154,9 +154,9 @@ absl::Status WriteTiff(const Contents& contents, Output& output) {
     if (plan.spec.dtype != DType::kBool) {
       REAXIS_RETURN_IF_ERROR(output.Reserve(DataBytes(plan.spec)));
     }
-    return WritePages(job, plan,
-                      {0, std::bind_front(&Output::ReadAt, &output),
-                       std::bind_front(&Output::WriteAt, &output)});
+    return WritePages(
+        job, plan,
+        {0, std::bind_front(&Output::ReadAt, &output), std::bind_front(&Output::WriteAt, &output)});
   }
   // The library goes back to link each page to the next.
   Spool whole(contents.space);

@@ -35,9 +35,8 @@ Indices Proportional(const Indices& extents, Index goal, bool is_shortest) {
   Indices sizes;
   for (const Index extent : extents) {
     // Each is rounded as the library that made the rule does it.
-    const double size = is_shortest
-                            ? std::floor(static_cast<double>(goal) * extent / measured)
-                            : std::nearbyint(static_cast<double>(goal) / measured * extent);
+    const double size = is_shortest ? std::floor(static_cast<double>(goal) * extent / measured)
+                                    : std::nearbyint(static_cast<double>(goal) / measured * extent);
     sizes.push_back(extent == measured ? goal : static_cast<Index>(std::clamp(size, 1.0, 0x1p62)));
   }
   return sizes;
@@ -64,9 +63,8 @@ absl::StatusOr<std::vector<ResizedAxis>> ResizedAxes(const Step& step, const Sha
   REAXIS_ASSIGN_OR_RETURN(const Indices axes, CheckImageAxes(step.Find<Indices>("axes"), shape));
   REAXIS_ASSIGN_OR_RETURN(const Indices sizes, NewExtents(step, axes, shape));
   const auto& methods = step.definition().parameters[2].choices;
-  Resampling resampling{
-      static_cast<Method>(std::ranges::find(methods, step.Get<std::string>("method")) -
-                          methods.begin())};
+  Resampling resampling{static_cast<Method>(
+      std::ranges::find(methods, step.Get<std::string>("method")) - methods.begin())};
   if (step.Get<std::string>("like") == "opencv") {
     resampling.like = Resampling::Library::kOpenCv;
     const bool only_shrinks = std::ranges::equal(sizes, Pick(shape, axes), std::less_equal());
@@ -228,10 +226,10 @@ absl::StatusOr<std::vector<Value>> Candidates(const Step& step, Lowering& loweri
   const Value rows = order.Reshaped({count, 1}).Stretched(boxes.shape());
   const DType dtype = Holds(DType::kFloat32, boxes.dtype()) ? DType::kFloat32 : DType::kFloat64;
   if (step.Has("classes")) classes = Derive(Gather{}, {classes, order}, classes.spec());
-  return std::vector{Apply(ElementOp::kWhere, DType::kInt64, {takes_part, order, none}),
-                     Derive(Gather{}, {boxes, rows}, boxes.spec()).Converted(dtype),
-                     classes.Converted(classes.dtype() == DType::kUint64 ? classes.dtype()
-                                                                         : DType::kInt64)};
+  return std::vector{
+      Apply(ElementOp::kWhere, DType::kInt64, {takes_part, order, none}),
+      Derive(Gather{}, {boxes, rows}, boxes.spec()).Converted(dtype),
+      classes.Converted(classes.dtype() == DType::kUint64 ? classes.dtype() : DType::kInt64)};
 }
 
 absl::StatusOr<Results> LowerNms(const Step& step, Lowering& lowering) {

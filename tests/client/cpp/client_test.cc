@@ -275,7 +275,8 @@ TEST_F(ClientTest, RunsAndDescribesAPipelineAndReportsOnTheCall) {
     EXPECT_EQ(report.request_id, "order-17");
     EXPECT_GT(report.timings.compute.count(), 0);
   }
-  const Results refused = client->ApplyCall({.pipeline = "x", .report = &report}, {&large_input_, 1});
+  const Results refused =
+      client->ApplyCall({.pipeline = "x", .report = &report}, {&large_input_, 1});
   EXPECT_TRUE(absl::IsInvalidArgument(refused.status()));
   EXPECT_EQ(report.request_id.size(), 16);
 }

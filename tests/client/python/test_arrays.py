@@ -112,7 +112,7 @@ def test_out_may_be_the_input(client):
 
 
 @pytest.mark.parametrize("side", ["x", "out"])
-def test_an_arrays_own_exception_reaches_the_caller(server, side, caplog):
+def test_an_arrays_own_exception_reaches_the_caller(connect, side, caplog):
     def fail(count):
         if count == 3:
             raise OSError("bad sector")
@@ -120,14 +120,14 @@ def test_an_arrays_own_exception_reaches_the_caller(server, side, caplog):
     arrays = {"x": numbers(LARGE), "out": numbers(LARGE[::-1])}
     arrays[side] = Sliced(arrays[side], on_slice=fail)
     with (
-        reaxis.Client(server.address, max_slab_bytes=1 << 20) as client,
+        connect(max_slab_bytes=1 << 20) as client,
         pytest.raises(OSError, match="bad sector"),
     ):
         client.permute(**arrays)
     assert not caplog.records
 
 
-def test_slabs_of_any_size_cover_any_shape(server):
+def test_slabs_of_any_size_cover_any_shape(connect):
     rng = np.random.default_rng(1)
     for _ in range(40):
         shape = tuple(rng.integers(1, 8, rng.integers(1, 5)).tolist())
@@ -135,7 +135,7 @@ def test_slabs_of_any_size_cover_any_shape(server):
         limit = int(rng.integers(1, 300))
         x = numbers(shape)
         out = Sliced(np.zeros_like(x), chunks)
-        with reaxis.Client(server.address, max_slab_bytes=limit) as client:
+        with connect(max_slab_bytes=limit) as client:
             client.apply(x, "", out=out)
         assert_same(out.array, x)
         assert max(x[index].nbytes for index in out.slices) <= max(limit, 4)
@@ -154,7 +154,7 @@ import numpy as np, reaxis
 shape = (8192, 8192)
 x, out = create("in"), create("out")
 x[4096, :] = np.arange(8192)
-client = reaxis.Client(sys.argv[1], max_slab_bytes=8 << 20)
+client = reaxis.{client}
 client.server_info()
 before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 client.permute(x, out=out)
@@ -175,8 +175,12 @@ STORES = {
 @pytest.mark.parametrize(
     "store", ["memmap", *(pytest.param(name, marks=pytest.mark.conda) for name in ["h5py", "zarr"])]
 )
-def test_files_are_transposed_in_bounded_memory(server, tmp_path, store):
-    command = [sys.executable, "-c", TRANSPOSE_FILES.format(imports=STORES[store]), server.address]
+def test_files_are_transposed_in_bounded_memory(connect, tmp_path, store):
+    made = "Engine(memory_limit='32MiB'" if connect is reaxis.Engine else f"Client(*{connect.args}"
+    script = TRANSPOSE_FILES.format(
+        imports=STORES[store], client=f"{made}, max_slab_bytes=8 << 20)"
+    )
+    command = [sys.executable, "-c", script]
     added = int(run(command, cwd=tmp_path, measure_memory=True).stdout)
     assert added < 128 << 20  # Half of the array.
 

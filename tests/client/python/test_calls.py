@@ -77,7 +77,7 @@ def test_a_bad_request_is_a_value_error_with_the_servers_text(client, shape):
         client.permute(np.zeros(shape, np.float32), (3, 0))
     copy = pickle.loads(pickle.dumps(caught.value))
     assert (type(copy), copy.code) == (reaxis.InvalidArgumentError, "INVALID_ARGUMENT")
-    assert copy.request_id
+    assert copy.request_id or isinstance(client, reaxis.Engine)
 
 
 def test_misplaced_arguments_are_named(client):
@@ -119,7 +119,7 @@ def test_server_info(client):
 def test_progress_counts_both_directions(client):
     x, seen = numbers(LARGE), []
     client.permute(x, progress=lambda done, total: seen.append((done, total)))
-    assert len(seen) > 4
+    assert len(seen) > (0 if isinstance(client, reaxis.Engine) else 4)
     assert seen == sorted(seen)
     assert seen[-1] == (2 * x.nbytes, 2 * x.nbytes)
 
@@ -139,8 +139,8 @@ def test_one_client_serves_many_threads(client):
         list(pool.map(check, range(64)))
 
 
-def test_a_pickled_client_outlives_the_original_and_its_copies(server):
-    with reaxis.Client(server.address) as original:
+def test_a_pickled_client_outlives_the_original_and_its_copies(connect):
+    with connect() as original:
         original.server_info()
         pickled = pickle.dumps(original)
     with pytest.raises(RuntimeError, match="closed"):

@@ -1,5 +1,5 @@
-// Chunked stores and sinks. Whatever the chain, the grids and the limit, a run gives the bits that it
-// gives in memory, decodes no chunk more than twice, and does what its plan says.
+// Chunked stores and sinks. Whatever the chain, the grids and the limit, a run gives the bits that
+// it gives in memory, decodes no chunk more than twice, and does what its plan says.
 
 #include <gtest/gtest.h>
 
@@ -133,8 +133,8 @@ ChunkLayout RandomLayout(Random& random, const TensorSpec& spec) {
   Index crumbs = 1;  // Many axes of 1 would make as many chunks as elements.
   for (const Index extent : spec.shape) {
     const Index whole = std::max<Index>(extent, 1);
-    const Index chunk = random.Pick({Index{1}, Index{2}, whole, CeilDiv(whole, 3), CeilDiv(whole, 8),
-                                     random.Between(1, whole + whole / 4)});
+    const Index chunk = random.Pick({Index{1}, Index{2}, whole, CeilDiv(whole, 3),
+                                     CeilDiv(whole, 8), random.Between(1, whole + whole / 4)});
     layout.chunk.push_back(crumbs * (whole / chunk) > 4000 ? whole : chunk);
     crumbs *= CeilDiv(whole, layout.chunk.back());
   }
@@ -185,7 +185,8 @@ absl::StatusOr<Outcome> RunChunked(const Chain& chain, std::span<const Tensor> t
   };
   const auto& results = setting.outputs.empty() ? plain.results : chunked.results;
   for (std::size_t i = 0; i < wanted.size(); ++i) {
-    if (!std::ranges::equal(results[i], wanted[i].data.bytes)) return fail("wrong ", wanted[i].name);
+    if (!std::ranges::equal(results[i], wanted[i].data.bytes))
+      return fail("wrong ", wanted[i].name);
   }
   for (int input = 0; input < std::ssize(inputs); ++input) {
     if (!outcome.stores[input]) continue;
@@ -252,12 +253,29 @@ TEST(Chunks, RandomChains) {
 // These read a store in order often enough to slide, pair and cut its bundles.
 TEST(Chunks, UsualChains) {
   const std::vector<std::string> chains = {
-      "", "permute(2,0,1)", "permute(1,0,2)", "slice(3:, 1:)", "slice(::-1)", "slice(::3, ::-2, 2:)",
-      "reduce(sum)", "reduce(mean, axes=[0])", "reduce([max,var], axes=[1])", "reduce(sum, axes=[2])",
-      "reduce(median, axes=[0])", "softmax()", "softmax(axis=1)", "cumsum(axis=0)", "map(x - x[0])",
-      "map(x[1:] - x[:-1])", "sub(mean(x, axis=0))", "rearrange('a b c -> (b a) c')",
-      "rearrange('a b c -> (a b c)') | slice(77:-9)", "pad([[1,1],[2,2],[0,1]], mode=reflect)",
-      "concat(@input, axis=1)", "stack(@input, axis=3)", "repeat('a b c -> n a b c', n=2)",
+      "",
+      "permute(2,0,1)",
+      "permute(1,0,2)",
+      "slice(3:, 1:)",
+      "slice(::-1)",
+      "slice(::3, ::-2, 2:)",
+      "reduce(sum)",
+      "reduce(mean, axes=[0])",
+      "reduce([max,var], axes=[1])",
+      "reduce(sum, axes=[2])",
+      "reduce(median, axes=[0])",
+      "softmax()",
+      "softmax(axis=1)",
+      "cumsum(axis=0)",
+      "map(x - x[0])",
+      "map(x[1:] - x[:-1])",
+      "sub(mean(x, axis=0))",
+      "rearrange('a b c -> (b a) c')",
+      "rearrange('a b c -> (a b c)') | slice(77:-9)",
+      "pad([[1,1],[2,2],[0,1]], mode=reflect)",
+      "concat(@input, axis=1)",
+      "stack(@input, axis=3)",
+      "repeat('a b c -> n a b c', n=2)",
       "i = slice(:, 0, 0) | map(x > 0) | cast(int32); reduce(mean, axes=[0], by=@i, groups=2)"};
   for (Index number = 0; number < Rounds(1200) && !HasFailure(); ++number) {
     Random random(number);

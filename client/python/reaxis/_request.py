@@ -1,0 +1,104 @@
+"""The arguments of one call, checked in one way wherever it runs."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from reaxis._arrays import Array
+from reaxis._chains import mask_names
+from reaxis._errors import InvalidArgumentError
+from reaxis._sinks import Empty, allocate, fit, writable, writable_members
+from reaxis._specs import TensorSpec
+
+# Inputs up to this size together are read whole before a call starts.
+SMALL_BYTES = 1 << 20
+_MAX_RANK = 32
+_IMAGE_SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG\r\n\x1a\n")
+
+
+class Input(NamedTuple):
+    name: str
+    array: Array
+    is_image: bool
+
+    @property
+    def may_give_axes(self) -> bool:
+        """Planning needs the values of whatever may be the axes of permute(@name)."""
+        spec = self.array.spec
+        return "int" in spec.dtype and len(spec.shape) == 1 and math.prod(spec.shape) <= _MAX_RANK
+
+
+class Request(NamedTuple):
+    program: str
+    is_pipeline: bool
+    values: list[tuple[str, Any]]  # The first input has no name.
+
+    @staticmethod
+    def of(program: str, is_pipeline: bool, x: Any, inputs: Mapping[str, Any] | None) -> Request:
+        """Also catches arguments that are given in the wrong order."""
+        if not isinstance(program, str):
+            place = "pipeline's name comes first" if is_pipeline else "chain follows the array"
+            raise TypeError(f"the {place} and is a str, not {type(program).__name__}")
+        if is_pipeline and not program:
+            raise InvalidArgumentError("the pipeline's name is empty")
+        if not isinstance(inputs, Mapping | None):
+            raise TypeError(f"inputs is a dict of arrays by name, not {type(inputs).__name__}")
+        named = ((name.removeprefix("@"), value) for name, value in (inputs or {}).items())
+        return Request(program, is_pipeline, [("", x), *named])
+
+    def is_image(self, value: Any) -> bool:
+        """For a chain, any other bytes are a list of uint8."""
+        return isinstance(value, bytes) and (
+            self.is_pipeline or value.startswith(_IMAGE_SIGNATURES)
+        )
+
+    def to_describe(self) -> Iterator[Input | tuple[str, TensorSpec]]:
+        for name, value in self.values:
+            if isinstance(value, TensorSpec):
+                yield name, value
+            else:
+                yield Input(name, Array(value), self.is_image(value))
+
+
+class Operands:
+    """The arrays that a call reads and writes."""
+
+    def __init__(self, request: Request, out: Any, max_slab_bytes: int) -> None:
+        self._out: Array | dict[str, Array]
+        if out is None or isinstance(out, Mapping):
+            self._out = writable_members(out or {})
+        else:
+            self._out = writable(out)
+        self.outs = [self._out] if isinstance(self._out, Array) else [*self._out.values()]
+        masks = mask_names(request.program)
+        # Only the first input reads a whole slab ahead, or memory would grow with their count.
+        self.inputs = [
+            Input(
+                name,
+                Array(value, 1 if index else max_slab_bytes, is_mask=name in masks),
+                request.is_image(value),
+            )
+            for index, (name, value) in enumerate(request.values)
+        ]
+
+    def targets(self, specs: Mapping[str, TensorSpec], empty: Empty) -> dict[str, Array]:
+        """Where each result goes: to its `out`, or to a new array from `empty`."""
+        if isinstance(self._out, Array) and len(specs) > 1:
+            raise InvalidArgumentError(f"out must be a dict, for the results are {list(specs)}")
+        given = dict.fromkeys(specs, self._out) if isinstance(self._out, Array) else self._out
+        for name, array in given.items():
+            if name not in specs:
+                raise InvalidArgumentError(f"out names {name!r}, but the results are {list(specs)}")
+            fit(array, name, specs[name])
+        first = self.inputs[0].array.value
+        return {
+            name: given.get(name) or allocate(spec, first, empty) for name, spec in specs.items()
+        }
+
+
+def results_of(targets: Mapping[str, Array]) -> Any:
+    """What a call returns: the one result, or a dict of several."""
+    results = {name: array.value for name, array in targets.items()}
+    return results if len(results) > 1 else next(iter(results.values()))
