@@ -3,24 +3,17 @@
 import contextlib
 import functools
 import os
-<<<<<<< HEAD
 import shutil
-=======
 import sys
->>>>>>> 517d33a (wip)
 from pathlib import Path
 
 import pytest
 
 import harness
 import reaxis
-<<<<<<< HEAD
-from harness import Server, require, run_cli
-=======
 from harness import PYTHON_CORE_DIR, SANITIZED, Server, require, run_cli
 
 sys.path.insert(0, str(PYTHON_CORE_DIR))
->>>>>>> 517d33a (wip)
 
 
 @pytest.fixture
@@ -50,19 +43,19 @@ def client(server):
 
 
 @pytest.fixture(scope="session")
-<<<<<<< HEAD
 def node_project():
     """A folder in which Node can import the package."""
     require(shutil.which("node") and shutil.which("npm"), "Node.js and npm")
     with harness.node_project() as folder:
         yield folder
-=======
+
+
+@pytest.fixture(scope="session")
 def core():
     """For tests that compute in Python's own process."""
     if SANITIZED:
         pytest.skip("Python does not load a module that is built with sanitizers")
     require(any(PYTHON_CORE_DIR.glob("reaxis_core/*.so")), "./dev build reaxis_core")
->>>>>>> 517d33a (wip)
 
 
 @pytest.fixture(scope="session")
