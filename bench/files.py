@@ -1,8 +1,8 @@
-"""Permutes files far larger than the memory limit, beside a plain copy of the same file.
+"""Works on files far larger than the memory limit: permutations beside a plain copy of the same
+file, a CSV file, and the jobs of bench/formats.py beside their peers.
 
-Both go to the disk while they are written, and are synced at the end. Times are medians of rounds
-taken in turn, and every byte of every result is checked. The page cache is warm, as far as the
-input fits in it, unless --cold is given.
+All outputs are synced. Times are medians of rounds taken in turn, and results are checked in full.
+The page cache is warm, as far as the input fits in it, unless --cold is given.
 """
 
 from __future__ import annotations
@@ -22,11 +22,11 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.timing import duration, print_table, seconds, size
+from bench import formats
+from bench.timing import duration, memory, print_table, seconds, size
 from harness import Server, run_cli
 
 LIMIT = ["--memory-limit", "256MiB"]
-PROMISED_MEMORY = (256 + 128) << 20
 SCALES = {"tenth": 0.1, "full": 1.0}
 NO_TIMEOUT = 24 * 3600
 WRITEBACK_BYTES = 4 << 20  # As in core/io/writeback.cc.
@@ -110,10 +110,6 @@ def need_room(folder: Path, count: int) -> None:
         sys.exit(f"{folder} has {size(free)} free, and this needs {size(count)}; pass --folder")
 
 
-def memory(peak: int, promised: int = PROMISED_MEMORY) -> str:
-    return size(peak) + ("" if peak <= promised else " (too much)")
-
-
 def measure(name: str, scale: float, folder: Path, options: argparse.Namespace) -> list[str]:
     dtype, shape, axes = cases(scale)[name]
     width = np.dtype(dtype).itemsize
@@ -188,19 +184,19 @@ def measure_csv(scale: float, folder: Path, options: argparse.Namespace) -> list
 
 
 def main() -> None:
-    names = [*cases(1), "csv"]
+    names = [*cases(1), "csv", *formats.CASES]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", nargs="+", choices=SCALES, default=list(SCALES))
     parser.add_argument("--cases", nargs="+", choices=names, default=names)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--cold", action="store_true", help="drop the input from the page cache")
+    parser.add_argument("--cold", action="store_true", help="drop npy and CSV from the page cache")
     parser.add_argument("--folder", default="/var/tmp", help="on the disk to measure")
     options = parser.parse_args()
     scales = [SCALES[name] for name in options.sizes]
     cache = "cold" if options.cold else "warm"
     print(f"{' '.join(LIMIT)}, {cache} page cache, median of {options.rounds}\n")
     with tempfile.TemporaryDirectory(prefix="reaxis-bench-", dir=options.folder) as folder:
-        if permutations := [name for name in options.cases if name != "csv"]:
+        if permutations := [name for name in options.cases if name in cases(1)]:
             print_table(
                 ["Case", "Size", "Copy", "Local", "Peak", "Remote", "Peak of server / CLI"],
                 (
@@ -213,6 +209,16 @@ def main() -> None:
             print_table(
                 ["CSV to npy", "Time", "MB/s", "Peak"],
                 (measure_csv(at, Path(folder), options) for at in scales),
+            )
+        if jobs := [formats.CASES[name] for name in options.cases if name in formats.CASES]:
+            print_table(
+                formats.HEADINGS,
+                (
+                    row
+                    for case in jobs
+                    for at in scales
+                    for row in formats.rows(case, at, Path(folder), options.rounds)
+                ),
             )
 
 

@@ -49,6 +49,10 @@ def size(count: int) -> str:
     return f"{count >> 10} KiB"
 
 
+def memory(peak: int, promised: int = (256 + 128) << 20) -> str:
+    return size(peak) + ("" if peak <= promised else " (too much)")
+
+
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     print(f"| {' | '.join(headings)} |\n|{'---|' * len(headings)}", flush=True)
     for row in rows:

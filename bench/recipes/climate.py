@@ -35,14 +35,21 @@ def make_zarr(scale: float) -> None:
         maps[day] = values
 
 
+def tensorstore_spec(path: str) -> dict[str, object]:
+    return {"driver": "zarr3", "kvstore": {"driver": "file", "path": path}}
+
+
+def read_in_tensorstore() -> NDArray[np.float32]:
+    import tensorstore
+
+    return np.asarray(tensorstore.open(tensorstore_spec("maps.zarr")).result().read().result())
+
+
 def series_in_tensorstore(output: str) -> None:
     """With all of the array in memory, since otherwise each map is decoded again and again."""
     import tensorstore
 
-    def spec(path: str) -> dict[str, object]:
-        return {"driver": "zarr3", "kvstore": {"driver": "file", "path": path}}
-
-    maps = tensorstore.open(spec("maps.zarr")).result().read().result()
+    maps = read_in_tensorstore()
     metadata = {
         "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": [len(maps), 10, 10]}},
         "codecs": [{"name": "bytes"}, {"name": "zstd", "configuration": {"level": 3}}],
@@ -50,7 +57,7 @@ def series_in_tensorstore(output: str) -> None:
     # The caller syncs once at the end, which is cheaper than a sync for each chunk.
     settings = {"metadata": metadata, "context": {"file_io_sync": False}}
     series = tensorstore.open(
-        {**spec(output), **settings}, create=True, dtype=maps.dtype, shape=maps.shape
+        {**tensorstore_spec(output), **settings}, create=True, dtype=maps.dtype, shape=maps.shape
     )
     series.result().write(maps).result()
 

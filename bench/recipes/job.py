@@ -9,8 +9,10 @@ from __future__ import annotations
 import dataclasses
 import importlib
 import os
+import pickle
 import re
 import shutil
+import statistics
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -62,7 +64,7 @@ def assert_agree(actual: Arrays, wanted: Arrays, tolerance: float = 0) -> None:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Job:
-    number: int  # Of its heading on the page.
+    number: int = 0  # Of its heading on the page, if it has one.
 
     @property
     def example(self) -> Example:
@@ -104,6 +106,7 @@ class Peer:
     write: Callable[[str], None]  # Takes the path of the output.
     modules: tuple[str, ...] = ()  # These are imported before the clock starts.
     environment: str | None = None  # One of tools/conda, if it needs its own.
+    checked: bool = True  # Not if it does less than the job, such as only reading the input.
 
     def print_seconds(self, output: str) -> None:
         """With the output synced, as reaxis syncs it."""
@@ -119,6 +122,7 @@ class FileJob(Job):
     load: Callable[[str], Arrays]  # Reads an output, whether ours or a peer's.
     peers: Mapping[str, Peer]
     tolerance: float = 0
+    script: str = ""  # The command, with a line end, of a job that is not on the page.
     # What the page's command says in place of each key, at a smaller scale.
     rescaled: Callable[[float], Mapping[str, str]] = lambda _: {}
 
@@ -127,7 +131,7 @@ class FileJob(Job):
         return f"peer-{self.output}"
 
     def command(self, scale: float) -> str:
-        command = self.example.code
+        command = self.script or self.example.code
         for old, new in self.rescaled(scale).items():
             command = command.replace(old, new)
         return command
@@ -140,24 +144,36 @@ class FileJob(Job):
 
     def run_peer(self, name: str) -> Cost:
         _remove(self.peer_output)
-        code = f"""from bench.recipes import FILE_JOBS
-(job,) = (job for job in FILE_JOBS.values() if job.number == {self.number})
-job.peers[{name!r}].print_seconds(job.peer_output)"""
+        peer = pickle.dumps(self.peers[name])
+        code = f"import pickle; pickle.loads({peer!r}).print_seconds({self.peer_output!r})"
         return measure_python(code, self.peers[name].environment)
 
     def assert_right(self) -> None:
         """Compares every element of the outputs of the last `run` and the last `run_peer`."""
         assert_agree(self.load(self.output), self.load(self.peer_output), self.tolerance)
 
-    def compare(self, scale: float) -> dict[str, Cost]:
-        """Makes the inputs, and gives the cost of "reaxis" and then of each peer, all checked."""
+    def compare(self, scale: float, rounds: int = 1) -> dict[str, Cost]:
+        """Makes the inputs, and gives the cost of "reaxis" and then of each peer.
+
+        They run in turn, and count with their median times and their highest peaks. The results of
+        the first round are checked.
+        """
         self.make_inputs(scale)
-        os.sync()
-        costs = {"reaxis": self.run(scale)}
-        for name in self.peers:
-            costs[name] = self.run_peer(name)
-            self.assert_right()
-        return costs
+        costs: dict[str, list[Cost]] = {name: [] for name in ["reaxis", *self.peers]}
+        for number in range(rounds):
+            os.sync()
+            costs["reaxis"].append(self.run(scale))
+            for name, peer in self.peers.items():
+                costs[name].append(self.run_peer(name))
+                if peer.checked and number == 0:
+                    self.assert_right()
+        return {
+            name: Cost(
+                statistics.median(cost.seconds for cost in each),
+                max(cost.peak_memory for cost in each),
+            )
+            for name, each in costs.items()
+        }
 
 
 def _remove(path: str) -> None:
