@@ -9,8 +9,10 @@ from harness import ROOT, run_examples
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 
-def test_readme(server, tmp_path):
-    (tmp_path / "samples").symlink_to(ROOT / "samples")
+def test_readme(start_server, tmp_path):
+    server = start_server("--pipelines", ROOT / "pipelines")
+    for folder in ("pipelines", "samples"):
+        (tmp_path / folder).symlink_to(ROOT / folder)
     replace = {"./dev run": "reaxis", "localhost:50051": server.address}
     run_examples("README.md", tmp_path, replace=replace)["client"].close()
 

@@ -17,9 +17,9 @@ first_screen() {
   # The network is the host's, where the usual port may be taken.
   start_server env REAXIS_LISTEN=127.0.0.1:0 ./dev serve
   say "from the clone to a listening server took $SECONDS s"
-  { read -r call && read -r answer; } < <(grep -m1 -A1 '^\$ \./dev run' README.md | sed 's/^\$ //')
-  printed=$(bash -xc "${call/localhost:50051/$ADDRESS}")
-  [[ $printed == "$answer" ]] || fail "the README's call printed: $printed"
+  transcript=$(awk '/^```/ && inside { exit } inside; /^```console/ { inside = 1 }' README.md)
+  printed=$(bash -exc "$(sed -n "s/localhost:50051/$ADDRESS/; s/^\$ //p" <<<"$transcript")")
+  [[ $printed == "$(grep -v '^\$ ' <<<"$transcript")" ]] || fail "the README's job printed: $printed"
   say "from the clone to the first result took $SECONDS s"
   stop_server
   ./dev test
