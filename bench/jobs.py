@@ -1,6 +1,6 @@
 """The twelve jobs of docs/recipes.md, each as its user would run it, checked and beside its peers.
 
-A call is timed within its process, as a median. A command is timed once, as a whole process, and
+Times are medians. A call is timed within its process. A command is timed as a whole process, and
 its peer without the start of Python. Inputs are in the page cache, and outputs are synced.
 """
 
@@ -34,7 +34,7 @@ def call_rows(name: str, options: argparse.Namespace, project: Path) -> Iterator
     with calls.prepared(job, options.scale) as server:
         ours = calls.run_ours(name, server, options.rounds, project)
         peak = size(ours.peak_memory)
-        if "client." in job.example.code:
+        if job.is_remote:
             peak += f" + {size(server.peak_memory)}"
     peers = {peer: calls.run_peer(name, peer, options.rounds) for peer in job.peers}
     cells = [f"{job.number}. {name}", language, duration(ours.seconds), peak]
@@ -43,7 +43,7 @@ def call_rows(name: str, options: argparse.Namespace, project: Path) -> Iterator
 
 def file_rows(name: str, options: argparse.Namespace) -> Iterator[list[str]]:
     job = FILE_JOBS[name]
-    peers = job.compare(options.scale)
+    peers = job.compare(options.scale, options.runs)
     ours = peers.pop("reaxis")
     cells = [f"{job.number}. {name}", "the CLI", duration(ours.seconds), size(ours.peak_memory)]
     return beside(cells, ours.seconds, peers)
@@ -56,6 +56,7 @@ def main() -> None:
         "--scale", type=float, default=1, help="a fraction of the full size, such as 0.01"
     )
     parser.add_argument("--rounds", type=int, default=21, help="for the median time of a call")
+    parser.add_argument("--runs", type=int, default=3, help="for the median time of a command")
     parser.add_argument("--dir", default="/var/tmp", help="on the disk to measure, with 25 GB free")
     options = parser.parse_args()
 

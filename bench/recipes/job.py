@@ -22,7 +22,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.timing import seconds
-from harness import ROOT, Example, examples, run
+from harness import PYTHON_CORE_DIR, ROOT, Example, examples, run
 
 Arrays = Mapping[str, NDArray[Any]]
 PAGE = "docs/recipes.md"
@@ -46,8 +46,8 @@ def measure_python(code: str, environment: str | None = None) -> Cost:
     if environment:
         script = f'source "$0"; use_conda {environment}; exec python "$@"'
         python = ["bash", "-ec", script, str(ROOT / "tools/environment.sh")]
-    path = os.pathsep.join(str(ROOT / folder) for folder in (".", "tests", "client/python"))
-    return measure([*python, "-c", code], {"PYTHONPATH": path})
+    path = [ROOT, ROOT / "tests", ROOT / "client/python", PYTHON_CORE_DIR]
+    return measure([*python, "-c", code], {"PYTHONPATH": os.pathsep.join(map(str, path))})
 
 
 def assert_agree(actual: Arrays, wanted: Arrays, tolerance: float = 0) -> None:
@@ -89,6 +89,10 @@ class CallJob(Job):
         found = re.search(r'(`|""")(.*)\1', self.example.code, re.DOTALL)
         assert found, f"job {self.number} has its chain between backticks or triple quotes"
         return found[2]
+
+    @property
+    def is_remote(self) -> bool:
+        return "client." in self.example.code
 
     def assert_right(self, results: Arrays, inputs: Mapping[str, Any]) -> None:
         self.check(results, next(iter(self.peers.values()))(**inputs), **inputs)

@@ -17,7 +17,9 @@ def in_own_folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", CALL_JOBS)
-def test_call(name, node_project):
+def test_call(name, node_project, request):
+    if not CALL_JOBS[name].is_remote:
+        request.getfixturevalue("core")
     with calls.prepared(CALL_JOBS[name], SCALE) as server:
         calls.run_ours(name, server, 1, node_project)
 
