@@ -8,7 +8,6 @@ The page cache is warm, as far as the input fits in it, unless --cold is given.
 from __future__ import annotations
 
 import argparse
-import ctypes
 import functools
 import math
 import os
@@ -17,20 +16,18 @@ import statistics
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 
 from bench import formats
+from bench.copying import plain_copy
 from bench.timing import duration, memory, print_table, seconds, size
 from harness import Server, run_cli
 
 LIMIT = ["--memory-limit", "256MiB"]
 SCALES = {"tenth": 0.1, "full": 1.0}
 NO_TIMEOUT = 24 * 3600
-WRITEBACK_BYTES = 4 << 20  # As in core/io/writeback.cc.
-SYNC_FILE_RANGE_WRITE = 2
 
 
 def cases(scale: float) -> dict[str, tuple[str, tuple[int, ...], tuple[int, ...]]]:
@@ -74,24 +71,6 @@ def check_npy(path: Path, dtype: str, terms: Sequence[np.ndarray]) -> None:
             right &= np.array_equal(np.fromfile(file, block.dtype, block.size), block.ravel())
         if not right or file.read(1):
             sys.exit(f"wrong bytes in the {dtype} result of shape {tuple(map(len, terms))}")
-
-
-def plain_copy(source: Path, target: Path) -> None:
-    """A second thread starts each finished stretch on its way to the disk, as in reaxis."""
-    start_writing = ctypes.CDLL(None).sync_file_range
-    start_writing.argtypes = [ctypes.c_int, ctypes.c_int64, ctypes.c_int64, ctypes.c_uint]
-    with source.open("rb", buffering=0) as reader, target.open("wb") as writer:
-        block = memoryview(bytearray(1 << 20))
-        written = sent = 0
-        with ThreadPoolExecutor(1) as sender:
-            while count := reader.readinto(block):
-                written += writer.write(block[:count])
-                if written - sent >= WRITEBACK_BYTES:
-                    stretch = sent, written - sent
-                    sender.submit(start_writing, writer.fileno(), *stretch, SYNC_FILE_RANGE_WRITE)
-                    sent = written
-        writer.flush()
-        os.fsync(writer.fileno())
 
 
 def prepare_cache(path: Path, cold: bool) -> None:

@@ -6,6 +6,8 @@ A peer runs in a process of its own, so its function must stand at the top level
 from __future__ import annotations
 
 import contextlib
+import dataclasses
+import functools
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -13,7 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bench.recipes import climate
+from bench.copying import copy_folder
+from bench.recipes import checkpoint, climate
 from bench.recipes.job import FileJob, Peer
 from bench.timing import duration, memory, size
 
@@ -53,9 +56,20 @@ ZARR_FOLD = FileJob(
     tolerance=1e-4,
 )
 
+# From float8 to bfloat16 the checkpoint nearly doubles, so a copy of each end stands beside it.
+CHECKPOINT = dataclasses.replace(
+    checkpoint.CHECKPOINT,
+    peers={
+        "Copy of the input": Peer(functools.partial(copy_folder, "checkpoint"), checked=False),
+        "Copy of the output": Peer(functools.partial(copy_folder, "converted"), checked=False),
+        **checkpoint.CHECKPOINT.peers,
+    },
+)
+
 CASES = {
     "rechunk": Case("Job 10: rechunk a Zarr", climate.SERIES, {"TensorStore": 1, "Dask": 3}),
     "zarr-fold": Case("Mean of a Zarr", ZARR_FOLD, {"TensorStore, only reading": 1}),
+    "checkpoint": Case("Job 12: convert a checkpoint", CHECKPOINT, {"Copy of the input": 1 / 1.5}),
 }
 
 
