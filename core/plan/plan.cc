@@ -6,7 +6,7 @@
 #include "core/plan/build_passes.h"
 #include "core/plan/chunk_regions.h"
 #include "core/plan/images.h"
-#include "core/plan/schedule.h"
+#include "core/plan/schedule/schedule.h"
 #include "core/plan/uses.h"
 
 namespace reaxis {
