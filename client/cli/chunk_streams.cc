@@ -146,6 +146,7 @@ class OneOutput final : public ChunkedSink {
                         std::span<const std::byte> encoded) override {
     return all_.PutChunk(output_, position, encoded);
   }
+  bool StoresChunksApart(int /*output*/) const override { return all_.StoresChunksApart(output_); }
 
  private:
   ChunkedSink& all_;

@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "core/base/status.h"
-#include "core/exec/copier.h"
 
 namespace reaxis {
 namespace {
@@ -19,6 +18,11 @@ constexpr Index kSmallestPrefetchedChunk = Index{64} << 10;
 bool Holds(const Box& outer, const Box& inner) {
   const std::optional<Box> common = Intersect(outer, inner);
   return common && common->extents == inner.extents;
+}
+
+void CopyCommon(const Box& common, const Bundle& from, const Bundle& to) {
+  CopyStrided(common.extents, 1, from.At(common.origin), from.strides, to.At(common.origin),
+              to.strides);
 }
 
 // The chunks along one merged axis that a box of whole quanta covers: the first, and how many.
@@ -190,13 +194,17 @@ absl::StatusOr<LoadedWindow> BundleStore::Load(const ChunkedStore& store, const 
         source = bundle;
         break;
       }
-      const Box common = *Intersect(box, hull);
-      CopyStrided(common.extents, 1, bundle->At(common.origin), bundle->strides,
-                  joined_.At(common.origin), joined_.strides);
+      CopyCommon(*Intersect(box, hull), *bundle, joined_);
     }
   }
   return LoadedWindow{source->At(Coordinates(merged, window.offset)), window.dtype,
                       StridesIn(*source, window.strides, extents), source->buffer.owner};
+}
+
+void BundleStore::EndPiece() {
+  if (!bundling_.ends_with_piece) return;
+  held_.clear();
+  joined_ = {};
 }
 
 absl::Status BundleStore::Encode(ChunkedSink& sink, int output, const Bundle& bundle) {
@@ -215,6 +223,9 @@ absl::Status BundleStore::Encode(ChunkedSink& sink, int output, const Bundle& bu
                   chunk.bundle_strides, whole.data(), chunk.strides);
     }
     const auto encoded = sink.EncodeChunk(output, whole, room.scratch.bytes);
+    if (sink.StoresChunksApart(output)) {
+      return encoded.ok() ? sink.PutChunk(output, chunk.position, *encoded) : encoded.status();
+    }
     std::unique_lock lock(putting);
     turn_changed.wait(lock, [&] { return turn == number; });
     absl::Status status = encoded.status();
@@ -226,32 +237,45 @@ absl::Status BundleStore::Encode(ChunkedSink& sink, int output, const Bundle& bu
   });
 }
 
-absl::Status BundleStore::Write(ChunkedSink& sink, int output, const Window& window,
-                                const Shape& extents, const std::byte* data) {
+absl::Status BundleStore::FillPart(ChunkedSink& sink, int output, const Box& box, Index bytes,
+                                   absl::FunctionRef<absl::Status(const Bundle&)> fill) {
+  if (Find(box) == held_.end()) {
+    REAXIS_ASSIGN_OR_RETURN(held_.emplace_back(), Allocate(box));
+  }
+  const auto bundle = Find(box);
+  REAXIS_RETURN_IF_ERROR(fill(*bundle));
+  bundle->written += bytes;
+  if (bundle->written < ElementCount(box.extents)) return absl::OkStatus();
+  REAXIS_RETURN_IF_ERROR(Encode(sink, output, *bundle));
+  held_.erase(bundle);
+  return absl::OkStatus();
+}
+
+absl::Status BundleStore::Fill(ChunkedSink& sink, int output, const Window& window,
+                               const Shape& extents,
+                               absl::FunctionRef<absl::Status(const Destination&)> fill) {
   const Index width = ElementSize(window.dtype);
+  const Index size = ElementCount(extents) * width;
   const Box hull = Hull(bundling_.axes.extents, {window.offset, window.strides, extents, width});
   const std::vector<Box> boxes = BundlesOf(hull);
+  if (boxes.size() == 1) {
+    return FillPart(sink, output, boxes[0], size, [&](const Bundle& bundle) {
+      return fill({bundle.At(hull.origin), StridesIn(bundle, window.strides, extents),
+                   WriteModeFor(std::ssize(bundle.buffer.bytes))});
+    });
+  }
+  // The planner lets a box lie across bundles only if it fills its hull.
+  REAXIS_CHECK(ElementCount(hull.extents) == size);
+  REAXIS_ASSIGN_OR_RETURN(const Bundle made, Allocate(hull));
+  REAXIS_RETURN_IF_ERROR(
+      fill({made.buffer.data(), DenseStrides(extents, width), WriteMode::kCached}));
   for (const Box& box : boxes) {
-    if (Find(box) == held_.end()) {
-      REAXIS_ASSIGN_OR_RETURN(held_.emplace_back(), Allocate(box));
-    }
-    const auto bundle = Find(box);
-    if (boxes.size() == 1) {
-      CopyStrided(extents, width, data, DenseStrides(extents, width), bundle->At(hull.origin),
-                  StridesIn(*bundle, window.strides, extents));
-      bundle->written += ElementCount(extents) * width;
-    } else {
-      // The planner lets a box lie across bundles only if it fills its hull.
-      REAXIS_CHECK(ElementCount(hull.extents) == ElementCount(extents) * width);
-      const Box common = *Intersect(box, hull);
-      const Indices strides = DenseStrides(hull.extents, 1);
-      CopyStrided(common.extents, 1, data + Dot(common.origin, strides) - Dot(hull.origin, strides),
-                  strides, bundle->At(common.origin), bundle->strides);
-      bundle->written += ElementCount(common.extents);
-    }
-    if (bundle->written < ElementCount(box.extents)) continue;
-    REAXIS_RETURN_IF_ERROR(Encode(sink, output, *bundle));
-    held_.erase(bundle);
+    const Box common = *Intersect(box, hull);
+    REAXIS_RETURN_IF_ERROR(
+        FillPart(sink, output, box, ElementCount(common.extents), [&](const Bundle& bundle) {
+          CopyCommon(common, made, bundle);
+          return absl::OkStatus();
+        }));
   }
   return absl::OkStatus();
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "core/exec/copier.h"
 #include "core/exec/loaded_piece.h"
 #include "core/exec/task_runner.h"
 #include "core/io/chunked.h"
@@ -35,9 +36,13 @@ class BundleStore {
   absl::StatusOr<LoadedWindow> Load(const ChunkedStore& store, const Window& window,
                                     const Shape& extents);
 
-  // Takes the row-major `data` of a box, and encodes the bundles that it completes.
-  absl::Status Write(ChunkedSink& sink, int output, const Window& window, const Shape& extents,
-                     const std::byte* data);
+  // Says that a piece has been read to its end.
+  void EndPiece();
+
+  // Has `fill` make a box, in place if one bundle has all of it, and encodes the bundles that this
+  // completes.
+  absl::Status Fill(ChunkedSink& sink, int output, const Window& window, const Shape& extents,
+                    absl::FunctionRef<absl::Status(const Destination&)> fill);
 
  private:
   struct Chunk;
@@ -51,6 +56,9 @@ class BundleStore {
   Indices StridesIn(const Bundle& bundle, const Indices& strides, const Shape& extents) const;
 
   absl::StatusOr<const Bundle*> Decoded(const ChunkedStore& store, const Box& box);
+  // Has `fill` give so many bytes to the bundle of `box`.
+  absl::Status FillPart(ChunkedSink& sink, int output, const Box& box, Index bytes,
+                        absl::FunctionRef<absl::Status(const Bundle&)> fill);
   absl::Status Encode(ChunkedSink& sink, int output, const Bundle& bundle);
 
   Index CountChunks(const Box& box) const;

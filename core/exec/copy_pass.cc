@@ -155,17 +155,16 @@ absl::Status RunCopyPass(const Pass& pass, const PassContext& context) {
   Index written = 0;
   const auto copy = [&](const Box& box) -> absl::Status {
     const Index size = ElementCount(box.extents) * width;
-    if (in_memory(target)) {
-      Destination place{stores.Room(target), DenseStrides(view.extents, width),
-                        WriteModeFor(context.plan.stores[target].size)};
-      place.data += Dot(box.origin, place.strides);
-      REAXIS_RETURN_IF_ERROR(CopyBox(view, box, interleaves, place, context));
+    const auto fill = [&](const Destination& place) {
+      return CopyBox(view, box, interleaves, place, context);
+    };
+    if (pass.tiled) {
+      REAXIS_ASSIGN_OR_RETURN(const Buffer tile, stores.Allocate(size));
+      REAXIS_RETURN_IF_ERROR(
+          fill({tile.data(), DenseStrides(box.extents, width), WriteModeFor(size)}));
+      REAXIS_RETURN_IF_ERROR(stores.Write(target, written, tile.Share()));
     } else {
-      REAXIS_ASSIGN_OR_RETURN(const Buffer buffer, stores.Allocate(size));
-      const Destination place{buffer.data(), DenseStrides(box.extents, width), WriteModeFor(size)};
-      REAXIS_RETURN_IF_ERROR(CopyBox(view, box, interleaves, place, context));
-      REAXIS_RETURN_IF_ERROR(pass.tiled ? stores.Write(target, written, buffer.Share())
-                                        : stores.WriteBox(target, view.extents, box, buffer));
+      REAXIS_RETURN_IF_ERROR(stores.FillBox(target, {view.dtype, view.extents}, box, fill));
     }
     written += size;
     context.progress(static_cast<double>(written) / context.plan.stores[target].size);

@@ -157,12 +157,16 @@ absl::Status RunStores::ReadRuns(StoreId id, Index first, const RunPattern& runs
 
 absl::StatusOr<LoadedPiece> RunStores::Load(const Piece& piece, const Box& box) {
   Indices start = box.origin;
+  bool is_last = true;
   for (DimensionIndex axis = 0; axis < Rank(start); ++axis) {
     start[axis] -= piece.region.origin[axis];
+    is_last = is_last && start[axis] + box.extents[axis] == piece.region.extents[axis];
   }
   LoadedPiece loaded{.program = piece.program};
   for (const Window& window : piece.windows) {
     REAXIS_ASSIGN_OR_RETURN(loaded.windows.emplace_back(), LoadWindow(window, start, box.extents));
+    BundleStore* bundles = temporaries_[window.store].bundles.get();
+    if (is_last && bundles != nullptr) bundles->EndPiece();
   }
   return loaded;
 }
@@ -177,10 +181,13 @@ absl::Status RunStores::WriteBox(StoreId id, const Shape& extents, const Box& bo
                 Room(id) + offset, strides);
     return absl::OkStatus();
   }
-  if (BundleStore* bundles = temporaries_[id].bundles.get()) {
+  if (temporaries_[id].bundles) {
     const DType dtype = plan_.outputs[plan_.stores[id].number].spec.dtype;
-    return bundles->Write(dynamic_cast<ChunkedSink&>(sink_), plan_.stores[id].number,
-                          {id, dtype, offset, strides}, box.extents, data.data());
+    return FillBox(id, {dtype, extents}, box, [&](const Destination& place) {
+      CopyStrided(box.extents, width, data.data(), DenseStrides(box.extents, width), place.data,
+                  place.strides);
+      return absl::OkStatus();
+    });
   }
   const RunPattern runs = FindRuns(box.extents, strides, width, /*gap=*/0);
   Odometer run(runs.loops, 0);
@@ -194,10 +201,15 @@ absl::Status RunStores::WriteBox(StoreId id, const Shape& extents, const Box& bo
 absl::Status RunStores::FillBox(StoreId id, const TensorSpec& whole, const Box& box,
                                 absl::FunctionRef<absl::Status(const Destination&)> fill) {
   const Index width = ElementSize(whole.dtype);
-  if (plan_.stores[id].access == Access::kMemory) {
-    const Indices strides = DenseStrides(whole.shape, width);
-    return fill(
-        {Room(id) + Dot(box.origin, strides), strides, WriteModeFor(plan_.stores[id].size)});
+  const Indices strides = DenseStrides(whole.shape, width);
+  const Index offset = Dot(box.origin, strides);
+  const StorePlan& store = plan_.stores[id];
+  if (store.access == Access::kMemory) {
+    return fill({Room(id) + offset, strides, WriteModeFor(store.size)});
+  }
+  if (BundleStore* bundles = temporaries_[id].bundles.get()) {
+    return bundles->Fill(dynamic_cast<ChunkedSink&>(sink_), store.number,
+                         {id, whole.dtype, offset, strides}, box.extents, fill);
   }
   const Index size = ElementCount(box.extents) * width;
   REAXIS_ASSIGN_OR_RETURN(const Buffer buffer, Allocate(size));

@@ -21,8 +21,8 @@ reaxis_library(formats
           safetensors/writer.cc
           text/element.cc text/element_io.cc text/text_stream.cc
           variables/packing.cc variables/unpacked_stores.cc variables/values.cc
-          zarr/array_sink.cc zarr/array_store.cc zarr/attributes.cc zarr/folder.cc zarr/metadata.cc
-          zarr/reader.cc zarr/shards.cc zarr/writer.cc
+          zarr/array_sink.cc zarr/array_store.cc zarr/attributes.cc zarr/fill.cc zarr/folder.cc
+          zarr/metadata.cc zarr/reader.cc zarr/shards.cc zarr/target.cc zarr/writer.cc
   DEPS reaxis_images reaxis_io
   PRIVATE_DEPS Iconv::Iconv ZLIB::ZLIB ${LIBZIP_LIBRARY})
 target_include_directories(reaxis_formats SYSTEM PRIVATE ${LIBZIP_INCLUDE_DIR} ${RAPIDJSON_INCLUDE_DIR})

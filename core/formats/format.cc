@@ -205,6 +205,10 @@ absl::StatusOr<TensorFile> ReadTensorFile(const std::string& path, const ReadOpt
     store->format = zarr;
     return store;
   }
+  if (options.format == nullptr && IsZarrMetadata(path)) {
+    return Invalid(InputName(path),
+                   " is the metadata of a Zarr store; name the folder that has it");
+  }
   REAXIS_ASSIGN_OR_RETURN(const std::string file_path, is_folder ? IndexOrLoneShard(path) : path);
   REAXIS_ASSIGN_OR_RETURN(FileOrPipe input, FileOrPipe::Open(file_path, space));
   absl::StatusOr<TensorFile> file = ReadContent(file_path, input, options, budget);

@@ -58,6 +58,9 @@ class ChunkedSink : public Sink {
   virtual absl::Status PutChunk(int output, const Indices& position,
                                 std::span<const std::byte> encoded) = 0;
 
+  // If this holds, as where each chunk is a file, many threads call PutChunk at once instead.
+  virtual bool StoresChunksApart(int /*output*/) const { return false; }
+
   Access access() const final { return Access::kRandom; }
   // Refuses other outputs than the expected ones.
   absl::Status Begin(std::span<const OutputSpec> outputs) override;

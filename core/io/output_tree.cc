@@ -139,6 +139,10 @@ absl::StatusOr<File> OutputTree::Open(const std::string& name) {
   return File(descriptor, shown);
 }
 
+bool OutputTree::Has(const std::string& name) const {
+  return ::faccessat(folder_.descriptor(), name.c_str(), F_OK, 0) == 0 || errno != ENOENT;
+}
+
 absl::Status OutputTree::Add(const std::string& name, std::span<const std::byte> bytes) {
   constexpr Index kWorthSending = Index{64} << 10;
   REAXIS_ASSIGN_OR_RETURN(const File file, Open(name));

@@ -10,8 +10,8 @@
 namespace reaxis {
 
 // Dropping one that is not committed leaves nothing behind, and an older folder as it was. What a
-// killed process leaves is removed when the same output is next created. It is for one thread at a
-// time.
+// killed process leaves is removed when the same output is next created. Many threads may add
+// files at once.
 class OutputTree {
  public:
   // Says whether a folder that is not empty may be replaced, and if not, why.
@@ -24,6 +24,9 @@ class OutputTree {
   // Opens a file to read and write, and makes it and its folders if need be. `name` is a path
   // within the tree, and the caller sees to it that it has no "..".
   absl::StatusOr<File> Open(const std::string& name);
+
+  // False only if there is surely no such file.
+  bool Has(const std::string& name) const;
 
   // Writes a whole file, and starts sending it to the disk.
   absl::Status Add(const std::string& name, std::span<const std::byte> bytes);

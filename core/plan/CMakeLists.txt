@@ -4,7 +4,7 @@ reaxis_library(plan
           elementwise.cc explain.cc flow.cc fold_order.cc footprint.cc gather_boxes.cc
           build_resample.cc images.cc label_boxes.cc ledger.cc resample_boxes.cc
           order_passes.cc pairs.cc pairs_boxes.cc plan.cc rows.cc rows_boxes.cc
-          scan_boxes.cc uses.cc view.cc
+          scan_boxes.cc uses.cc view.cc walks.cc
           schedule/agenda.cc schedule/commit.cc schedule/copies.cc schedule/groups.cc
           schedule/makers.cc schedule/schedule.cc schedule/streams.cc
   DEPS reaxis_images reaxis_ops)

@@ -4,17 +4,12 @@
 #include <map>
 #include <optional>
 
-#include "core/plan/chunk_plan.h"
-#include "core/plan/plan.h"
+#include "core/plan/walks.h"
 
 namespace reaxis {
 
 // The bytes of a bundle that keeps so many threads busy.
 Index WantedBundle(const ChunkPlan& chunks, int threads);
-
-// Whether the pass reads its windows box by box, in an order that the plan knows. Any other reads
-// a chunked input from a stored copy.
-bool HasKnownOrder(const Pass& pass);
 
 // The chunked stores that the pass reads, each once.
 std::vector<StoreId> DecodedBy(const Plan& plan, const Pass& pass);
@@ -25,8 +20,6 @@ struct PassBundles {
   std::map<StoreId, Bundling> stores;
   Index memory = 0;
 };
-
-enum class Ends { kAll, kTargets };
 
 // For a pass whose box has been chosen. Gives nothing if its bundles would not fit in `room`.
 std::optional<PassBundles> ChooseBundles(const Plan& plan, const Pass& pass, Ends ends, Index room,

@@ -47,7 +47,7 @@ bool SplitAtRow(const Plan& plan, Pass& pass, DimensionIndex axis) {
 // Makes `part` a multiple of the steps by which the window moves from chunk to chunk.
 void AddQuanta(const ChunkPlan& chunks, const Window& window, const Shape& extents,
                const Shape& whole, Shape& part) {
-  const Reach reach(window.offset, window.strides, extents, ElementSize(window.dtype));
+  const ByteReach reach(window.offset, window.strides, extents, ElementSize(window.dtype));
   const MergedAxes axes = MergeChunkAxes(chunks, {&reach, 1});
   for (DimensionIndex axis = 0; axis < Rank(part); ++axis) {
     if (extents[axis] == 1) continue;

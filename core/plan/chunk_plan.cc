@@ -12,7 +12,8 @@ Index ChunkPlan::ThreadMemory() const {
                        BufferFootprint(layout.scratch_bytes));
 }
 
-Reach::Reach(Index offset, const Indices& all_strides, const Shape& all_extents, Index width)
+ByteReach::ByteReach(Index offset, const Indices& all_strides, const Shape& all_extents,
+                     Index width)
     : lowest(offset), highest(offset + width - 1) {
   for (DimensionIndex axis = 0; axis < Rank(all_extents); ++axis) {
     const Index distance = all_strides[axis] * (all_extents[axis] - 1);
@@ -35,7 +36,7 @@ Indices Coordinates(const Shape& extents, Index address) {
   return position;
 }
 
-Box Hull(const Shape& extents, const Reach& reach) {
+Box Hull(const Shape& extents, const ByteReach& reach) {
   Box hull{Coordinates(extents, reach.lowest), Coordinates(extents, reach.highest)};
   for (DimensionIndex axis = 0; axis < Rank(extents); ++axis) {
     hull.extents[axis] += 1 - hull.origin[axis];
@@ -43,12 +44,12 @@ Box Hull(const Shape& extents, const Reach& reach) {
   return hull;
 }
 
-Indices FindMerges(const Shape& extents, std::span<const Reach> reaches) {
+Indices FindMerges(const Shape& extents, std::span<const ByteReach> reaches) {
   const Indices sizes = DenseStrides(extents, 1);
   Indices firsts = {0};
   for (DimensionIndex axis = 1; axis < Rank(extents); ++axis) {
     const Index size = sizes[axis - 1];
-    const auto carries = [&](const Reach& reach) {
+    const auto carries = [&](const ByteReach& reach) {
       Index last = reach.lowest % size;
       for (DimensionIndex loop = 0; loop < Rank(reach.extents); ++loop) {
         last += reach.strides[loop] % size * (reach.extents[loop] - 1);
@@ -61,7 +62,7 @@ Indices FindMerges(const Shape& extents, std::span<const Reach> reaches) {
   return firsts;
 }
 
-MergedAxes MergeChunkAxes(const ChunkPlan& chunks, std::span<const Reach> reaches) {
+MergedAxes MergeChunkAxes(const ChunkPlan& chunks, std::span<const ByteReach> reaches) {
   Shape extents = chunks.shape;
   Shape periods = chunks.period;
   extents.push_back(ElementSize(chunks.layout.spec.dtype));

@@ -27,6 +27,8 @@ struct Bundling {
   Shape bundle;  // On the merged axes.
   // The axis, if any, along which the pass goes back and forth between two bundles.
   DimensionIndex paired_axis = -1;
+  // Whether they are dropped when the one piece that reads them has given its last box.
+  bool ends_with_piece = false;
   Index memory = 0;  // For bundles, and for a box that lies across two.
   int threads = 1;   // That decode or encode at once.
 };
@@ -49,9 +51,9 @@ struct ChunkPlan {
 };
 
 // The bytes that a strided box reaches in a store.
-struct Reach {
+struct ByteReach {
   // Strides may be negative or zero.
-  Reach(Index offset, const Indices& strides, const Shape& extents, Index width);
+  ByteReach(Index offset, const Indices& strides, const Shape& extents, Index width);
 
   Index lowest;
   Index highest;
@@ -63,12 +65,12 @@ struct Reach {
 Indices Coordinates(const Shape& extents, Index address);
 
 // The least box of such an array that holds the reach, which must not carry between its axes.
-Box Hull(const Shape& extents, const Reach& reach);
+Box Hull(const Shape& extents, const ByteReach& reach);
 
 // For the axes of an array of bytes: the first of each run of them that must be merged so that no
 // reach carries from one to the next, and then the rank.
-Indices FindMerges(const Shape& extents, std::span<const Reach> reaches);
+Indices FindMerges(const Shape& extents, std::span<const ByteReach> reaches);
 
-MergedAxes MergeChunkAxes(const ChunkPlan& chunks, std::span<const Reach> reaches);
+MergedAxes MergeChunkAxes(const ChunkPlan& chunks, std::span<const ByteReach> reaches);
 
 }  // namespace reaxis

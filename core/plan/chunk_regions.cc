@@ -20,14 +20,14 @@ constexpr std::size_t kMostRegions = 64;
 // A window on a chunked input.
 struct ChunkReader {
   Window* window;
-  Reach reach;
+  ByteReach reach;
   Shape extents;
   GatherPlan* gather;  // If indices move it.
 };
 
 // The least region that holds the reaches, and starts where chunks do on the axes that have
 // several.
-ChunkPlan RegionOf(const ChunkLayout& layout, std::span<const Reach> reaches) {
+ChunkPlan RegionOf(const ChunkLayout& layout, std::span<const ByteReach> reaches) {
   const DimensionIndex rank = Rank(layout.chunk);
   Shape extents = layout.spec.shape;
   extents.push_back(ElementSize(layout.spec.dtype));
@@ -42,7 +42,7 @@ ChunkPlan RegionOf(const ChunkLayout& layout, std::span<const Reach> reaches) {
     Index low = kMaxIndex;
     Index high = 0;
     Index step = inner > firsts[run] ? extents[inner] : 0;
-    for (const Reach& reach : reaches) {
+    for (const ByteReach& reach : reaches) {
       low = std::min(low, place(reach.lowest));
       high = std::max(high, place(reach.highest));
       step = std::gcd(step, place(reach.lowest) - place(reaches[0].lowest));
@@ -85,7 +85,7 @@ bool MayShareChunks(const ChunkPlan& a, const ChunkPlan& b) {
 // A region, and the windows that will read it.
 struct Cluster {
   Cluster(const ChunkLayout& layout, std::vector<ChunkReader> all) : readers(std::move(all)) {
-    std::vector<Reach> reaches;
+    std::vector<ByteReach> reaches;
     for (const ChunkReader& reader : readers) reaches.push_back(reader.reach);
     region = RegionOf(layout, reaches);
   }
@@ -158,9 +158,8 @@ void MoveToRegion(const ChunkPlan& region, StoreId store, const ChunkReader& rea
   window.offset = moved(window.offset);
 }
 
-void ListReaders(const Plan& plan, Pass& pass, std::span<const ChunkLayout* const> layouts,
+void ListReaders(Pass& pass, std::span<const ChunkLayout* const> layouts,
                  std::map<StoreId, std::vector<ChunkReader>>& readers) {
-  const bool is_bounded = pass.is_copy() || pass.fold || pass.order || pass.scan || pass.gather;
   for (View& view : pass.views) {
     GatherPlan* gather = pass.gather && &view == pass.views.data() ? &*pass.gather : nullptr;
     for (Piece& piece : view.pieces) {
@@ -172,10 +171,7 @@ void ListReaders(const Plan& plan, Pass& pass, std::span<const ChunkLayout* cons
           strides.push_back(gather->step);
           extents.push_back(gather->extent);
         }
-        // A pass that looks beyond its windows may need any of the input.
-        const Reach reach = is_bounded
-                                ? Reach(window.offset, strides, extents, ElementSize(window.dtype))
-                                : Reach(0, {}, {}, plan.stores[window.store].size);
+        const ByteReach reach(window.offset, strides, extents, ElementSize(window.dtype));
         readers[window.store].push_back({&window, reach, piece.region.extents, gather});
       }
     }
@@ -212,12 +208,12 @@ absl::Status FindChunkRegions(const PlanRequest& request, Plan& plan) {
   if (request.input_chunks.empty() && request.output_chunks.empty()) return absl::OkStatus();
   for (StorePlan& store : plan.stores) {
     if (store.role != StorePlan::Role::kOutput || request.output_chunks.empty()) continue;
-    const Reach all(0, {}, {}, store.size);
+    const ByteReach all(0, {}, {}, store.size);
     store.chunks =
         std::make_shared<ChunkPlan>(RegionOf(request.output_chunks[store.number], {&all, 1}));
   }
   std::map<StoreId, std::vector<ChunkReader>> readers;
-  for (Pass& pass : plan.passes) ListReaders(plan, pass, request.input_chunks, readers);
+  for (Pass& pass : plan.passes) ListReaders(pass, request.input_chunks, readers);
   for (auto& [input, each] : readers) {
     for (const Cluster& cluster : FindClusters(*request.input_chunks[input], std::move(each))) {
       const ChunkPlan& region = cluster.region;

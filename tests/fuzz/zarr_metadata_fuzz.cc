@@ -28,7 +28,7 @@ void CheckZarrArray(const JsonValue& document, int version) {
     REAXIS_CHECK(codecs->scratch_bytes() >= 0);
   }
   const ResultLabels labels = ReadZarrLabels(*array, document, document["attributes"]);
-  array->big_endian = false;
+  REAXIS_CHECK(JsonValue::Parse(Cat("{", ZarrArrayFields(*array), "}")).ok());
   REAXIS_CHECK(!AttributesJson(WriteZarrLabels(labels, /*for_xarray=*/true, *array)).empty());
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "core/base/status.h"
 #include "core/io/chunked.h"
@@ -32,7 +33,7 @@ Shape DefaultChunks(const TensorSpec& spec, Index bytes) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<Codec>> ParseCompressor(std::string_view text) {
+absl::StatusOr<std::vector<Codec>> ParseCompressor(std::string_view given) {
   struct Levels {
     Codec::Kind kind;
     int least;
@@ -41,6 +42,8 @@ absl::StatusOr<std::vector<Codec>> ParseCompressor(std::string_view text) {
   };
   constexpr std::array<Levels, 3> kLevels = {
       {{Codec::kZstd, -99, 3, 22}, {Codec::kGzip, 0, 4, 9}, {Codec::kBlosc, 0, 5, 9}}};
+  const std::string lower = absl::AsciiStrToLower(ToAbsl(given));
+  const std::string_view text = lower;
   if (text == "none") return std::vector<Codec>();
   const std::string_view name = text.substr(0, text.find(':'));
   for (const auto& [kind, least, usual, most] : kLevels) {
@@ -49,9 +52,9 @@ absl::StatusOr<std::vector<Codec>> ParseCompressor(std::string_view text) {
     const bool reads =
         name == text || absl::SimpleAtoi(ToAbsl(text.substr(name.size() + 1)), &level);
     if (reads && level >= least && level <= most) return std::vector<Codec>{{kind, level}};
-    return Invalid("the level in ", Quoted(text), " must be from ", least, " to ", most);
+    return Invalid("the level in ", Quoted(given), " must be from ", least, " to ", most);
   }
-  return Invalid("unknown compressor ", Quoted(text),
+  return Invalid("unknown compressor ", Quoted(given),
                  "; the compressors are zstd, blosc, gzip and none, with a level as in zstd:3");
 }
 

@@ -10,7 +10,7 @@
 #include "core/formats/chunks/byte_filters.h"
 #include "core/formats/chunks/options.h"
 #include "core/formats/zarr/array_store.h"
-#include "core/tensor/dtype.h"
+#include "core/formats/zarr/fill.h"
 
 namespace reaxis {
 namespace {
@@ -46,7 +46,8 @@ Shape ChunksWithin(Shape shard, DType dtype, Index bytes) {
   for (auto extent = shard.rbegin(); extent != shard.rend(); ++extent) {
     Index divisor = std::min(*extent, room);
     while (*extent % divisor != 0) --divisor;
-    room /= * extent = divisor;
+    *extent = divisor;
+    room /= divisor;
   }
   return shard;
 }
@@ -93,13 +94,23 @@ absl::Status ChooseGrid(const WriteOptions& options, const Job& job, ZarrArray& 
   return absl::OkStatus();
 }
 
-std::string ZeroJson(DType dtype) {
-  if (IsComplex(dtype)) return "[0.0,0.0]";
-  return dtype == DType::kBool ? "false" : "0";
+// Whether a reader would make exactly this of an absent chunk.
+bool IsAllFill(const ZarrArray& array, std::span<const std::byte> chunk) {
+  const std::size_t width = array.fill.size();
+  return array.states_fill && std::memcmp(chunk.data(), array.fill.data(), width) == 0 &&
+         std::memcmp(chunk.data(), chunk.data() + width, chunk.size() - width) == 0;
+}
+
+// That of the source if it has the dtype, as it will be read back, and otherwise zero.
+std::string ChooseFill(const ZarrArray* source, DType dtype) {
+  const bool keeps = source != nullptr && source->layout.spec.dtype == dtype;
+  const JsonValue fill = keeps ? *JsonValue::Parse(FillJson(source->fill, dtype)) : JsonValue();
+  return *ParseFill(fill, dtype);
 }
 
 // A shard's index comes first in its file, and is filled in as chunks are appended. So chunks may
-// come in any order, and nothing is held for a shard that is unfinished.
+// come in any order, and nothing is held for a shard that is unfinished. A chunk that has only the
+// fill value is encoded as no bytes, and left out.
 class ZarrSink final : public ChunkedSink {
  public:
   ZarrSink(const Job& job, std::span<const ZarrArray> arrays, std::span<const std::string> prefixes,
@@ -115,12 +126,16 @@ class ZarrSink final : public ChunkedSink {
 
   absl::StatusOr<std::span<const std::byte>> EncodeChunk(
       int output, std::span<const std::byte> chunk, std::span<std::byte> scratch) const override {
+    if (IsAllFill(arrays_[output], chunk)) return std::span<const std::byte>();
     return codecs_[output].Encode(chunk, scratch);
   }
+
+  bool StoresChunksApart(int output) const override { return !arrays_[output].sharding; }
 
   absl::Status PutChunk(int output, const Indices& position,
                         std::span<const std::byte> encoded) override {
     const ZarrArray& array = arrays_[output];
+    if (encoded.empty()) return absl::OkStatus();
     if (!array.sharding) return tree_.Add(prefixes_[output] + array.Key(position), encoded);
     const auto [shard, entry] = array.sharding->Locate(position);
     REAXIS_ASSIGN_OR_RETURN(const File file, tree_.Open(prefixes_[output] + array.Key(shard)));
@@ -141,8 +156,10 @@ class ZarrSink final : public ChunkedSink {
     std::string index(array.sharding->index_bytes() - sizeof(std::uint32_t), '\0');
     const BoxGrid shards(Box::Whole(counts), array.sharding->counts);
     for (Index number = 0; number < shards.size(); ++number) {
-      const Indices shard = array.sharding->Locate(shards[number].origin).first;
-      REAXIS_ASSIGN_OR_RETURN(const File file, tree_.Open(prefixes_[output] + array.Key(shard)));
+      const std::string name =
+          prefixes_[output] + array.Key(array.sharding->Locate(shards[number].origin).first);
+      if (!tree_.Has(name)) continue;
+      REAXIS_ASSIGN_OR_RETURN(const File file, tree_.Open(name));
       REAXIS_RETURN_IF_ERROR(file.ReadAt(0, AsWritableBytes(index)));
       const std::uint32_t checksum = Crc32c(AsBytes(index));
       REAXIS_RETURN_IF_ERROR(
@@ -169,15 +186,10 @@ absl::StatusOr<std::vector<ZarrArray>> ChooseZarrArrays(const Contents& contents
     const TensorSpec& spec = output.spec;
     ZarrArray& array = arrays.emplace_back(ZarrArray{.version = version,
                                                      .layout = {spec},
-                                                     .fill_json = ZeroJson(spec.dtype),
+                                                     .fill = ChooseFill(SourceOf(job), spec.dtype),
                                                      .separator = version == 3 ? '/' : '.',
                                                      .keys_start_with_c = version == 3});
     REAXIS_RETURN_IF_ERROR(ChooseGrid(options, job, array));
-    const ZarrArray* source = SourceOf(job);
-    if (source != nullptr && source->layout.spec.dtype == spec.dtype &&
-        (source->version == version || source->fill_json == R"("NaN")")) {
-      array.fill_json = source->fill_json;
-    }
     REAXIS_ASSIGN_OR_RETURN(
         array.codecs,
         ParseCompressor(options.compressor.empty() ? kUsualCompressor : options.compressor));

@@ -5,8 +5,23 @@
 
 #include "core/base/status.h"
 #include "core/io/stores.h"
+#include "core/tensor/dtype.h"
 
 namespace reaxis {
+namespace {
+
+// In the array's byte order.
+std::string StoredFill(const ZarrArray& array) {
+  const DType dtype = array.layout.spec.dtype;
+  const Index width = ElementSize(IsComplex(dtype) ? PartType(dtype) : dtype);
+  std::string fill = array.fill;
+  for (auto part = fill.begin(); array.big_endian && part != fill.end(); part += width) {
+    std::reverse(part, part + width);
+  }
+  return fill;
+}
+
+}  // namespace
 
 absl::Status ArrayPlace::CheckUnchanged() const {
   const auto now = folder->Open(prefix + metadata_name);
@@ -54,7 +69,7 @@ absl::Status ZarrStore::Decode(const std::string& key, Index entry, std::span<st
     range = {0, stored->size};
   }
   if (!range) {
-    FillChunk(into, AsBytes(array_.fill));
+    FillChunk(into, AsBytes(StoredFill(array_)));
     return absl::OkStatus();
   }
   const auto fetch = [&](std::span<std::byte> room) {

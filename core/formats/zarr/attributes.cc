@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <cstring>
 
 #include "absl/strings/escaping.h"
 #include "core/base/text.h"
 #include "core/formats/text/element.h"
+#include "core/formats/zarr/fill.h"
 #include "core/tensor/dtype.h"
 
 namespace reaxis {
@@ -15,26 +14,6 @@ namespace {
 
 constexpr std::string_view kFillName = "_FillValue";
 constexpr std::string_view kAxesName = "_ARRAY_DIMENSIONS";
-
-std::string NumberJson(double value) {
-  if (std::isnan(value)) return "NaN";
-  if (std::isinf(value)) return value > 0 ? "Infinity" : "-Infinity";
-  std::string text;
-  AppendFloat(value, text);
-  return text;
-}
-
-// The fill value of a real array, as a plain number.
-std::string PlainFill(const ZarrArray& array) {
-  const DType dtype = array.layout.spec.dtype;
-  alignas(double) std::array<std::byte, kLargestElement> element = {};
-  std::memcpy(element.data(), array.fill.data(), array.fill.size());
-  if (array.big_endian) std::reverse(element.begin(), element.begin() + ElementSize(dtype));
-  if (IsFloat(dtype)) return NumberJson(LoadFloat(dtype, element.data()));
-  std::string text;
-  AppendElement(dtype, element.data(), text);
-  return text;
-}
 
 }  // namespace
 
@@ -73,13 +52,11 @@ ResultLabels ReadZarrLabels(const ZarrArray& array, const JsonValue& document,
   if (std::string bytes; fill.kind == JsonEvent::kString && IsFloat(dtype) &&
                          absl::Base64Unescape(fill.text, &bytes) &&
                          bytes.size() == sizeof(double)) {
-    double value = 0;
-    std::memcpy(&value, bytes.data(), sizeof(value));
-    plain = NumberJson(value);
+    plain = PlainJson(bytes, DType::kFloat64);
   }
-  if (array.version == 2 && has_names && array.fill_json != "null" &&
+  if (array.version == 2 && has_names && array.states_fill &&
       (IsFloat(dtype) || IsInteger(dtype))) {
-    plain = PlainFill(array);
+    plain = PlainJson(array.fill, dtype);
   }
   if (plain.empty()) return labels;
   std::erase_if(labels.attributes, [](const Attribute& each) { return each.name == kFillName; });
@@ -97,22 +74,18 @@ Attributes WriteZarrLabels(const ResultLabels& labels, bool for_xarray, ZarrArra
                         ParseElement(fill->json, dtype, element.data()) == Parsed::kOk;
   if (has_gaps) {
     array.fill.assign(reinterpret_cast<const char*>(element.data()), ElementSize(dtype));
-    array.fill_json = PlainFill(array);
-    if (array.fill_json.find_first_of("NI") != std::string::npos) {
-      array.fill_json = QuoteJson(array.fill_json);
-    }
   }
   if (array.version == 2) {
     // xarray takes any fill value of this version for a gap.
     if (has_gaps) attributes.erase(fill);
-    if (!has_gaps) array.fill_json = "null";
+    array.states_fill = has_gaps;
     attributes.push_back({std::string(kAxesName), AxisNamesJson(labels.axis_names)});
   } else if (has_gaps && IsFloat(dtype)) {
     const double value = LoadFloat(dtype, element.data());
     fill->json =
         QuoteJson(absl::Base64Escape({reinterpret_cast<const char*>(&value), sizeof(value)}));
   } else if (has_gaps) {
-    fill->json = array.fill_json;
+    fill->json = PlainJson(array.fill, dtype);
   }
   return attributes;
 }

@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <cstring>
 
 #include "core/base/status.h"
 #include "core/formats/text/element.h"
+#include "core/formats/zarr/fill.h"
 #include "core/tensor/dtype.h"
 
 namespace reaxis {
@@ -65,45 +64,6 @@ absl::Status ParseDataType(const JsonValue& type, ZarrArray& array) {
     return absl::OkStatus();
   }
   return Invalid("its data type is ", Shown(type), ", and reaxis reads only plain numbers");
-}
-
-// A real number, in the array's byte order.
-bool ParseFillPart(const JsonValue& value, DType dtype, bool big_endian,
-                   std::span<std::byte> into) {
-  std::string_view text = value.text;
-  if (value.kind == JsonEvent::kWord) text = text == "true" ? "1" : "0";
-  if (value.kind == JsonEvent::kString && text.starts_with("0x")) {
-    std::uint64_t bits = 0;
-    const char* end = text.data() + text.size();
-    if (text.size() != 2 + 2 * into.size() ||
-        std::from_chars(text.data() + 2, end, bits, 16).ptr != end) {
-      return false;
-    }
-    std::memcpy(into.data(), &bits, into.size());
-  } else if (ParseElement(text, dtype, into.data()) != Parsed::kOk) {
-    return false;
-  }
-  if (big_endian) std::ranges::reverse(into);
-  return true;
-}
-
-absl::Status ParseFill(const JsonValue& value, ZarrArray& array) {
-  const DType dtype = array.layout.spec.dtype;
-  alignas(double) std::array<std::byte, kLargestElement> element = {};
-  const std::size_t size = ElementSize(dtype);
-  const DType real = IsComplex(dtype) ? PartType(dtype) : dtype;
-  const auto parse = [&](const JsonValue& part, std::size_t offset) {
-    return ParseFillPart(part, real, array.big_endian,
-                         std::span(element).subspan(offset, ElementSize(real)));
-  };
-  const bool is_pair =
-      IsComplex(dtype) && value.kind == JsonEvent::kArray && value.items.size() == 2;
-  if (!(is_pair ? parse(value.items[0], 0) && parse(value.items[1], size / 2) : parse(value, 0))) {
-    return Invalid("its fill_value is ", Shown(value), ", which is no ", dtype);
-  }
-  array.fill.assign(reinterpret_cast<const char*>(element.data()), size);
-  array.fill_json = value.ToJson();
-  return absl::OkStatus();
 }
 
 // One that turns bytes into bytes, under the name that either version or numcodecs has for it.
@@ -279,18 +239,20 @@ absl::StatusOr<ZarrArray> ParseZarrArray(const JsonValue& document, int version)
   if (!SizeFits(layout.spec.shape, kHeadroom * ElementSize(layout.spec.dtype))) {
     return Invalid("its shape ", layout.spec.shape, " is too large");
   }
-  REAXIS_RETURN_IF_ERROR(ParseFill(document["fill_value"], array));
+  REAXIS_ASSIGN_OR_RETURN(array.fill, ParseFill(document["fill_value"], layout.spec.dtype));
+  array.states_fill = !document["fill_value"].is_null();
   return array;
 }
 
 std::string ZarrArrayFields(const ZarrArray& array) {
   const auto& [dtype, shape] = array.layout.spec;
   const Shape& chunk = array.layout.chunk;
+  const std::string fill = array.states_fill ? FillJson(array.fill, dtype) : "null";
   if (array.version == 2) {
     return Cat(R"("zarr_format":2,"shape":)", shape, R"(,"chunks":)", chunk, R"(,"dtype":")",
                DTypeCode(dtype), R"(","compressor":)",
                array.codecs.empty() ? "null" : CodecJson(array.codecs[0], 2), R"(,"fill_value":)",
-               array.fill_json, R"(,"order":"C","filters":null,"dimension_separator":".")");
+               fill, R"(,"order":"C","filters":null,"dimension_separator":".")");
   }
   constexpr std::string_view kBytes = R"({"name":"bytes","configuration":{"endian":"little"}})";
   std::string codecs(kBytes);
@@ -304,7 +266,7 @@ std::string ZarrArrayFields(const ZarrArray& array) {
              R"(","chunk_grid":{"name":"regular","configuration":{"chunk_shape":)",
              array.sharding ? array.sharding->ShardShape(chunk) : chunk,
              R"(}},"chunk_key_encoding":{"name":"default","configuration":{"separator":"/"}},)",
-             R"("fill_value":)", array.fill_json, R"(,"codecs":[)", codecs, "]");
+             R"("fill_value":)", fill, R"(,"codecs":[)", codecs, "]");
 }
 
 }  // namespace reaxis

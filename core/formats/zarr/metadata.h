@@ -25,8 +25,8 @@ struct ZarrArray {
   std::optional<Sharding> sharding;
   std::vector<Codec> codecs;
   bool big_endian = false;
-  std::string fill_json;  // As the metadata has it.
-  std::string fill;       // One element, in the array's byte order.
+  std::string fill;         // One little-endian element.
+  bool states_fill = true;  // Version 2 may leave it open, and it is then read as zero.
   char separator = '/';
   bool keys_start_with_c = true;
 };

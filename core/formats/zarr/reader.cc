@@ -136,6 +136,10 @@ bool IsZarrFolder(const std::string& path) {
   });
 }
 
+bool IsZarrMetadata(const std::string& path) {
+  return std::ranges::count(kZarrDocuments, std::filesystem::path(path).filename().string()) > 0;
+}
+
 absl::StatusOr<TensorFile> ReadZarr(const std::string& path, HeaderBudget& budget) {
   if (!IsZarrFolder(path)) {
     return Invalid("it is no Zarr store: it has no zarr.json, .zarray or .zgroup");

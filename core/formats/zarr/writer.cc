@@ -8,6 +8,7 @@
 #include "core/formats/zarr/array_sink.h"
 #include "core/formats/zarr/array_store.h"
 #include "core/formats/zarr/attributes.h"
+#include "core/formats/zarr/target.h"
 #include "core/formats/zarr/zarr.h"
 
 namespace reaxis {
@@ -188,25 +189,11 @@ class StoreWriter {
   std::map<std::string, std::string> documents_;  // By their paths.
 };
 
-// A file with the name of the metadata does not make a store, unless it states a format.
-absl::Status CheckIsStore(const std::string& path) {
-  constexpr Index kLongestRead = Index{64} << 20;
-  REAXIS_ASSIGN_OR_RETURN(const StoreFolder folder, StoreFolder::At(path));
-  for (const char* name : kZarrDocuments) {
-    const auto stored = folder.Open(name);
-    if (!stored.ok() || !stored->has_value()) continue;
-    std::string text(std::min((*stored)->size, kLongestRead), '\0');
-    REAXIS_RETURN_IF_ERROR((*stored)->file.ReadAt(0, AsWritableBytes(text)));
-    if (text.find(R"("zarr_format")") != text.npos) return absl::OkStatus();
-  }
-  return Invalid(PrintablePath(path),
-                 " is a folder that is not a Zarr store, and is not replaced; name another output");
-}
-
 }  // namespace
 
 absl::Status WriteZarr(const Contents& contents, const std::string& path) {
   REAXIS_ASSIGN_OR_RETURN(const int version, VersionToWrite(contents));
+  REAXIS_RETURN_IF_ERROR(CheckHoldingGroups(path, version));
   std::set<std::string> arrays;
   for (const Job& job : contents.jobs) {
     REAXIS_RETURN_IF_ERROR(ChooseZarrArrays(contents, job, version).status());
@@ -217,7 +204,7 @@ absl::Status WriteZarr(const Contents& contents, const std::string& path) {
   if (!IsLoneArray(contents)) {
     REAXIS_ASSIGN_OR_RETURN(groups, FindGroups(arrays, contents.origin.groups));
   }
-  REAXIS_ASSIGN_OR_RETURN(const auto tree, OutputTree::Create(path, CheckIsStore));
+  REAXIS_ASSIGN_OR_RETURN(const auto tree, OutputTree::Create(path, CheckIsZarrStore));
   StoreWriter writer(contents, version, *tree);
   for (const Job& job : contents.jobs) {
     if (!job.run && OpaqueOf(job) == nullptr) {

@@ -11,6 +11,9 @@ namespace reaxis {
 // Whether `path` is a folder with the metadata of an array or a group.
 bool IsZarrFolder(const std::string& path);
 
+// Whether `path` has the name of that metadata.
+bool IsZarrMetadata(const std::string& path);
+
 absl::StatusOr<TensorFile> ReadZarr(const std::string& path, HeaderBudget& budget);
 
 // Replaces an older store at `path`, and no other folder that has anything in it.

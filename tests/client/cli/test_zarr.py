@@ -94,6 +94,32 @@ def test_the_files_do_not_depend_on_the_threads(cli, store, tmp_path):
     assert snapshot(tmp_path / "1.zarr") == snapshot(tmp_path / "4.zarr")
 
 
+@pytest.mark.parametrize("options", [[], ["--shards", "4,10,8"], ["--zarr-format", "2"]])
+def test_chunks_of_the_fill_value_are_left_out(cli, load, store, tmp_path, options):
+    write_array(store, CUBE, (4, 5, 8), fill_value="NaN")
+    for chunk in [*store.glob("c/[02]/*/*"), store / "c/1/0/0"]:
+        chunk.unlink()
+    cli("convert", store, "-o", "out.zarr", *options)
+    assert len([name for name in snapshot(tmp_path / "out.zarr") if name[-1] == "0"]) == 1
+    assert load("out.zarr").tobytes() == load(store).tobytes()
+
+
+def test_a_nan_keeps_its_payload_though_it_is_the_fill_value(cli, load, tmp_path):
+    write_metadata(tmp_path / "in.zarr", (4,), "float32", (2,), fill_value="0x7fc00123")
+    cli("convert", "in.zarr", "-o", "out.zarr")
+    assert load("out.zarr").view("u4").tolist() == [0x7FC00123] * 4
+
+
+def test_many_stores_are_joined_without_holding_them_all(cli, tmp_path):
+    names = [f"{day}.zarr" for day in range(200)]
+    for day, name in enumerate(names):
+        write_metadata(tmp_path / name, (256, 256), "float32", (256, 256), fill_value=day)
+    limits = ["--memory-limit", "16MiB", "--spill-limit", "1KiB"]
+    cli("stack", *names, "-o", "all.zarr", *limits)
+    cli("reduce", "all.zarr", "--op", "mean", "--axes", "1,2", "-o", "means.npy")
+    assert np.load(tmp_path / "means.npy").tolist() == list(range(200))
+
+
 def test_chunks_that_nobody_chose(cli, store, tmp_path):
     cli("apply", store, "mul(2)", "-o", "same.zarr")
     assert chunks_of(tmp_path / "same.zarr") == [4, 5, 8]
@@ -167,6 +193,20 @@ def test_a_group_is_not_replaced_by_one_of_its_arrays(refuse, tmp_path):
     assert "would lose" in refuse(source="out.zarr/a")
 
 
+def test_a_path_within_a_group_is_written_unless_readers_would_miss_it(cli, load, store, tmp_path):
+    group = tmp_path / "group.zarr"
+    write_group(group)
+    words = ["convert", store, "--to", "zarr", "-o", group / "cube"]
+    assert "pass --zarr-format 3" in cli(*words, "--zarr-format", "2", expect=2).stderr
+    cli(*words)
+    assert np.array_equal(load(f"{group}#cube"), CUBE)
+    listing = {"kind": "inline", "metadata": {"cube": metadata(group / "cube")}}
+    (group / "zarr.json").write_text(json.dumps({**metadata(group), "consolidated_metadata": listing}))
+    assert "consolidated" in cli(*words, "--chunks", "1,1,8", expect=2).stderr
+    assert "a Zarr array" in cli("convert", store, "-o", store / "c.zarr", expect=2).stderr
+    assert "name the folder" in cli("info", store / "zarr.json", expect=2).stderr
+
+
 def test_a_group_keeps_what_reaxis_cannot_read(cli, load, tmp_path):
     group = tmp_path / "in.zarr"
     write_group(group, title="mine")
@@ -191,7 +231,7 @@ def test_a_group_keeps_what_reaxis_cannot_read(cli, load, tmp_path):
 def test_a_killed_rechunk_leaves_the_older_output(cli, store, tmp_path, how):
     older = snapshot(store)
     write_metadata(tmp_path / "big.zarr", (1 << 20, 1 << 18), "uint8", (1, 1 << 18))
-    command = [BIN_DIR / "reaxis", "convert", "big.zarr", "-o", store, "--chunks", "4,65536"]
+    command = [BIN_DIR / "reaxis", "apply", "big.zarr", "add(1)", "-o", store, "--chunks", "4,65536"]
     with subprocess.Popen(command, cwd=tmp_path) as process:
         try:
             wait_until(lambda: next(tmp_path.glob(".reaxis-*/c/1"), None), "the first chunks")

@@ -273,6 +273,8 @@ TEST(Chunks, UsualChains) {
       "rearrange('a b c -> (b a) c')",
       "rearrange('a b c -> (a b c)') | slice(77:-9)",
       "pad([[1,1],[2,2],[0,1]], mode=reflect)",
+      "resize([9,7], axes=[1,2])",
+      "slice(2:) | resize([20], axes=[0]) | reduce(max, axes=[0])",
       "concat(@input, axis=1)",
       "stack(@input, axis=3)",
       "repeat('a b c -> n a b c', n=2)",
@@ -283,6 +285,24 @@ TEST(Chunks, UsualChains) {
     const Shape shape = {random.Between(6, most), random.Between(4, most), random.Between(4, most)};
     const Tensor input = RandomUniform(random, {DType::kFloat32, shape}, -1, 1);
     CheckOnRandomGrids(random, {ParseChain(random.Pick(chains)).value(), {input}}, number);
+  }
+}
+
+TEST(Chunks, JoinsOfManyInputs) {
+  const std::vector<std::string> endings = {"", " | permute()", " | reduce(sum, axes=[0])",
+                                            " | slice(::-1)", " | cumsum(axis=0)"};
+  for (Index number = 0; number < Rounds(300) && !HasFailure(); ++number) {
+    Random random(number);
+    const Shape shape = {random.Between(1, 20), random.Between(4, 40)};
+    std::vector<Tensor> inputs;
+    for (const char* name : {"", "a", "b", "c", "d"}) {
+      inputs.push_back(RandomUniform(random, {DType::kFloat32, shape}, -1, 1));
+      inputs.back().name = name;
+    }
+    const std::string text =
+        Cat(random.Pick({"stack", "concat"}), "(@a, @b, @c, @d, axis=", random.Between(0, 1), ")",
+            random.Pick(endings));
+    CheckOnRandomGrids(random, {ParseChain(text).value(), inputs}, number);
   }
 }
 
@@ -316,6 +336,7 @@ TEST_F(ChunkCounts, ASliceReadsOnlyTheChunksThatItTouches) {
   EXPECT_EQ(Run("slice(:, ::20)", {5, 5, 5}), 12 * 2 * 10);
   EXPECT_EQ(Run("permute(2,0,1) | slice(3) | reduce(median)", {10, 10, 10}), 6 * 4);
   EXPECT_EQ(Run("map(x[0] + x[-1])", {1, 40, 50}), 2);
+  EXPECT_EQ(Run("slice(4:6) | resize([8,8], axes=[1,2])", {1, 40, 50}), 2);
   EXPECT_EQ(Run("take([3,50,4], axis=0)", {1, 40, 50}), 3);
 }
 
