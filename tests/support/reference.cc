@@ -20,6 +20,7 @@ std::vector<StepModel> AxisModels();
 std::vector<StepModel> ReduceModels();
 std::vector<StepModel> CompareModels();
 std::vector<StepModel> OrderModels();
+std::vector<StepModel> ImageModels();
 
 std::span<const StepModel> AllStepModels() {
   static const auto* const models = [] {
@@ -35,6 +36,7 @@ std::span<const StepModel> AllStepModels() {
              ReduceModels,
              CompareModels,
              OrderModels,
+             ImageModels,
          }) {
       for (const StepModel& model : family()) all->push_back(model);
     }
