@@ -57,7 +57,7 @@ absl::StatusOr<OutputSpec> CommonResult(const Request& request, const Chain& cha
   std::optional<OutputSpec> first;
   std::set<std::string> noted;
   for (const Item& item : items) {
-    const auto resolved = ResolveFor(chain, item.inputs);
+    const auto resolved = Runner(nullptr, request.engine).Resolve({.chain = chain}, item.inputs);
     if (!resolved.ok()) return WithContext(item.label, resolved.status());
     if (resolved->outputs.size() != 1) {
       return Invalid("--each must give one result, and it gives ", resolved->outputs.size());

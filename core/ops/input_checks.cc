@@ -30,9 +30,9 @@ absl::Status CheckStoreSize(const Input& input) {
   return Invalid(input.spec, " needs ", size, " bytes of data, but has ", input.store->size());
 }
 
-Reach ReachOf(const TensorSpec& spec, std::span<const Index> strides) {
+StridedReach ReachOf(const TensorSpec& spec, std::span<const Index> strides) {
   if (ElementCount(spec.shape) == 0) return {};
-  Reach reach{.size = ElementSize(spec.dtype)};
+  StridedReach reach{.size = ElementSize(spec.dtype)};
   for (std::size_t axis = 0; axis < strides.size(); ++axis) {
     const Index step = std::abs(std::max(strides[axis], -kMaxIndex));
     const Index length = SaturatingMultiply(spec.shape[axis] - 1, step);

@@ -10,11 +10,11 @@
 namespace reaxis {
 
 // The bytes that a tensor with these strides reaches over, and where in them its first element is.
-struct Reach {
+struct StridedReach {
   Index size = 0;
   Index first = 0;
 };
-Reach ReachOf(const TensorSpec& spec, std::span<const Index> strides);
+StridedReach ReachOf(const TensorSpec& spec, std::span<const Index> strides);
 
 // Fails unless the input has a size, and its store, if it has one, holds as many bytes.
 absl::Status CheckStoreSize(const Input& input);

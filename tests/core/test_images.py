@@ -1,17 +1,13 @@
 """resize, rgb and nms against Pillow, OpenCV and torchvision themselves."""
 
-import io
-
 import numpy as np
 import pytest
 
 import reaxis
-from harness import ROOT, examples, run_examples
 from harness.arrays import assert_same
 
 pytestmark = pytest.mark.conda
 
-PAGE = "docs/images.md"
 METHODS = ["nearest", "linear", "cubic", "lanczos", "area"]
 
 
@@ -201,50 +197,3 @@ def test_nms_is_torchvisions(client, dtype, count):
 def test_mistakes_name_their_cause(client, shape, chain, cause):
     with pytest.raises(ValueError, match=cause):
         client.apply(np.zeros(shape, np.uint8), chain)
-
-
-@pytest.fixture
-def with_pipelines(start_server):
-    with reaxis.Client(start_server("--pipelines", ROOT / "pipelines").address) as client:
-        yield client
-
-
-def test_the_page_on_images(start_server, tmp_path):
-    from PIL import Image
-
-    (tmp_path / "samples").symlink_to(ROOT / "samples")
-    address = start_server("--pipelines", ROOT / "pipelines").address
-    run_examples(PAGE, tmp_path, replace={"localhost:50051": address})["client"].close()
-    made, shown = (Image.open(folder / "compared.png") for folder in (tmp_path, ROOT / "docs/images"))
-    np.testing.assert_allclose(np.asarray(made, float), shown, atol=2)
-
-    programs = [example.code for example in examples(PAGE) if example.language == "text"]
-    files = [ROOT / f"pipelines/{name}.chain" for name in ("imagenet", "clip", "yolo")]
-    assert programs == [file.read_text().split("\n", 1)[1] for file in files]
-
-
-@pytest.mark.parametrize("size", [(960, 540), (333, 500), (257, 256), (256, 259), (50, 41)])
-def test_the_pipelines_give_the_pixels_that_they_name(with_pipelines, size):
-    import cv2
-    from PIL import Image
-    from torchvision import transforms
-
-    file = io.BytesIO()
-    Image.open(ROOT / "samples/picture.jpg").resize(size).save(file, "JPEG")
-    image = Image.open(file)
-
-    def run(name):
-        return with_pipelines.run(name, file.getvalue())[0]
-
-    assert_same(run("imagenet"), transforms._presets.ImageClassification(crop_size=224)(image).numpy())
-
-    small = np.asarray(transforms.Resize(224, transforms.InterpolationMode.BICUBIC)(image))
-    top, left = ((extent - 224) // 2 for extent in small.shape[:2])
-    mean, std = [0.48145466, 0.4578275, 0.40821073], [0.26862954, 0.26130258, 0.27577711]
-    wanted = (small[top : top + 224, left : left + 224] / 255 - mean) / std
-    np.testing.assert_allclose(run("clip"), wanted.transpose(2, 0, 1), atol=1e-5)
-
-    small = cv2.resize(np.asarray(image), [round(640 / max(size) * extent) for extent in size])
-    borders = [((640 - extent) // 2, (641 - extent) // 2) for extent in small.shape[:2]]
-    wanted = np.pad(small, [*borders, (0, 0)], constant_values=114) / 255
-    np.testing.assert_allclose(run("yolo"), wanted.transpose(2, 0, 1), atol=1.001 / 255)

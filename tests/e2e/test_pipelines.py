@@ -5,7 +5,7 @@ import pytest
 
 from bench.recipes import vision
 from bench.recipes.job import assert_agree
-from harness import ROOT
+from harness import ROOT, examples, run_examples
 
 PHOTO = ROOT / "samples/photo.jpg"
 
@@ -39,6 +39,15 @@ def test_classify(run):
     vision.PHOTO.assert_right(run("classify"), {"photo": PHOTO.read_bytes()})
 
 
+@pytest.mark.parametrize("size", [(640, 480), (333, 500), (257, 256), (256, 259), (50, 41)])
+def test_imagenet(run, photo, size):
+    from torchvision.models import ResNet18_Weights
+
+    image = photo.resize(size)
+    wanted = ResNet18_Weights.IMAGENET1K_V1.transforms()(image)
+    assert_agree(run("imagenet", np.asarray(image)), {"result": wanted[None].numpy()})
+
+
 def test_clip(run, photo):
     pixels = np.asarray(photo.resize((298, 224)).crop((37, 0, 261, 224)), np.float32) / 255
     pixels -= np.float32([0.48145466, 0.4578275, 0.40821073])
@@ -62,3 +71,18 @@ def test_detect(run, photo):
 def test_what_follows_a_model(run, name, job):
     inputs = job.inputs(0.01)
     job.assert_right(run(name, *inputs.values()), inputs)
+
+
+def test_the_page_on_images(start_server, tmp_path):
+    from PIL import Image
+
+    page = "docs/images.md"
+    (tmp_path / "samples").symlink_to(ROOT / "samples")
+    address = start_server("--pipelines", ROOT / "pipelines").address
+    run_examples(page, tmp_path, replace={"localhost:50051": address})["client"].close()
+    made, shown = (Image.open(place / "compared.png") for place in (tmp_path, ROOT / "docs/images"))
+    np.testing.assert_allclose(np.asarray(made, float), shown, atol=2)
+
+    programs = [example.code for example in examples(page) if example.language == "text"]
+    files = [ROOT / f"pipelines/{name}.chain" for name in ("imagenet", "clip", "detect")]
+    assert programs == [file.read_text().split("\n", 1)[1] for file in files]

@@ -85,7 +85,7 @@ void Job::AddArray(std::string_view name, DType dtype, bool big_endian, const ch
   input.spec = {dtype, Shape(shape, shape + rank)};
   input.big_endian = big_endian;
   input.strides.assign(strides, strides + rank);
-  const Reach reach = ReachOf(input.spec, input.strides);
+  const StridedReach reach = ReachOf(input.spec, input.strides);
   const std::span bytes(first - reach.first, reach.size);
   input.store = std::make_shared<MemoryStore>(SharedBytes{std::as_bytes(bytes)});
 }

@@ -1,5 +1,7 @@
 #include "core/formats/libhdf5/types.h"
 
+#include <optional>
+
 #include "core/base/status.h"
 #include "core/tensor/dtype.h"
 
