@@ -9,7 +9,7 @@ from harness import ROOT, run_examples
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 
-def test_readme(start_server, tmp_path):
+def test_readme(start_server, core, tmp_path):
     server = start_server("--pipelines", ROOT / "pipelines")
     for folder in ("pipelines", "samples"):
         (tmp_path / folder).symlink_to(ROOT / folder)

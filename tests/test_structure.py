@@ -17,7 +17,7 @@ TARGETS = {folder: target for folder, target, _ in ROWS}
 
 
 def test_every_folder_of_code_has_a_row():
-    tops = ("core", "wire", "server", "client/cpp", "client/cli")
+    tops = ("core", "wire", "server", "client/cpp", "client/cli", "client/python/core")
     # A subfolder belongs to the nearest folder that CMake builds.
     built = (
         next(folder for folder in file.parents if (folder / "CMakeLists.txt").exists())

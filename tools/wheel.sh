@@ -1,31 +1,28 @@
 #!/usr/bin/env bash
-# Builds the wheels reaxis and reaxis-core into build/dist, or into the folder given. `./dev wheel`
-# sets it up.
+# Usage: wheel.sh PYTHON_DIR DIST. Puts the wheels reaxis and reaxis-core into DIST. It compiles
+# nothing, for the core is the one that `./dev wheel` has built into PYTHON_DIR.
 set -euo pipefail
 # shellcheck source=tools/environment.sh
 source "$(dirname "$0")/environment.sh"
 
-dist=$(realpath --canonicalize-missing "${1-$ROOT/build/dist}")
-cd "$ROOT"
-# The environment stays off PATH, where CMake would find its libraries before the system's.
-tools=$(use_conda wheel && echo "$CONDA_PREFIX/bin")
+built=$(realpath "$1")
+dist=$(realpath --canonicalize-missing "$2")
+use_conda wheel
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-build_wheel() {
-  "$tools/python" -I -m pip wheel --quiet --no-index --no-build-isolation --no-deps "$@" >&2
-}
+build_wheel() { python -I -m pip wheel --quiet --no-index --no-build-isolation --no-deps "$@" >&2; }
 
-# setuptools leaves its files beside the sources, so it gets a copy.
+# The back ends leave files beside the sources, so they get a copy.
 mkdir -p "$work/client" "$dist"
-cp -r client/python "$work/client"
-cp CMakeLists.txt "$work"
+cp -r "$ROOT/client/python" "$work/client"
+cp "$ROOT"/{CMakeLists.txt,pyproject.toml} "$work"
+cp "$built"/reaxis_core/*.so "$work/client/python/core/reaxis_core"
+cd "$work"
+
 rm -f "$dist"/reaxis{,_core}-*.whl
-build_wheel --wheel-dir "$dist" "$work/client/python"
-
-build_wheel --wheel-dir "$work/bare" .
-
+build_wheel --wheel-dir "$dist" ./client/python
+build_wheel --wheel-dir bare -C wheel.cmake=false -C wheel.platlib=true .
 # Copies the libraries that the core links into its wheel, under names of their own.
-PATH=$tools:$PATH auditwheel repair --wheel-dir "$dist" "$work"/bare/*.whl 2>"$work/log" >&2 ||
-  fail "auditwheel failed: $(cat "$work/log")"
+auditwheel repair --wheel-dir "$dist" bare/*.whl &>log || fail "auditwheel failed: $(cat log)"
 ls "$dist"/*.whl

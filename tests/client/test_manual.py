@@ -1,4 +1,4 @@
-"""The examples of docs/clients.md. test_examples.py runs the Go program that it quotes."""
+"""The examples of docs/clients.md and docs/python.md. test_examples.py runs the Go program."""
 
 import re
 import shutil
@@ -11,15 +11,22 @@ from harness import ROOT, examples, require, run_examples
 
 @pytest.mark.conda
 def test_examples(server, tmp_path):
+    require(shutil.which("grpcurl"), "grpcurl")
+    np.save(tmp_path / "x.npy", np.arange(6, dtype=np.uint8).reshape(2, 3))
+    run_examples("docs/clients.md", tmp_path, replace={"localhost:50051": server.address})
+
+
+@pytest.mark.conda
+def test_the_page_on_python(server, core, tmp_path):
     import h5py
     import zarr
 
-    require(shutil.which("grpcurl"), "grpcurl")
     frames = np.arange(24, dtype=np.uint16).reshape(2, 3, 4)
     with h5py.File(tmp_path / "movie.h5", "w") as file:
         file["frames"] = frames
-    np.save(tmp_path / "x.npy", np.arange(6, dtype=np.uint8).reshape(2, 3))
-    run_examples("docs/clients.md", tmp_path, replace={"localhost:50051": server.address})
+    for folder in ("pipelines", "samples"):
+        (tmp_path / folder).symlink_to(ROOT / folder)
+    run_examples("docs/python.md", tmp_path, replace={"localhost:50051": server.address})
     assert np.array_equal(zarr.open_array(tmp_path / "traces.zarr")[:], frames.transpose(1, 2, 0))
 
 

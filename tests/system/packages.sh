@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs a permutation, outside the checkout, by each way of getting reaxis: the wheel, pip from a git
+# Runs a permutation, outside the checkout, by each way of getting reaxis: the wheels, pip from a git
 # URL, the .deb, find_package and FetchContent. The git URL is a clone of HEAD. Needs root.
 set -euo pipefail
 # shellcheck source=tests/system/common.sh
@@ -32,6 +32,13 @@ expect_transpose python_transpose from-git
 say "pip from git works"
 stop_server
 
+in_process='import numpy, reaxis; print(reaxis.permute(numpy.arange(6).reshape(2, 3)))'
+tools=$(use_conda wheel && command -v python)
+"$tools" -m pip --quiet install --no-build-isolation --no-deps --no-index --target from-git \
+  "git+file://$SCRATCH/share/reaxis"
+expect_transpose env PYTHONPATH=from-git "$(system_python)" -c "$in_process"
+say "the core from git works"
+
 new_debian debian
 inside() { buildah run --volume "$SCRATCH/share:/share" --workingdir /share debian "$@"; }
 apt_get() { inside env DEBIAN_FRONTEND=noninteractive apt-get -qq --no-install-recommends "$@" >/dev/null; }
@@ -40,6 +47,12 @@ cpack --config "$ROOT/build/CPackConfig.cmake" -B packages
 mv packages/*.deb share
 cd share
 apt_get update
+"$ROOT/dev" wheel dist
+apt_get install python3-numpy python3-pip
+inside pip --quiet install --no-deps --no-index --target site dist/*.whl
+expect_transpose inside env PYTHONPATH=site python3 -c "$in_process"
+say "both wheels work without the build's libraries"
+
 apt_get install ./reaxis_*.deb
 inside reaxis-server --version
 expect_transpose inside sh -c "echo '[[0,1,2],[3,4,5]]' | reaxis permute - --dtype uint8 --axes 1,0 --json"

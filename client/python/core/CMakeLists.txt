@@ -18,7 +18,7 @@ add_custom_command(OUTPUT _native.cc
 add_library(reaxis_core MODULE ${CMAKE_CURRENT_BINARY_DIR}/_native.cc)
 set_target_properties(reaxis_core PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/python/reaxis_core
-  OUTPUT_NAME _native PREFIX "" SUFFIX .abi3.so)
+  OUTPUT_NAME _native PREFIX "" SUFFIX .abi3.so INSTALL_RPATH_USE_LINK_PATH ON)
 target_link_libraries(reaxis_core PRIVATE reaxis_python Python::Module)
 # With Python's stable ABI, one build serves 3.11 and every later release.
 target_compile_definitions(reaxis_core PRIVATE Py_LIMITED_API=0x030B0000)

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/exec/inputs.h"
 #include "core/io/memory.h"
 #include "core/ops/input_checks.h"
 
@@ -113,7 +114,8 @@ absl::Status Job::Parse(std::string_view program, bool is_pipeline) {
   text_ = program;
   REAXIS_ASSIGN_OR_RETURN(chain_, runtime_->Parse(text_));
   runtime_->folder().AddTensors(*chain_, inputs_);
-  return absl::OkStatus();
+  if (!has_images_) return absl::OkStatus();
+  return OpenImages(inputs_, runtime_->executor().options().max_pixels);
 }
 
 absl::Status Job::MakePlan(bool streams_results) {

@@ -40,7 +40,8 @@ class Job {
   // An input that is planned for as an array, and never read.
   void AddStandIn(std::string_view name, const TensorSpec& spec);
 
-  // `program` is a chain or the name of a pipeline. Adds the resident tensors that it reads.
+  // `program` is a chain or the name of a pipeline. Adds the resident tensors that it reads, and
+  // reads the header of each image.
   absl::Status Parse(std::string_view program, bool is_pipeline);
   // Streamed results go to Callbacks::write, after the last read of any stream.
   absl::Status MakePlan(bool streams_results);

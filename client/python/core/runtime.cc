@@ -7,6 +7,7 @@
 
 #include "core/base/status.h"
 #include "core/exec/inputs.h"
+#include "core/images/images.h"
 #include "core/io/memory.h"
 #include "core/ops/chain_text.h"
 
@@ -67,6 +68,12 @@ absl::StatusOr<std::string> PlanKey(std::string_view text, const Chain& chain,
     AppendList(key, input.name);
     AppendList(key, input.spec.shape);
     AppendList(key, input.strides);
+    const Image* image = Image::Of(input);
+    Indices decoding = image == nullptr ? Indices() : image->Strides();
+    if (image != nullptr) {
+      decoding.insert(decoding.end(), {image->DecoderMemory(), image->header().work});
+    }
+    AppendList(key, decoding);
     if (!GivesAxes(chain, input)) continue;
     REAXIS_ASSIGN_OR_RETURN(const InputSpec spec, SpecOf(chain, input));
     AppendList(key, spec.values.value_or(Indices()));

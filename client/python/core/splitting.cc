@@ -15,6 +15,8 @@ namespace {
 // depends only on unit (p / stride) % units. A reshape leaves that true.
 struct Trace {
   Index stride = 0;  // 0 for a value that is the same for every block.
+  // It only repeats along the axis that is cut, so any other stride within that axis is as true.
+  bool repeats = false;
   // The node that made it, or what it came from, depend on several units.
   std::optional<std::size_t> mixed_at;
 };
@@ -47,6 +49,9 @@ AxisMap Follow(const FoldByLabels& by, std::size_t operand, Index axis) {
 }
 AxisMap Follow(const Order&, std::size_t, Index axis) { return KeptUnless(axis == 1, axis); }
 AxisMap Follow(const RunningSum&, std::size_t, Index axis) { return KeptUnless(axis == 1, axis); }
+AxisMap Follow(const Resample& resample, std::size_t, Index axis) {
+  return KeptUnless(axis == resample.axis, axis);
+}
 // Any other primitive is taken to work across all of its axes.
 AxisMap Follow(const auto&, std::size_t, Index) { return {}; }
 
@@ -96,10 +101,32 @@ Trace TraceResult(const Graph& graph, std::size_t number, ValueId result,
       if (!axis) return mixed;
       stride = cut->unit * DenseStrides(shape, 1)[*axis];
     }
-    if (trace.stride != 0 && trace.stride != stride) return mixed;
-    trace.stride = stride;
+    const bool repeats = from.repeats && !std::holds_alternative<Reshape>(node.primitive);
+    if (trace.stride == 0 || trace.repeats) {
+      trace = {stride, repeats};
+    } else if (!repeats && trace.stride != stride) {
+      return mixed;
+    }
   }
   return trace;
+}
+
+// Whether a value grows as its trace says when the axis that is cut is twice as long. One that a
+// broadcast stretches to the length of that axis starts to follow the cut here.
+bool GrowsWithCut(const Node& node, const Shape& shape, const Shape& doubled, Index units,
+                  Trace& trace) {
+  if (shape == doubled || shape.size() != doubled.size()) {
+    return shape == doubled && trace.stride == 0;
+  }
+  const DimensionIndex axis = std::ranges::mismatch(shape, doubled).in1 - shape.begin();
+  Shape wanted = shape;
+  wanted[axis] *= 2;
+  if (wanted != doubled || shape[axis] % units != 0) return false;
+  if (trace.stride == 0 && std::holds_alternative<Broadcast>(node.primitive)) {
+    trace = {shape[axis] / units * DenseStrides(shape, 1)[axis], /*repeats=*/true};
+  }
+  const auto cut = trace.stride > 0 ? Locate(shape, trace.stride, units) : std::nullopt;
+  return cut && cut->axis == axis;
 }
 
 // The nodes that compute or choose. Which others a step has may depend on extents being 1.
@@ -181,9 +208,22 @@ absl::Status Obstacle(const Parts&... parts) {
   return absl::FailedPreconditionError(Cat(parts...));
 }
 
+absl::Status WorksAcross() { return Obstacle("it works across that axis"); }
+absl::Status DependsOnExtent() { return Obstacle("it depends on the extent of that axis"); }
+
+absl::StatusOr<ResolvedChain> ResolveWithExtent(const Chain& chain, std::vector<InputSpec> specs,
+                                                const Cut& cut, Index extent) {
+  for (std::size_t input = 0; input < cut.axes.size(); ++input) {
+    if (cut.axes[input] >= 0) specs[input].spec.shape[cut.axes[input]] = extent;
+  }
+  return Resolve(chain, specs);
+}
+
+// `doubled` is the graph for an axis twice as long, or null if the chain takes no such axis.
 absl::StatusOr<std::vector<OutputCut>> TraceOutputs(const Chain& chain,
                                                     std::span<const InputSpec> specs,
-                                                    const ResolvedChain& whole, const Cut& cut) {
+                                                    const ResolvedChain& whole,
+                                                    const Graph* doubled, const Cut& cut) {
   const Graph& graph = whole.graph;
   const Index units = specs[0].spec.shape[cut.axes[0]] / cut.unit;
   std::vector<Trace> traces(graph.values.size());
@@ -191,17 +231,26 @@ absl::StatusOr<std::vector<OutputCut>> TraceOutputs(const Chain& chain,
     if (cut.axes[input] < 0) continue;
     traces[input].stride = cut.unit * DenseStrides(specs[input].spec.shape, 1)[cut.axes[input]];
   }
+  std::optional<std::size_t> misshapen_at;
   for (std::size_t number = 0; number < graph.nodes.size(); ++number) {
-    for (const ValueId result : graph.nodes[number].results) {
-      traces[result] = TraceResult(graph, number, result, traces, units);
+    const Node& node = graph.nodes[number];
+    for (const ValueId result : node.results) {
+      Trace& trace = traces[result] = TraceResult(graph, number, result, traces, units);
+      if (doubled == nullptr || misshapen_at || trace.mixed_at) continue;
+      if (result >= std::ssize(doubled->values) ||
+          !GrowsWithCut(node, graph.values[result].shape, doubled->values[result].shape, units,
+                        trace)) {
+        misshapen_at = number;
+      }
     }
   }
+  for (const ValueId output : graph.outputs) {
+    if (const auto node = traces[output].mixed_at) return Blame(chain, specs, *node, WorksAcross());
+  }
+  if (misshapen_at) return Blame(chain, specs, *misshapen_at, DependsOnExtent());
   std::vector<OutputCut> cuts;
   for (std::size_t output = 0; output < graph.outputs.size(); ++output) {
     const Trace& trace = traces[graph.outputs[output]];
-    if (trace.mixed_at) {
-      return Blame(chain, specs, *trace.mixed_at, Obstacle("it works across that axis"));
-    }
     const Shape& shape = whole.outputs[output].spec.shape;
     const auto found = trace.stride > 0 ? Locate(shape, trace.stride, units) : std::nullopt;
     if (!found || found->unit * units != shape[found->axis]) {
@@ -222,20 +271,20 @@ absl::StatusOr<std::vector<OutputCut>> FollowCut(const Chain& chain, std::span<c
     REAXIS_ASSIGN_OR_RETURN(specs.emplace_back(), SpecOf(chain, input));
   }
   REAXIS_ASSIGN_OR_RETURN(const ResolvedChain whole, Resolve(chain, specs));
-  REAXIS_ASSIGN_OR_RETURN(std::vector<OutputCut> cuts, TraceOutputs(chain, specs, whole, cut));
+  const Index length = specs[0].spec.shape[cut.axes[0]];
+  const absl::StatusOr<ResolvedChain> doubled =
+      ResolveWithExtent(chain, specs, cut, SaturatingAdd(length, length));
+  REAXIS_ASSIGN_OR_RETURN(
+      std::vector<OutputCut> cuts,
+      TraceOutputs(chain, specs, whole, doubled.ok() ? &doubled->graph : nullptr, cut));
 
-  const Index units = specs[0].spec.shape[cut.axes[0]] / cut.unit;
-  const absl::Status differs = Obstacle("it depends on the extent of that axis");
+  const Index units = length / cut.unit;
   for (const Index extent : extents) {
-    std::vector<InputSpec> parts = specs;
-    for (std::size_t input = 0; input < cut.axes.size(); ++input) {
-      if (cut.axes[input] >= 0) parts[input].spec.shape[cut.axes[input]] = extent;
-    }
-    const absl::StatusOr<ResolvedChain> block = Resolve(chain, parts);
+    const absl::StatusOr<ResolvedChain> block = ResolveWithExtent(chain, specs, cut, extent);
     if (!block.ok()) return Obstacle("for one block, ", block.status().message());
     const Index part = extent / cut.unit;
     if (const auto node = FirstDifference(whole.graph, block->graph, part, units)) {
-      return Blame(chain, specs, *node, differs);
+      return Blame(chain, specs, *node, DependsOnExtent());
     }
     std::vector<OutputSpec> wanted = whole.outputs;
     for (std::size_t output = 0; output < wanted.size(); ++output) {
@@ -243,6 +292,7 @@ absl::StatusOr<std::vector<OutputCut>> FollowCut(const Chain& chain, std::span<c
     }
     if (block->outputs != wanted) return Obstacle("the shape of a result depends on its extent");
   }
+  if (!doubled.ok()) return DependsOnExtent();
   return cuts;
 }
 

@@ -15,7 +15,7 @@ __all__ = ["is_installed", "native", "our_error", "our_errors"]
 _MISSING = (
     "reaxis computes in this process only with the package reaxis-core. In a clone of reaxis, run "
     "`./dev wheel` and then `pip install build/dist/*.whl`; or, where the build's libraries are "
-    "installed, `pip install git+URL` with the repository's URL. reaxis.Client needs neither."
+    "installed, `pip install git+URL` with the repository's URL. reaxis.Client does not need it."
 )
 
 if TYPE_CHECKING:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -15,7 +16,10 @@ from reaxis._specs import TensorSpec
 # Inputs up to this size together are read whole before a call starts.
 SMALL_BYTES = 1 << 20
 _MAX_RANK = 32
-_IMAGE_SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG\r\n\x1a\n")
+# The start of a JPEG or a PNG, or of a kind of image that the core then refuses by its name.
+_IMAGE_SIGNATURE = re.compile(
+    rb"\xff\xd8\xff|\x89PNG\r\n\x1a\n|GIF8[79]a|RIFF....WEBP|....ftyp(avi|he[iv]|m[is]f1)", re.DOTALL
+)
 
 
 class Input(NamedTuple):
@@ -50,9 +54,7 @@ class Request(NamedTuple):
 
     def is_image(self, value: Any) -> bool:
         """For a chain, any other bytes are a list of uint8."""
-        return isinstance(value, bytes) and (
-            self.is_pipeline or value.startswith(_IMAGE_SIGNATURES)
-        )
+        return isinstance(value, bytes) and bool(self.is_pipeline or _IMAGE_SIGNATURE.match(value))
 
     def to_describe(self) -> Iterator[Input | tuple[str, TensorSpec]]:
         for name, value in self.values:

@@ -111,6 +111,8 @@ SPLITTABLE = [
     ("reduce(mean, axes=[0], by=@labels, groups=3)", (8, 5, 4)),
     ("reshape(-1, x.shape[2]) | pad([[1,2]], axes=[1], mode=reflect)", (3, 12, 6)),
     ("rearrange('a (b k) c -> k b a c', k=2) | sort(axis=0)", (8, 4, 6)),
+    ("resize([5,9], axes=[1,2]) | pad(to=[8,10], axes=[1,2])", (3, 12, 6)),
+    ("rearrange('a b c -> (a b) c') | sub(@row) | rearrange('(a b) c -> a b c', a=8)", (8, 5, 6)),
     ("compare(dot, @row, axes=[2]) | clip(0, 500)", (3, 5, 6)),
 ]
 
@@ -149,6 +151,8 @@ def test_a_program_gives_the_result_of_the_whole_array(dask, core, client, chain
         ("take([1,0], axis=0)", "take"),
         ("abs() | map(x / x.shape[0])", r"step 2 \(map\): it depends on the extent"),
         ("abs() | slice(:, :x.shape[0])", "depends on the extent"),
+        ("resize([4,4])", "resize"),
+        ("reshape(4,-1) | softmax() | reshape(-1,12,6)", r"step 1 \(reshape\): it depends"),
         ("abs() | permute(1,0,2) | reshape(-1)", "side by side"),
     ],
 )
@@ -156,6 +160,12 @@ def test_what_cannot_be_split_is_named(dask, core, chain, reason):
     x = dask.array.ones((8, 12, 6), chunks=(4, 12, 6))
     with pytest.raises(reaxis.InvalidArgumentError, match=rf"{reason}.*rechunk\(\{{0: -1\}}\)"):
         reaxis.dask.apply(x, chain)
+
+
+def test_an_operand_that_is_stretched_by_the_extent_is_not_taken_for_the_same(dask, core):
+    chain = "both = @pair | repeat('a -> (a n)', n=@input.shape[0] // 2); add(@both)"
+    with pytest.raises(reaxis.InvalidArgumentError, match="cannot be split"):
+        reaxis.dask.apply(dask.array.ones(8, chunks=4), chain, {"pair": [1, 2]})
 
 
 def test_per_block(dask, client):

@@ -1,6 +1,7 @@
 """What only an Engine does. The other tests of this folder run on it too."""
 
 import inspect
+import io
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -71,6 +72,7 @@ CHAINS = [
     "take([0,0,-1], axis=1)",
     "ids = argsort(); @y | take_along_axis(@ids, axis=2)",
     "pad([[1,2]], axes=[2], mode=edge)",
+    "resize([5,40], axes=[0,1], method=cubic)",
     "compare(dot, @y, axes=[2])",
     "slice(0) | compare(dot, @m, axes=[1], all_pairs=true) | topk(1)",
     "slice(0) | compare(euclidean, @m, axes=[1], all_pairs=true)",
@@ -154,6 +156,18 @@ def test_a_repeated_call_is_planned_once():
     for each in [x, x + 1, x.tolist(), x.T, x.T + 1, x[:5], x]:
         assert_same(engine.permute(each), np.asarray(each).T)
     assert engine._native_core.plans_made() == 4
+
+
+@pytest.mark.conda
+def test_images_of_one_shape_and_another_orientation_share_no_plan():
+    from PIL import Image, ImageOps
+
+    for orientation in [1, 2, 3, 6, 1]:
+        file, exif = io.BytesIO(), Image.Exif()
+        exif[0x0112] = orientation
+        Image.fromarray(numbers((16, 16, 3), np.uint8)).save(file, "JPEG", exif=exif)
+        wanted = np.asarray(ImageOps.exif_transpose(Image.open(file)))
+        assert_same(reaxis.apply(file.getvalue(), ""), wanted)
 
 
 def test_results_are_their_own_arrays():

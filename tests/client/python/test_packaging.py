@@ -1,4 +1,4 @@
-"""What the wheel holds."""
+"""What the wheels hold, and that they run outside the checkout."""
 
 import re
 import shutil
@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from harness import ROOT, run
+from harness import PYTHON_CORE_DIR, ROOT, examples, run
 
 
 @pytest.mark.slow
@@ -26,3 +26,27 @@ def test_the_wheel_has_the_projects_version_its_types_and_three_requirements(tmp
         metadata = wheel.read("reaxis-7.8.9.dist-info/METADATA").decode()
     required = re.findall(r"^Requires-Dist: (\w+)[^;\n]*$", metadata, re.MULTILINE)
     assert sorted(required) == ["grpcio", "numpy", "protobuf"]
+
+
+@pytest.mark.slow
+@pytest.mark.conda
+def test_both_wheels_run_the_readme_on_their_own_libraries(core, tmp_path):
+    wheels = run([ROOT / "tools/wheel.sh", PYTHON_CORE_DIR, tmp_path / "dist"]).stdout.split()
+    site = tmp_path / "site"
+    offline = ["--no-index", "--no-deps", "--no-compile"]
+    run([sys.executable, "-m", "pip", "install", *offline, "--target", site, *wheels])
+    assert any(re.search(r"reaxis_core-.*-cp311-abi3-manylinux", wheel) for wheel in wheels)
+    assert {"py.typed", "_native.pyi"} < {file.name for file in (site / "reaxis_core").iterdir()}
+
+    example = next(each for each in examples("README.md") if "reaxis.apply" in each.code)
+    (tmp_path / "example.txt").write_text(example.code)
+    script = """
+import doctest, numpy
+def libraries(): return {line.split()[-1] for line in open('/proc/self/maps') if '.so' in line}
+before = libraries()
+assert not doctest.testfile('example.txt', module_relative=False).failed
+print(*libraries() - before)
+"""
+    loaded = run([sys.executable, "-c", script], cwd=tmp_path, env={"PYTHONPATH": str(site)})
+    ours = [path for path in loaded.stdout.split() if re.search("absl|hwy|tbb|jpeg|png", path)]
+    assert ours and all(path.startswith(str(site)) for path in ours)

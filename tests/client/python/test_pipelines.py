@@ -68,7 +68,7 @@ def test_server_info_lists_them(serving):
         (("scor", [1]), "did you mean 'score'"),
         (("", [1]), "name is empty"),
         (([1], "score"), "name comes first"),
-        (("score", b"GIF89a" + bytes(100)), "JPEG"),
+        (("score", b"<html>"), "not a JPEG or PNG"),
     ],
 )
 def test_mistakes(serving, arguments, message):
@@ -83,6 +83,15 @@ def test_a_chain_sees_the_pixels_of_each_image(client):
     assert client.apply(memoryview(png(a)), "").tobytes() == png(a)
     with pytest.raises(reaxis.InvalidArgumentError):
         client.permute(png(a)[:-40])
+
+
+@pytest.mark.parametrize(
+    ("start", "name"),
+    [(b"GIF89a", "GIF"), (b"RIFF\n\0\0\0WEBP", "WebP"), (b"\0\0\0\x18ftypheic", "HEIC")],
+)
+def test_other_images_are_refused_by_name(client, start, name):
+    with pytest.raises(reaxis.InvalidArgumentError, match=name):
+        client.apply(start + bytes(100), "rgb()")
 
 
 @pytest.mark.parametrize("shape", [(2, 3), LARGE])
