@@ -129,8 +129,9 @@ use_conda() {
     [[ -e $CONDA_PREFIX/complete ]] && exit
     say "installing tools/conda/$1.yml into $CONDA_PREFIX"
     rm -rf "$CONDA_PREFIX"
-    micromamba create --yes --quiet --override-channels --channel conda-forge \
-      --prefix "$CONDA_PREFIX" --file "$ROOT/tools/conda/$1.yml" >&2 </dev/null &&
+    # With --quiet, micromamba would not say why it failed.
+    micromamba create --yes --override-channels --channel conda-forge \
+      --prefix "$CONDA_PREFIX" --file "$ROOT/tools/conda/$1.yml" >/dev/null </dev/null &&
       touch "$CONDA_PREFIX/complete"
   ) 9>"$CONDA_PREFIX.lock" || fail "could not install tools/conda/$1.yml"
   export CONDA_PREFIX PATH=$CONDA_PREFIX/bin:$PATH PYTHONNOUSERSITE=1

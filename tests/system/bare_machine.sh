@@ -62,10 +62,11 @@ elif [[ $way == conda ]]; then
   echo ID=other >"$root/etc/os-release"
   micromamba=$(command -v micromamba) || fail "this needs micromamba on PATH"
   cp "$micromamba" "$root/usr/local/bin/"
+  install -D -m 644 -t "$root/etc/ssl/certs" /etc/ssl/certs/ca-certificates.crt
 fi
-# On the host's network, npm and micromamba have to trust what the host trusts.
+# On the host's network, npm has to trust what the host trusts.
 cp /etc/ssl/certs/ca-certificates.crt "$root/etc/host-roots.crt"
-options+=(--env NODE_EXTRA_CA_CERTS=/etc/host-roots.crt --env CONDA_SSL_VERIFY=/etc/host-roots.crt)
+options+=(--env NODE_EXTRA_CA_CERTS=/etc/host-roots.crt)
 git clone --quiet --no-hardlinks "$ROOT" "$root$home/reaxis"
 buildah run bare chown --recursive "$user:" "$home"
 
