@@ -19,7 +19,7 @@ sharp.cache(false);
 async function bySharp() {
   const pixels = await sharp(photo)
     .resize(256, 256, { fit: 'cover', kernel: 'cubic' })
-    .extract({ left: 16, top: 16, width: 224, height: 224 })
+    .extract({ left: 15, top: 16, width: 224, height: 224 })
     .raw()
     .toBuffer();
   const planes = new Float32Array(3 * AREA);

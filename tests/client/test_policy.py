@@ -117,3 +117,15 @@ def test_each_retry_is_a_round_of_all_the_addresses(transposes, gateway):
     attempts = []
     assert not transposes([gateway(refusing(attempts, "UNAVAILABLE")) for _ in range(2)])
     assert [len(set(attempts[at : at + 2])) for at in range(0, len(attempts), 2)] == [2] * 4
+
+
+def test_a_small_call_reaches_a_server_from_before_apply(transposes, gateway):
+    methods = []
+
+    def check(method, context):
+        methods.append(method)
+        if method == "Apply":
+            context.abort(grpc.StatusCode.UNIMPLEMENTED, "")
+
+    assert transposes([gateway(check)])
+    assert methods[-2:] == ["Apply", "Transform"]

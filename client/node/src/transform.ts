@@ -9,7 +9,7 @@ import type { TransformResponse__Output as Reply } from './generated/reaxis/v1/T
 import type { TransformStreamRequest } from './generated/reaxis/v1/TransformStreamRequest';
 import { chunksOf, type Source, toMessages } from './inputs';
 import { Outputs } from './outputs';
-import { SERVICE } from './protocol';
+import { SERVICE, transformStream } from './protocol';
 import type { Replica } from './replicas';
 import type { Results } from './types';
 
@@ -83,7 +83,7 @@ export class Transform {
       onHeader = resolve;
     });
     const messages = Readable.from(this.#messages(admitted), { highWaterMark: 1 });
-    return this.#receive(this.#call.exchange(replica, SERVICE.TransformStream, messages), onHeader);
+    return this.#receive(this.#call.exchange(replica, transformStream(), messages), onHeader);
   }
 
   async *#messages(admitted: Promise<void>): AsyncGenerator<TransformStreamRequest> {
