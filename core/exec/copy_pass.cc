@@ -30,7 +30,17 @@ absl::Status Copy(const LoadedPiece& source, const Shape& extents, const Destina
   const Index width = ElementSize(source.dtype());
   const Index bytes =
       SaturatingMultiply(ElementCount(extents), 2 * width + ProgramCost(source.program));
-  if (!source.program.empty()) return ComputeTiles({source, extents, target}, bytes, runner);
+  if (!source.program.empty()) {
+    const Indices none(extents.size(), 0);
+    const auto repeats = [&](const LoadedWindow& window) { return window.strides == none; };
+    if (!std::ranges::all_of(source.windows, repeats)) {
+      return ComputeTiles({source, extents, target}, bytes, runner);
+    }
+    // The border of a pad is one value, which is computed once.
+    TileReader reader(source);
+    const std::byte* value = reader.Read(Box::Whole(Shape(extents.size(), 1)));
+    return Copy({{{value, source.dtype(), none}}}, extents, target, runner);
+  }
   const CopyPlan plan = PlanCopy(
       SimplifyLoops(extents, source.leading().strides, target.strides, width), target.mode);
   return runner.Share(plan.tasks, bytes, [&](TaskQueue& queue) {

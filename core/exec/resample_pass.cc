@@ -35,6 +35,24 @@ struct WantedBox {
   Destination destination;
 };
 
+// The pass on demand that makes all that this one reads, if its tiles had better make that
+// themselves. They should not where they share much of it, as they do along an outer axis.
+const Pass* EarlierResize(const Plan& plan, const Pass& pass) {
+  constexpr Index kMostChannels = 4;
+  constexpr Index kMostSharedTaps = 256;
+  const View& view = pass.views[0];
+  const ResamplePlan& resample = *pass.resample;
+  if (!IsVerbatim(view) || MostTaps(resample.resampling) > kMostSharedTaps ||
+      ElementCount(std::span(view.extents).subspan(resample.axis + 1)) > kMostChannels) {
+    return nullptr;
+  }
+  const auto found = std::ranges::find_if(plan.passes, [&](const Pass& each) {
+    return each.resample && each.readers == 1 && each.extents() == view.extents &&
+           each.resample->dtype == view.dtype && each.targets[0] == view.pieces[0].leading().store;
+  });
+  return found == plan.passes.end() ? nullptr : &*found;
+}
+
 // Belongs to the thread that started the run, and holds no more than ResampleMemory.
 class Resampler {
  public:
@@ -43,24 +61,18 @@ class Resampler {
         resample_(*pass.resample),
         plan_(context.plan),
         stores_(context.stores),
-        runner_(context.runner) {}
+        runner_(context.runner),
+        memory_(ResampleMemory(plan_, pass, pass.box)) {}
 
-  // The box is no larger than the pass's.
+  // Takes over the work of the resize before it, where that pays. Nothing else reads that one.
+  void JoinEarlier(const PassContext& context) {
+    const Pass* earlier = EarlierResize(plan_, pass_);
+    if (earlier != nullptr) earlier_ = std::make_unique<Resampler>(*earlier, context);
+  }
+
   absl::Status Make(const Box& box, const Destination& destination) {
-    const Index position = box.origin[resample_.axis];
-    const Index count = box.extents[resample_.axis];
-    REAXIS_RETURN_IF_ERROR(Tabulate(position, count));
-    const Taps needed = resample_.Needs(position, count);
-    Box read = box;
-    read.origin[resample_.axis] = needed.first;
-    read.extents[resample_.axis] = needed.count;
-    REAXIS_ASSIGN_OR_RETURN(
-        const LoadedPiece source,
-        LoadView(pass_.views[0], read, {plan_, stores_, runner_, [](double) {}}));
-    const Index row = position - tabled_from_;
-    return ResampleTiles({resample_, box, source, destination, taps_.subspan(row, count),
-                          weights_ + row * MostTaps(resample_.resampling)},
-                         runner_);
+    REAXIS_ASSIGN_OR_RETURN(const ResampledBox prepared, Prepare(box));
+    return ResampleTiles(prepared, destination, runner_);
   }
 
   // A RunStores::Maker. Neighbouring runs share their taps, so they are joined into boxes first.
@@ -91,8 +103,42 @@ class Resampler {
   }
 
  private:
+  // A box of another shape than the pass's will do, if it takes no more memory.
+  bool Fits(const Shape& extents) const {
+    return extents[resample_.axis] <= TabledResults(pass_) &&
+           ResampleMemory(plan_, pass_, extents) <= memory_;
+  }
+
+  absl::StatusOr<ResampledBox> Prepare(const Box& box) {
+    const Index position = box.origin[resample_.axis];
+    const Index count = box.extents[resample_.axis];
+    REAXIS_RETURN_IF_ERROR(Tabulate(position, count));
+    const Index row = position - tabled_from_;
+    ResampledBox prepared{resample_, box, taps_.subspan(row, count),
+                          weights_ + row * MostTaps(resample_.resampling)};
+    const Taps needed = resample_.Needs(position, count);
+    Box read = box;
+    read.origin[resample_.axis] = needed.first;
+    read.extents[resample_.axis] = needed.count;
+    if (!earlier_) {
+      REAXIS_ASSIGN_OR_RETURN(prepared.source, LoadView(pass_.views[0], read,
+                                                        {plan_, stores_, runner_, [](double) {}}));
+    } else if (earlier_->Fits(read.extents)) {
+      REAXIS_ASSIGN_OR_RETURN(ResampledBox earlier, earlier_->Prepare(read));
+      prepared.earlier = std::make_unique<ResampledBox>(std::move(earlier));
+    } else {
+      const DType dtype = pass_.views[0].dtype;
+      REAXIS_ASSIGN_OR_RETURN(Buffer buffer, stores_.Allocate(DataBytes({dtype, read.extents})));
+      const Indices strides = DenseStrides(read.extents, ElementSize(dtype));
+      REAXIS_RETURN_IF_ERROR(
+          earlier_->MakeInBoxes({read, {buffer.data(), strides, WriteMode::kCached}}));
+      prepared.source = {{{buffer.data(), dtype, strides, std::move(buffer.owner)}}};
+    }
+    return prepared;
+  }
+
   absl::Status MakeInBoxes(const WantedBox& wanted) {
-    const BoxGrid boxes(wanted.box, pass_.box);
+    const BoxGrid boxes(wanted.box, Fits(wanted.box.extents) ? wanted.box.extents : pass_.box);
     for (Index number = 0; number < boxes.size(); ++number) {
       REAXIS_RETURN_IF_ERROR(runner_.Check());
       const Box box = boxes[number];
@@ -131,7 +177,7 @@ class Resampler {
     if (resample_.resampling.method == Resampling::Method::kNearest) return;
     for (Index row = first; row < end; ++row) {
       NarrowWeights(pass_.views[0].dtype, resample_.dtype,
-                    std::span(weights_ + row * places, taps_[row].count));
+                    std::span(weights_ + row * places, places), taps_[row].count);
     }
   }
 
@@ -140,6 +186,8 @@ class Resampler {
   const Plan& plan_;
   RunStores& stores_;
   TaskRunner& runner_;
+  const Index memory_;
+  std::unique_ptr<Resampler> earlier_;
 
   Buffer table_;
   Index tabled_from_ = 0;
@@ -152,6 +200,7 @@ class Resampler {
 absl::Status RunResamplePass(const Pass& pass, const PassContext& context) {
   const StoreId target = pass.targets[0];
   const auto resampler = std::make_shared<Resampler>(pass, context);
+  resampler->JoinEarlier(context);
   if (pass.readers > 0) {
     context.stores.MakeOnDemand(target, std::bind_front(&Resampler::MakeRuns, resampler));
     return absl::OkStatus();

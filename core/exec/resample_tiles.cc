@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 
 #include "core/kernels/gather/gather.h"
 #include "core/kernels/resample.h"
@@ -18,6 +19,10 @@ constexpr Index kWantedPositionBytes = 2048;
 // This many elements that lie end to end fill the widest vector.
 constexpr Index kFullPosition = 16;
 
+DType SourceType(const ResampledBox& box) {
+  return box.earlier ? box.earlier->plan.dtype : box.source.dtype();
+}
+
 // How the tiles of a box go through the kernel.
 class TileLayout {
  public:
@@ -25,12 +30,13 @@ class TileLayout {
       : resampling_(box.plan.resampling),
         axis_(box.plan.axis),
         extents_(box.box.extents),
-        from_(ElementSize(box.source.dtype())),
+        from_(ElementSize(SourceType(box))),
         to_(ElementSize(box.plan.dtype)),
         inner_(ElementCount(std::span(extents_).subspan(axis_ + 1))),
         order_(AllAxes(Rank(extents_))) {
     transposes_ = PaysToTranspose();
     if (transposes_) std::ranges::rotate(order_, order_.begin() + axis_);
+    if (box.earlier) return;
     const bool is_scattered = inner_ > 1 && box.source.leading().strides.back() != from_;
     gathers_ = transposes_ || !box.source.program.empty() ||
                (is_scattered && TileBytes(Shape(extents_.size(), 1)) <= kResampledTileBytes);
@@ -46,16 +52,18 @@ class TileLayout {
     Shape tile(extents_.size(), 1);
     const auto fits = [&] { return TileBytes(tile) <= kResampledTileBytes; };
     // First as many lines as the kernel or a transposition likes, then their length, then more.
-    const Index side_by_side = inner_ >= kFullPosition ? kWantedPositionBytes / from_
-                                                       : inner_ * (transposes_ ? 64 / from_ : 4);
+    const Index side_by_side = inner_ >= kFullPosition
+                                   ? kWantedPositionBytes / from_
+                                   : inner_ * (transposes_ ? 64 / from_ : kResampledLinesAtOnce);
     Shape bound = extents_;
     bound[axis_] = 1;
     GrowRun(bound, tile, [&] { return ElementCount(tile) <= side_by_side && fits(); });
     bound = tile;
     bound[axis_] = extents_[axis_];
     GrowRun(bound, tile, fits);
-    if (tile[axis_] == extents_[axis_] && !transposes_) GrowRun(extents_, tile, fits);
-    if (tile[axis_] == extents_[axis_] && transposes_) DoubleLines(tile);
+    if (tile[axis_] == extents_[axis_]) {
+      inner_ >= kFullPosition ? GrowRun(extents_, tile, fits) : DoubleLines(tile);
+    }
     // Tiles of one length need one plan for their copies.
     tile[axis_] = CeilDiv(extents_[axis_], CeilDiv(extents_[axis_], tile[axis_]));
     return tile;
@@ -88,11 +96,12 @@ class TileLayout {
         lines < kFullPosition || (taps * from_ + to_) * kFullPosition > kResampledTileBytes / 2) {
       return false;
     }
+    if (from_ == 1 && to_ == 1 && (inner_ == 3 || inner_ == 4)) return false;  // Has its own loop.
     const auto sum = static_cast<double>(taps + 2);
     const double moved =
         resampling_.scale() * static_cast<double>(from_) + static_cast<double>(to_);
     const auto narrow_vectors = static_cast<double>(inner_ == 2 ? 2 : CeilDiv(inner_, 4));
-    return static_cast<double>(inner_) * (moved / 10 + sum / 12) < 0.7 * sum * narrow_vectors;
+    return static_cast<double>(inner_) * (moved / 10 + sum / 12) < 0.5 * sum * narrow_vectors;
   }
 
   const Resampling& resampling_;
@@ -109,48 +118,69 @@ class TileLayout {
 // Belongs to one thread.
 class TileResampler {
  public:
-  TileResampler(const ResampledBox& box, const TileLayout& layout)
+  explicit TileResampler(const ResampledBox& box)
       : box_(box),
-        layout_(layout),
-        axis_(layout.transposes() ? 0 : box.plan.axis),
-        source_(Picked(box.source, layout.order())),
-        target_strides_(Pick(box.destination.strides, layout.order())),
-        first_tap_(ReachOf(0, 1).first),
-        reader_(source_) {}
+        layout_(box),
+        axis_(layout_.transposes() ? 0 : box.plan.axis),
+        first_tap_(ReachOf(0, 1).first) {
+    if (box.earlier) {
+      earlier_ = std::make_unique<TileResampler>(*box.earlier);
+      earlier_tile_ = earlier_->layout_.ChooseTile();
+      return;
+    }
+    source_ = box.source;
+    source_.PickAxes(layout_.order());
+    if (layout_.gathers()) reader_.emplace(source_);
+  }
 
-  // `given` counts from the corner of the box.
-  void Run(const Box& given) {
-    const Box tile{Pick(given.origin, layout_.order()), Pick(given.extents, layout_.order())};
+  // `given` counts from the corner of the box, and `destination` from `corner`.
+  void Run(const Box& given, const Destination& destination, const Indices& corner) {
+    const Indices& order = layout_.order();
+    const Index position = given.origin[box_.plan.axis];
+    const Shape extents = Pick(given.extents, order);
     const Index places = MostTaps(box_.plan.resampling);
-    ResampledLines lines{.from = source_.dtype(),
+    ResampledLines lines{.from = SourceType(box_),
                          .to = box_.plan.dtype,
-                         .taps = box_.taps.subspan(tile.origin[axis_], tile.extents[axis_]),
-                         .weights = box_.weights + tile.origin[axis_] * places,
+                         .taps = box_.taps.subspan(position, extents[axis_]),
+                         .weights = box_.weights + position * places,
                          .places = places,
-                         .reach = ReachOf(tile.origin[axis_], tile.extents[axis_])};
-    Box read = tile;
-    read.origin[axis_] = lines.reach.first - first_tap_;
-    read.extents[axis_] = lines.reach.count;
-    lines.source = layout_.gathers() ? reader_.Read(read) : source_.leading().At(read.origin);
-    const Indices source_strides = layout_.gathers()
-                                       ? DenseStrides(read.extents, ElementSize(lines.from))
+                         .reach = ReachOf(position, extents[axis_])};
+    Box read = given;
+    read.origin[box_.plan.axis] = lines.reach.first - first_tap_;
+    read.extents[box_.plan.axis] = lines.reach.count;
+    const Box picked{Pick(read.origin, order), Pick(read.extents, order)};
+    lines.source = earlier_  ? MakeSource(read)
+                   : reader_ ? reader_->Read(picked)
+                             : source_.leading().At(picked.origin);
+    const Indices source_strides = earlier_ || reader_
+                                       ? DenseStrides(picked.extents, ElementSize(lines.from))
                                        : source_.leading().strides;
-    std::byte* const place = box_.destination.data + Dot(tile.origin, target_strides_);
+    std::byte* const place = destination.data + Dot(given.origin, destination.strides) -
+                             Dot(corner, destination.strides);
+    const Indices target_strides = Pick(destination.strides, order);
     if (!layout_.transposes()) {
       lines.target = place;
-      return RunLines(lines, tile.extents, source_strides, target_strides_);
+      return RunLines(lines, extents, source_strides, target_strides);
     }
     const Index width = ElementSize(lines.to);
-    lines.target = results_.Room(ElementCount(tile.extents) * width);
-    RunLines(lines, tile.extents, source_strides, DenseStrides(tile.extents, width));
-    scatterer_.Scatter(tile.extents, width, lines.target, place, target_strides_,
-                       box_.destination.mode);
+    lines.target = results_.Room(ElementCount(extents) * width);
+    RunLines(lines, extents, source_strides, DenseStrides(extents, width));
+    copier_.Scatter(extents, width, lines.target, place, target_strides, destination.mode);
   }
 
  private:
-  static LoadedPiece Picked(LoadedPiece piece, const Indices& order) {
-    piece.PickAxes(order);
-    return piece;
+  // Has the earlier resize make a box of the source, and gives it in the layout's order.
+  const std::byte* MakeSource(const Box& read) {
+    const Index width = ElementSize(SourceType(box_));
+    const Index size = ElementCount(read.extents) * width;
+    std::byte* const room = made_.Room(layout_.transposes() ? 2 * size : size);
+    const Destination made{room, DenseStrides(read.extents, width), WriteMode::kCached};
+    const BoxGrid tiles(read, earlier_tile_);
+    for (Index tile = 0; tile < tiles.size(); ++tile) earlier_->Run(tiles[tile], made, read.origin);
+    if (!layout_.transposes()) return room;
+    copier_.Gather(Pick(read.extents, layout_.order()), width, room,
+                   Pick(made.strides, layout_.order()), room + size);
+    return room + size;
   }
 
   Taps ReachOf(Index position, Index count) const {
@@ -209,29 +239,39 @@ class TileResampler {
   }
 
   const ResampledBox& box_;
-  const TileLayout& layout_;
-  // These three are in the layout's order.
-  const DimensionIndex axis_;
-  const LoadedPiece source_;
-  const Indices target_strides_;
-  const Index first_tap_;  // Where the source starts on the whole axis.
-  TileReader reader_;
-  TileCopier scatterer_;
+  const TileLayout layout_;
+  const DimensionIndex axis_;  // In the layout's order, as is `source_`.
+  const Index first_tap_;      // Where the source starts on the whole axis.
+
+  LoadedPiece source_;
+  std::optional<TileReader> reader_;
+
+  std::unique_ptr<TileResampler> earlier_;
+  Shape earlier_tile_;
+  Scratch made_;
+
+  TileCopier copier_;
   Scratch results_;
   Scratch offsets_;
 };
 
 }  // namespace
 
-absl::Status ResampleTiles(const ResampledBox& box, TaskRunner& runner) {
+absl::Status ResampleTiles(const ResampledBox& box, const Destination& destination,
+                           TaskRunner& runner) {
   const TileLayout layout(box);
   const BoxGrid tiles(Box::Whole(box.box.extents), layout.ChooseTile());
-  return runner.Share(tiles.size(), layout.Work(), [&](TaskQueue& queue) {
-    TileResampler resampler(box, layout);
-    while (const auto claim = queue.Claim()) {
-      for (Index tile = claim->first; tile < claim->end; ++tile) resampler.Run(tiles[tile]);
-    }
-  });
+  const Index earlier_work = box.earlier ? TileLayout(*box.earlier).Work() : 0;
+  const Indices corner(box.box.extents.size(), 0);
+  return runner.Share(tiles.size(), SaturatingAdd(layout.Work(), earlier_work),
+                      [&](TaskQueue& queue) {
+                        TileResampler resampler(box);
+                        while (const auto claim = queue.Claim()) {
+                          for (Index tile = claim->first; tile < claim->end; ++tile) {
+                            resampler.Run(tiles[tile], destination, corner);
+                          }
+                        }
+                      });
 }
 
 }  // namespace reaxis

@@ -2,9 +2,10 @@
 //
 // The kernel sums whole vectors of elements that lie end to end, so it is fastest on an outer axis.
 // For the innermost one, or the width of packed pixels, a tile is transposed to make it an outer
-// one, unless it has so few taps that narrow vectors cost less.
+// one, unless narrow vectors cost less: with few taps, or for pixels of 8 bits.
 #pragma once
 
+#include <memory>
 #include <span>
 
 #include "core/exec/task_runner.h"
@@ -15,13 +16,17 @@ namespace reaxis {
 
 struct ResampledBox {
   const ResamplePlan& plan;
-  Box box;             // Of the target.
-  LoadedPiece source;  // What the box needs of the view.
-  Destination destination;
+  Box box;                     // Of the target.
   std::span<const Taps> taps;  // For each position of the box along the axis, as are
   const double* weights;       // these.
+
+  // What the box needs of the view: loaded, or else as a box of the resize that makes it. Each tile
+  // then makes its own part, which stays in that thread's cache.
+  LoadedPiece source;
+  std::unique_ptr<const ResampledBox> earlier;
 };
 
-absl::Status ResampleTiles(const ResampledBox& box, TaskRunner& runner);
+absl::Status ResampleTiles(const ResampledBox& box, const Destination& destination,
+                           TaskRunner& runner);
 
 }  // namespace reaxis

@@ -13,14 +13,13 @@
 #define HWY_TARGET_INCLUDE "core/kernels/resample.cc"
 #include "hwy/foreach_target.h"
 #include "hwy/highway.h"
+// This comes after foreach_target.h, to be compiled for each target.
+#include "core/kernels/resample_pixels-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace reaxis::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
-constexpr int kWeightBits = 22;
 constexpr Index kSumsAtOnce = 4;
 
 // The arithmetic on vectors of at most kMostLanes.
@@ -34,10 +33,14 @@ struct Weighing {
   using Words = hn::Rebind<std::int32_t, D>;
   using Bytes = hn::Rebind<std::uint8_t, D>;
 
+  static constexpr Index kFrom = sizeof(From);
+  static constexpr Index kTo = sizeof(To);
   static constexpr Index kLanes = hn::MaxLanes(D());
   static constexpr bool kIsFixed = std::is_integral_v<Lane>;
 
-  static HWY_INLINE V Start() { return hn::Set(D(), kIsFixed ? 1 << (kWeightBits - 1) : 0); }
+  static HWY_INLINE V Start() {
+    return hn::Set(D(), kIsFixed ? 1 << (kResampleWeightBits - 1) : 0);
+  }
 
   static HWY_INLINE V Add(V sum, V weight, const std::byte* at) {
     const auto* elements = reinterpret_cast<const From*>(at);
@@ -54,7 +57,8 @@ struct Weighing {
   static HWY_INLINE void Finish(V sum, std::byte* at) {
     auto* elements = reinterpret_cast<To*>(at);
     if constexpr (kIsFixed) {
-      hn::StoreU(hn::DemoteTo(Bytes(), hn::ShiftRight<kWeightBits>(sum)), Bytes(), elements);
+      hn::StoreU(hn::DemoteTo(Bytes(), hn::ShiftRight<kResampleWeightBits>(sum)), Bytes(),
+                 elements);
     } else if constexpr (std::is_integral_v<To>) {
       hn::StoreU(hn::DemoteTo(Bytes(), hn::NearestInt(sum)), Bytes(), elements);
     } else if constexpr (std::is_integral_v<From>) {
@@ -73,27 +77,32 @@ struct Apart {
   Index target;
 };
 
-// Makes one result. `source` and `target` are the start of a line, moved to some column.
-template <typename W>
-HWY_INLINE void SumFour(const ResampledLines& lines, Index result, const std::byte* source,
-                        std::byte* target, Apart apart) {
+// Makes one result of a line. kTaps is the number of its taps, or 0 for any number.
+template <typename W, Index kTaps>
+HWY_INLINE void SumResult(const ResampledLines& lines, Index result, const std::byte* source,
+                          std::byte* target, Apart apart, Index columns) {
   const Taps taps = lines.taps[result];
   const auto* weights = reinterpret_cast<const std::byte*>(lines.weights + result * lines.places);
   source += (taps.first - lines.reach.first) * lines.source_step;
-  auto a = W::Start(), b = a, c = a, d = a;
-  for (Index tap = 0; tap < taps.count; ++tap) {
-    const auto weight = hn::Set(typename W::D(), ReadNumber<typename W::Lane>(weights, tap));
-    const std::byte* at = source + tap * lines.source_step;
-    a = W::Add(a, weight, at);
-    b = W::Add(b, weight, at + apart.source);
-    c = W::Add(c, weight, at + 2 * apart.source);
-    d = W::Add(d, weight, at + 3 * apart.source);
-  }
   target += result * lines.target_step;
-  W::Finish(a, target);
-  W::Finish(b, target + apart.target);
-  W::Finish(c, target + 2 * apart.target);
-  W::Finish(d, target + 3 * apart.target);
+  const Index last = lines.width - columns;
+  for (Index column = 0;; column = std::min(column + columns, last)) {
+    auto a = W::Start(), b = a, c = a, d = a;
+    for (Index tap = 0; tap < (kTaps > 0 ? kTaps : taps.count); ++tap) {
+      const auto weight = hn::Set(typename W::D(), ReadNumber<typename W::Lane>(weights, tap));
+      const std::byte* at = source + column * W::kFrom + tap * lines.source_step;
+      a = W::Add(a, weight, at);
+      b = W::Add(b, weight, at + apart.source);
+      c = W::Add(c, weight, at + 2 * apart.source);
+      d = W::Add(d, weight, at + 3 * apart.source);
+    }
+    std::byte* at = target + column * W::kTo;
+    W::Finish(a, at);
+    W::Finish(b, at + apart.target);
+    W::Finish(c, at + 2 * apart.target);
+    W::Finish(d, at + 3 * apart.target);
+    if (column == last) return;
+  }
 }
 
 // Makes the results from `first` up to `end`, for positions of at least one vector. What does not
@@ -101,11 +110,9 @@ HWY_INLINE void SumFour(const ResampledLines& lines, Index result, const std::by
 template <typename From, typename To, std::size_t kMostLanes>
 void SumLines(const ResampledLines lines, Index first, Index end) {
   using W = Weighing<From, To, kMostLanes>;
-  constexpr Index kFrom = sizeof(From);
-  constexpr Index kTo = sizeof(To);
   const bool is_wide = lines.width >= kSumsAtOnce * W::kLanes;
   const bool takes_lines = !is_wide && lines.count >= kSumsAtOnce;
-  const Apart apart = is_wide       ? Apart{W::kLanes * kFrom, W::kLanes * kTo}
+  const Apart apart = is_wide       ? Apart{W::kLanes * W::kFrom, W::kLanes * W::kTo}
                       : takes_lines ? Apart{lines.source_line_step, lines.target_line_step}
                                     : Apart{0, 0};
   const Index columns = is_wide ? kSumsAtOnce * W::kLanes : W::kLanes;
@@ -114,47 +121,47 @@ void SumLines(const ResampledLines lines, Index first, Index end) {
     const Index line = std::min(next_line, lines.count - together);
     const std::byte* source = lines.source + line * lines.source_line_step;
     std::byte* target = lines.target + line * lines.target_line_step;
-    if (lines.width == columns) {
-      for (Index result = first; result < end; ++result) {
-        SumFour<W>(lines, result, source, target, apart);
-      }
-      continue;
-    }
     for (Index result = first; result < end; ++result) {
-      for (Index next = 0; next < lines.width; next += columns) {
-        const Index column = std::min(next, lines.width - columns);
-        SumFour<W>(lines, result, source + column * kFrom, target + column * kTo, apart);
+      // A loop over so few taps would cost more than their sums.
+      const Index taps = lines.taps[result].count;
+      if (taps == 1) {
+        SumResult<W, 1>(lines, result, source, target, apart, columns);
+      } else if (taps == 2) {
+        SumResult<W, 2>(lines, result, source, target, apart, columns);
+      } else {
+        SumResult<W, 0>(lines, result, source, target, apart, columns);
       }
     }
   }
 }
 
 // Pixels of three channels go as four, where the next pixel is there to be read and written over.
-// Returns how many results that made.
+// Starts at result `first`, and returns where it ended.
 template <typename From, typename To>
-Index SumTriples(ResampledLines lines) {
+Index SumTriples(ResampledLines lines, Index first) {
   if (lines.width != 3 || lines.source_step < Index{sizeof(From)} ||
       lines.target_step != 3 * Index{sizeof(To)}) {
-    return 0;
+    return first;
   }
   const Index end_of_reach = lines.reach.first + lines.reach.count;
   const auto reads_last = [&](const Taps& taps) { return taps.first + taps.count == end_of_reach; };
   const auto all_but_last = lines.taps.first(lines.taps.size() - 1);
   const Index end = std::ranges::find_if(all_but_last, reads_last) - all_but_last.begin();
   lines.width = 4;
-  SumLines<From, To, 4>(lines, 0, end);
-  return end;
+  SumLines<From, To, 4>(lines, first, end);
+  return std::max(first, end);
 }
 
 template <typename From, typename To>
 void ResampleAs(const ResampledLines& lines) {
   constexpr std::size_t kWidest = 16;
   const Index end = std::ssize(lines.taps);
-  if (lines.width >= Weighing<From, To, kWidest>::kLanes) {
+  if (lines.width > 4 && lines.width >= Weighing<From, To, kWidest>::kLanes) {
     return SumLines<From, To, kWidest>(lines, 0, end);
   }
-  if (lines.width >= 4) return SumLines<From, To, 4>(lines, 0, end);
-  SumLines<From, To, 1>(lines, SumTriples<From, To>(lines), end);
+  const Index first = Weighing<From, To, 1>::kIsFixed ? PixelSums::Run(lines) : 0;
+  if (lines.width >= 4) return SumLines<From, To, 4>(lines, first, end);
+  SumLines<From, To, 1>(lines, SumTriples<From, To>(lines, first), end);
 }
 
 }  // namespace
@@ -169,18 +176,20 @@ void ResampleLines(const ResampledLines& lines) {
                             : ResampleAs<std::uint8_t, float>(lines);
 }
 
-void NarrowWeights(DType from, DType to, std::span<double> weights) {
+void NarrowWeights(DType from, DType to, std::span<double> places, Index count) {
   if (from == DType::kFloat64) return;
-  auto* narrow = reinterpret_cast<std::byte*>(weights.data());
-  for (Index tap = 0; tap < std::ssize(weights); ++tap) {
+  auto* narrow = reinterpret_cast<std::byte*>(places.data());
+  for (Index tap = 0; tap < count; ++tap) {
     const auto weight = ReadNumber<double>(narrow, tap);
     if (from == DType::kUint8 && to == DType::kUint8) {
-      const double rounded = weight * (1 << kWeightBits) + (weight < 0 ? -0.5 : 0.5);
+      const double rounded = weight * (1 << kResampleWeightBits) + (weight < 0 ? -0.5 : 0.5);
       WriteNumber(narrow, tap, static_cast<std::int32_t>(rounded));
     } else {
       WriteNumber(narrow, tap, static_cast<float>(weight));
     }
   }
+  // PixelSums reads some weights past the last.
+  std::ranges::fill(std::as_writable_bytes(places).subspan(count * sizeof(float)), std::byte{0});
 }
 
 }  // namespace reaxis::HWY_NAMESPACE
@@ -194,8 +203,8 @@ HWY_EXPORT(NarrowWeights);
 
 void ResampleLines(const ResampledLines& lines) { HWY_DYNAMIC_DISPATCH(ResampleLines)(lines); }
 
-void NarrowWeights(DType from, DType to, std::span<double> weights) {
-  HWY_DYNAMIC_DISPATCH(NarrowWeights)(from, to, weights);
+void NarrowWeights(DType from, DType to, std::span<double> places, Index count) {
+  HWY_DYNAMIC_DISPATCH(NarrowWeights)(from, to, places, count);
 }
 
 }  // namespace reaxis

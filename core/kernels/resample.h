@@ -8,11 +8,15 @@
 
 namespace reaxis {
 
+inline constexpr int kResampleWeightBits = 22;
+// Lines of narrow positions go fastest in multiples of this.
+inline constexpr Index kResampledLinesAtOnce = 8;
+
 // Some lines along the resized axis, side by side. Each position of a line holds `width` elements
 // that lie end to end. Strides are in bytes.
 struct ResampledLines {
-  // uint8 to uint8 sums as Pillow does, with weights of 22 bits. float32 may come from uint8 or go
-  // to it, and float64 stays.
+  // uint8 to uint8 sums as Pillow does, with weights of those bits. float32 may come from uint8 or
+  // go to it, and float64 stays.
   DType from;
   DType to;
   Index width = 1;
@@ -32,8 +36,9 @@ struct ResampledLines {
   Index target_line_step = 0;
 };
 
-// Turns the weights of one result, in place, into those that the sums for these dtypes take.
-void NarrowWeights(DType from, DType to, std::span<double> weights);
+// Turns the `count` weights of one result, within all its places, into those that the sums for
+// these dtypes take.
+void NarrowWeights(DType from, DType to, std::span<double> places, Index count);
 
 // Each sum takes its taps in order, so its bits do not depend on how the lines lie.
 void ResampleLines(const ResampledLines& lines);

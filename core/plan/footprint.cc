@@ -163,7 +163,7 @@ Index PassMemory(const Plan& plan, const Pass& pass, StateBytesFunction state_by
   if (pass.order) return OrderPassMemory(plan, pass);
   if (pass.scan) return ScanPassMemory(plan, pass);
   if (pass.gather) return GatherMemory(plan, pass);
-  if (pass.resample) return ResampleMemory(plan, pass);
+  if (pass.resample) return ResampleMemory(plan, pass, pass.box);
   if (pass.suppress) return SuppressMemory(plan, pass);
   if (!pass.fold) return BoxMemory(plan, pass, pass.box);
   const FoldPlan& fold = *pass.fold;

@@ -26,12 +26,12 @@ Index TabledResults(const Pass& pass) {
   return TableBytes(resample, all) <= kLargestWholeTable ? all : pass.box[resample.axis];
 }
 
-Index ResampleMemory(const Plan& plan, const Pass& pass) {
+Index ResampleMemory(const Plan& plan, const Pass& pass, const Shape& box) {
   const ResamplePlan& resample = *pass.resample;
   const View& view = pass.views[0];
-  Shape read = pass.box;
-  read[resample.axis] = std::min(LongestReach(resample.resampling, pass.box[resample.axis]),
-                                 view.extents[resample.axis]);
+  Shape read = box;
+  read[resample.axis] =
+      std::min(LongestReach(resample.resampling, box[resample.axis]), view.extents[resample.axis]);
   Index bytes = ReadMemory(plan, view, read);
   const auto add = [&](Index size) { bytes = SaturatingAdd(bytes, BufferFootprint(size)); };
   add(TableBytes(resample, TabledResults(pass)));
@@ -39,14 +39,14 @@ Index ResampleMemory(const Plan& plan, const Pass& pass) {
   const Access target = plan.stores[pass.targets[0]].access;
   if (pass.readers > 0 || target == Access::kMemory) return bytes;
   // A stream may still be sending one buffer while the next is filled.
-  if (target == Access::kSequential) add(DataBytes({resample.dtype, pass.box}));
-  add(DataBytes({resample.dtype, pass.box}));
+  if (target == Access::kSequential) add(DataBytes({resample.dtype, box}));
+  add(DataBytes({resample.dtype, box}));
   return bytes;
 }
 
 void ChooseResampleBox(const Plan& plan, Index budget, Pass& pass) {
   const DimensionIndex axis = pass.resample->axis;
-  const auto memory = [&] { return ResampleMemory(plan, pass); };
+  const auto memory = [&] { return ResampleMemory(plan, pass, pass.box); };
   Shape& box = pass.box = Shape(pass.extents().size(), 1);
   // A stream takes only runs.
   if (plan.stores[pass.targets[0]].access != Access::kSequential) {

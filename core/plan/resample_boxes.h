@@ -9,7 +9,7 @@ namespace reaxis {
 Index TabledResults(const Pass& pass);
 
 // The buffers of one box. The target's access must be decided.
-Index ResampleMemory(const Plan& plan, const Pass& pass);
+Index ResampleMemory(const Plan& plan, const Pass& pass, const Shape& box);
 
 void ChooseResampleBox(const Plan& plan, Index budget, Pass& pass);
 

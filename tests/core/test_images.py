@@ -125,7 +125,7 @@ def test_what_surrounds_a_resize_shares_its_work(client):
     whole = client.describe(photo, "resize([2160,3840])")
     assert client.describe(photo, "resize([2160,3840]) | crop([216,384])").work < whole.work / 50
     chain = "resize([640,640]) | pad(multiple=96) | cast(float32) | div(255) | permute(2,0,1)"
-    assert client.describe(photo, chain).passes == 1
+    assert client.describe(photo, chain).passes == whole.passes
 
     scores = reaxis.TensorSpec("float32", (21, 65, 65))
     chain = "resize([1080,1920], axes=[1,2], like=opencv) | reduce(argmax, axes=[0]) | cast(uint8)"

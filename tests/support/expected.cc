@@ -28,8 +28,10 @@ void NewExpected::SetWithin(Index i, Real exact, Real slack) {
 
 void NewExpected::SetUnknown(Index i) {
   tensor_.Set(i, NAN);
-  lowest_.Set(i, -INFINITY);
-  highest_.Set(i, INFINITY);
+  // This dtype has no infinity.
+  const Real most = tensor_.tensor().spec.dtype == DType::kFloat8E4m3fn ? 448 : kInf;
+  lowest_.Set(i, -most);
+  highest_.Set(i, most);
 }
 
 std::string Mismatch(const Tensor& actual, const Expected& expected) {

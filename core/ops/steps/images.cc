@@ -268,7 +268,10 @@ std::vector<StepDefinition> ImageSteps() {
          .noun = "method",
          // In the order of Resampling::Method.
          .choices = {"nearest", "linear", "cubic", "lanczos", "area"},
-         .synonyms = {{"bilinear", "linear"}, {"bicubic", "cubic"}, {"box", "area"}}},
+         .synonyms = {{"bilinear", "linear"},
+                      {"trilinear", "linear"},
+                      {"bicubic", "cubic"},
+                      {"box", "area"}}},
         {.name = "like",
          .type = kWord,
          .fallback = "pillow",

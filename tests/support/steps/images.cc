@@ -1,4 +1,5 @@
-// The steps for images. tests/core/test_images.py holds resize to the very pixels of other libraries.
+// The steps for images. tests/core/test_images.py holds resize to the very pixels of other
+// libraries.
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
@@ -27,7 +28,8 @@ struct Filter {
     if (method == "linear") return 1 - x;
     if (method == "lanczos") return sinc(x) * sinc(x / Support());
     const double a = is_pillow ? -0.5 : -0.75;
-    return x < 1 ? (a + 2) * x * x * x - (a + 3) * x * x + 1 : a * (x * x * x - 5 * x * x + 8 * x - 4);
+    return x < 1 ? (a + 2) * x * x * x - (a + 3) * x * x + 1
+                 : a * (x * x * x - 5 * x * x + 8 * x - 4);
   }
 
   // By position in the source, and not yet divided by their sum.
@@ -84,8 +86,8 @@ struct Bounded {
   Real slack = 0;
 };
 
-std::vector<Bounded> Filtered(const std::vector<Bounded>& x, const Shape& shape, Index axis, Index to,
-                              const Filter& filter, DType dtype) {
+std::vector<Bounded> Filtered(const std::vector<Bounded>& x, const Shape& shape, Index axis,
+                              Index to, const Filter& filter, DType dtype) {
   std::vector<std::map<Index, double>> weights;
   for (Index i = 0; i < to; ++i) weights.push_back(filter.Weights(shape[axis], to, i));
   const bool is_double = ElementSize(dtype) > (IsInteger(dtype) ? 2 : 4);
@@ -191,9 +193,12 @@ template <typename T>
 double Overlap(const Numbers& boxes, Index a, Index b) {
   const auto at = [&](Index box, Index corner) { return static_cast<T>(boxes[4 * box + corner]); };
   const auto side = [&](Index low) {
-    return std::max<T>(0, std::min(at(a, low + 2), at(b, low + 2)) - std::max(at(a, low), at(b, low)));
+    return std::max<T>(0,
+                       std::min(at(a, low + 2), at(b, low + 2)) - std::max(at(a, low), at(b, low)));
   };
-  const auto area = [&](Index box) { return (at(box, 2) - at(box, 0)) * (at(box, 3) - at(box, 1)); };
+  const auto area = [&](Index box) {
+    return (at(box, 2) - at(box, 0)) * (at(box, 3) - at(box, 1));
+  };
   return side(0) * side(1) / (area(a) + area(b) - side(0) * side(1));
 }
 
@@ -215,7 +220,8 @@ std::vector<Expected> Nms(const Step& step, const Scope& scope) {
     const Index box = candidate.second;
     const auto suppresses = [&](Real other) {
       const auto better = static_cast<Index>(other);
-      return classes[better] == classes[box] && overlap(boxes, better, box) > step.Get<double>("iou");
+      return classes[better] == classes[box] &&
+             overlap(boxes, better, box) > step.Get<double>("iou");
     };
     if (std::ssize(kept) < k && std::ranges::none_of(kept, suppresses)) kept.push_back(box);
   }
