@@ -31,8 +31,8 @@ bool StreamsAnImage(const wire::Request& request) {
   return std::ranges::any_of(request.inputs, IsStreamedImage);
 }
 
-absl::Status ReceiveImages(JobRunner& runner, Job& job, wire::Request& request) {
-  std::vector<Input>& inputs = request.inputs;
+absl::Status ReceiveImages(JobRunner& runner, Job& job) {
+  const std::span<Input> inputs = job.callers_inputs();
   const std::span<Input> early(
       inputs.begin(), std::find_if(inputs.rbegin(), inputs.rend(), IsStreamedImage).base());
   Index size = 0;
@@ -42,7 +42,7 @@ absl::Status ReceiveImages(JobRunner& runner, Job& job, wire::Request& request) 
   const bool in_memory = size <= runner.budget().open_calls / 4;
   const Index memory = in_memory ? size : 0;
   REAXIS_RETURN_IF_ERROR(
-      job.slot.AddRequest(std::exchange(request.footprint, 0) + memory, /*large=*/true));
+      job.slot.AddRequest(std::exchange(job.request.footprint, 0) + memory, /*large=*/true));
   const auto received = std::make_shared<Received>(runner.config().spill_dir, memory);
   if (!in_memory) {
     job.early_spill = size;
@@ -51,7 +51,7 @@ absl::Status ReceiveImages(JobRunner& runner, Job& job, wire::Request& request) 
   REAXIS_ASSIGN_OR_RETURN(const auto chunks,
                           runner.Reserve(job, {.chunks = std::min(size, wire::kMaxMessageBytes)}));
 
-  std::vector<Input> arriving = inputs;
+  std::vector<Input> arriving(inputs.begin(), inputs.end());
   Upload upload(job.caller, arriving, /*open=*/true);
   for (std::size_t i = 0; i < early.size(); ++i) {
     if (early[i].store != nullptr) continue;

@@ -10,6 +10,6 @@ bool StreamsAnImage(const wire::Request& request);
 
 // Reads those inputs from the caller and gives them stores. They are kept in the memory for open
 // calls if they take a small part of it, and otherwise in spill that they reserve.
-absl::Status ReceiveImages(JobRunner& runner, Job& job, wire::Request& request);
+absl::Status ReceiveImages(JobRunner& runner, Job& job);
 
 }  // namespace reaxis::server

@@ -3,42 +3,17 @@
 #include <malloc.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <fstream>
 #include <new>
 #include <utility>
 
 #include "core/base/status.h"
-#include "core/exec/inputs.h"
 #include "core/io/memory.h"
 #include "core/ops/chain_text.h"
-#include "core/tensor/dtype.h"
-#include "core/tensor/shape.h"
 #include "server/log.h"
 #include "wire/retryable.h"
 
 namespace reaxis::server {
-namespace {
-
-constexpr Index kLeastPlanMemory = 64 << 10;
-
-// A bound on the size of a message that holds all the outputs, in either protocol.
-Index WholeReplyBytes(std::span<const OutputSpec> outputs) {
-  Index bytes = 64;
-  for (const auto& [name, spec] : outputs) {
-    const Index framing = 32 + std::ssize(name) + 9 * std::ssize(spec.shape);
-    bytes = SaturatingAdd(SaturatingAdd(bytes, framing), DataBytes(spec));
-  }
-  return bytes;
-}
-
-Index WholeReplyMemory(std::span<const OutputSpec> outputs) {
-  Index bytes = 0;
-  for (const OutputSpec& output : outputs) bytes += BufferFootprint(DataBytes(output.spec));
-  return bytes;
-}
-
-}  // namespace
 
 JobRunner::JobRunner(const Config& config, const Budget& budget, std::optional<Token> token)
     : config_(config),
@@ -48,6 +23,7 @@ JobRunner::JobRunner(const Config& config, const Budget& budget, std::optional<T
           {.threads = config.threads, .memory_limit = budget.plans, .spill_dir = config.spill_dir}),
       limiter_(budget),
       admission_({budget.plans, budget.chunks, config.spill_limit}),
+      planner_(config_, budget_, admission_),
       message_room_(budget.kserve_room, budget.kserve_message),
       metrics_(config, budget, limiter_, admission_),
       pipelines_(config_, admission_, executor_.pool(), metrics_),
@@ -101,37 +77,26 @@ absl::Status JobRunner::ReadLargeRequest(Job& job, MessageRoom::Claim& claim,
   return use(std::move(message));
 }
 
-absl::Status JobRunner::Bind(Job& job, wire::Request& request) {
-  job.own_inputs = request.inputs.size();
+absl::Status JobRunner::Bind(Job& job) {
+  wire::Request& request = job.request;
   const std::shared_ptr<const PipelineFolder> folder = pipelines_.current();
   if (!request.pipeline.empty()) {
-    REAXIS_ASSIGN_OR_RETURN(const std::string_view text, folder->Find(request.pipeline));
+    REAXIS_ASSIGN_OR_RETURN(request.text, folder->Find(request.pipeline));
     job.caller.record().pipeline = request.pipeline;
-    REAXIS_ASSIGN_OR_RETURN(request.chain, ParseChain(text));
-    request.footprint += std::ssize(text) * wire::kStructureExpansion;
+    REAXIS_ASSIGN_OR_RETURN(request.chain, ParseChain(request.text));
+    request.footprint += std::ssize(request.text) * wire::kStructureExpansion;
   } else if (config_.pipelines_only) {
     return absl::PermissionDeniedError(
         "this server runs only its own pipelines (--pipelines-only); name one in place of a chain");
   }
+  const std::size_t callers_inputs = request.inputs.size();
   folder->AddTensors(request.chain, request.inputs);
+  job.resident_inputs = request.inputs.size() - callers_inputs;
   return absl::OkStatus();
 }
 
-absl::Status JobRunner::MakePlan(Job& job, wire::Request request, Purpose purpose) {
-  job.request = std::move(request);
-  REAXIS_RETURN_IF_ERROR(OpenImages(job.request.inputs, config_.max_pixels));
-  NoteRequest(job.request, job.caller.record());
-  REAXIS_RETURN_IF_ERROR(job.slot.AddRequest(job.request.footprint, /*large=*/false));
-  REAXIS_RETURN_IF_ERROR(PlanWithinLimits(job));
-  for (const Input& input : job.request.inputs) {
-    if (input.store != nullptr) continue;
-    job.demand.chunks =
-        std::clamp(DataBytes(input.spec), job.demand.chunks, wire::kMaxMessageBytes);
-  }
-  const Index held = job.request.footprint + job.plan.cost.plan_bytes;
-  const bool large =
-      held > budget_.per_call || (purpose == Purpose::kRun && !admission_.IsSmall(job.demand));
-  return job.slot.AddRequest(job.plan.cost.plan_bytes, large);
+absl::Status JobRunner::MakePlan(Job& job) {
+  return planner_.MakePlan(job, Interrupt(job, Phase::kStopping));
 }
 
 absl::StatusOr<std::unique_ptr<Admission::Reservation>> JobRunner::Reserve(
@@ -143,54 +108,15 @@ absl::StatusOr<std::unique_ptr<Admission::Reservation>> JobRunner::Reserve(
   return reservation;
 }
 
-absl::Status JobRunner::PlanWithinLimits(Job& job) {
-  // The graph of a long program can take tens of MiB until it is planned, so those take turns.
-  constexpr std::size_t kLongProgram = 2048;
-  constexpr std::chrono::milliseconds kTimeBetweenChecks{20};
-  const auto interrupt = Interrupt(job, Phase::kStopping);
-  std::unique_lock turn(planning_, std::defer_lock);
-  while (job.caller.record().chain.size() > kLongProgram &&
-         !turn.try_lock_for(kTimeBetweenChecks)) {
-    REAXIS_RETURN_IF_ERROR(interrupt());
-  }
-  const Resources largest = admission_.largest();
-  const auto plan_with = [&](Index memory) -> absl::Status {
-    const Access sink = job.whole_reply ? Access::kMemory : Access::kSequential;
-    REAXIS_ASSIGN_OR_RETURN(
-        job.plan, Executor::MakePlan(job.request.chain, job.request.inputs, sink,
-                                     {memory, largest.spill - job.early_spill}, interrupt));
-    return CheckLimits(job);
-  };
-  REAXIS_RETURN_IF_ERROR(plan_with(largest.memory));
-  const Index results = job.whole_reply ? WholeReplyMemory(job.plan.outputs) : 0;
-  if (results > largest.memory - job.plan.cost.memory_bytes) {
-    if (results > largest.memory - kLeastPlanMemory) {
-      return absl::ResourceExhaustedError(
-          Cat("the results would take ", FormatBytes(results), " of memory at once, and ",
-              "--memory-limit gives one call ", FormatBytes(largest.memory), "; use ",
-              job.whole_reply->alternative));
-    }
-    REAXIS_RETURN_IF_ERROR(plan_with(largest.memory - results));
-  }
-  job.demand.memory = job.plan.cost.memory_bytes + results;
-  job.demand.spill = job.plan.cost.spill_bytes;
-  return absl::OkStatus();
-}
-
 absl::Status JobRunner::Run(Job& job, Sink& sink, absl::FunctionRef<absl::Status()> finish) {
-  wire::Summary& times = job.caller.record().times;
-  std::optional<Admission::Reservation> reservation;
-  for (;;) {
-    const Stopwatch queueing(times.queue);
-    const absl::Status admitted =
-        reservation.emplace(admission_, job.demand)
-            .Wait(config_.queue_timeout, Interrupt(job, Phase::kDraining));
-    if (admitted.ok()) break;
-    if (!absl::IsAborted(admitted)) return admitted;
-    // A reload has left less memory than the plan was made for.
-    reservation.reset();
-    REAXIS_RETURN_IF_ERROR(PlanWithinLimits(job));
+  auto reservation = Reserve(job, job.demand);
+  // A reload has left less memory than the plan was made for.
+  while (absl::IsAborted(reservation.status())) {
+    REAXIS_RETURN_IF_ERROR(planner_.FitPlan(job, Interrupt(job, Phase::kStopping)));
+    reservation = Reserve(job, job.demand);
   }
+  REAXIS_RETURN_IF_ERROR(reservation.status());
+  wire::Summary& times = job.caller.record().times;
   const auto compute = [&times](absl::FunctionRef<absl::Status()> work) {
     const Duration earlier_io = times.upload + times.send;
     const Clock::time_point start = Clock::now();
@@ -199,7 +125,7 @@ absl::Status JobRunner::Run(Job& job, Sink& sink, absl::FunctionRef<absl::Status
     return status;
   };
   REAXIS_RETURN_IF_ERROR(compute([&] {
-    return executor_.Run(job.plan, job.request.inputs, sink,
+    return executor_.Run(*job.plan, job.request.inputs, sink,
                          {.interrupt = Interrupt(job, Phase::kStopping)});
   }));
   return compute(finish);
@@ -228,27 +154,6 @@ void JobRunner::Account(const CallRecord& record) {
   const bool abandoned =
       absl::IsCancelled(record.status) || absl::IsDeadlineExceeded(record.status);
   if (abandoned && admission_.load().reserved == Resources{}) ReturnMemory();
-}
-
-absl::Status JobRunner::CheckLimits(const Job& job) const {
-  const Cost& cost = job.plan.cost;
-  if (cost.output_bytes > config_.max_output) {
-    return absl::ResourceExhaustedError(
-        Cat("the results would take ", FormatBytes(cost.output_bytes), ", and --max-output is ",
-            FormatBytes(config_.max_output)));
-  }
-  if (cost.work > config_.max_work) {
-    return absl::ResourceExhaustedError(Cat("the chain would take ", cost.work,
-                                            " element operations, and --max-work is ",
-                                            config_.max_work));
-  }
-  if (job.whole_reply && WholeReplyBytes(job.plan.outputs) > job.whole_reply->bytes) {
-    return absl::ResourceExhaustedError(
-        Cat("the results would take ", FormatBytes(cost.output_bytes),
-            ", which do not fit one message of ", FormatBytes(job.whole_reply->bytes), "; use ",
-            job.whole_reply->alternative));
-  }
-  return absl::OkStatus();
 }
 
 absl::Status JobRunner::UnavailableFrom(Phase phase) const {

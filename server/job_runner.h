@@ -6,7 +6,7 @@
 
 #include <atomic>
 #include <functional>
-#include <mutex>
+#include <memory>
 #include <optional>
 
 #include "absl/functional/function_ref.h"
@@ -14,34 +14,14 @@
 #include "server/admission.h"
 #include "server/budget.h"
 #include "server/call_limiter.h"
-#include "server/caller.h"
 #include "server/credentials.h"
+#include "server/job.h"
+#include "server/job_planner.h"
 #include "server/message_room.h"
 #include "server/metrics.h"
 #include "server/pipelines.h"
-#include "wire/request.h"
 
 namespace reaxis::server {
-
-// The bound on a reply that is one message.
-struct ReplyLimit {
-  Index bytes = 0;
-  const char* alternative = "";  // The method that has no such bound.
-};
-
-// One authenticated call, as an adapter and the runner pass it between them.
-struct Job {
-  Caller& caller;
-  CallLimiter::Slot& slot;
-  // Set by an adapter that will use RunWhole, before the job is planned.
-  std::optional<ReplyLimit> whole_reply;
-  // The runner fills in the rest. Resident tensors follow the caller's own inputs.
-  std::size_t own_inputs = 0;
-  wire::Request request;
-  Plan plan;
-  Resources demand;
-  Index early_spill = 0;  // What ReceiveImages has reserved.
-};
 
 // Safe across threads.
 class JobRunner {
@@ -51,8 +31,6 @@ class JobRunner {
     kDraining,  // New and queued calls get UNAVAILABLE.
     kStopping,  // Running calls get it too.
   };
-
-  enum class Purpose { kRun, kDescribe };
 
   JobRunner(const Config& config, const Budget& budget, std::optional<Token> token);
 
@@ -71,10 +49,10 @@ class JobRunner {
 
   // Gives the request the chain of its pipeline, and the resident tensors that it reads. A later
   // reload changes neither.
-  absl::Status Bind(Job& job, wire::Request& request);
+  absl::Status Bind(Job& job);
 
   // Plans a bound request, checks its cost against the limits, and counts the memory that it holds.
-  absl::Status MakePlan(Job& job, wire::Request request, Purpose purpose);
+  absl::Status MakePlan(Job& job);
 
   // Waits until these resources are free, and holds them.
   absl::StatusOr<std::unique_ptr<Admission::Reservation>> Reserve(Job& job,
@@ -101,8 +79,6 @@ class JobRunner {
  private:
   absl::Status Open(Stream& stream, CallLimiter::Slot& slot) const;
   void Account(const CallRecord& record);
-  absl::Status PlanWithinLimits(Job& job);
-  absl::Status CheckLimits(const Job& job) const;
   absl::Status UnavailableFrom(Phase phase) const;
   // Returns a check that fails once the call has ended or the server has reached `phase`.
   std::function<absl::Status()> Interrupt(const Job& job, Phase phase) const;
@@ -115,9 +91,9 @@ class JobRunner {
   std::atomic<Phase> phase_ = Phase::kServing;
   Executor executor_;
   const int threads_ = executor_.StartThreads();
-  std::timed_mutex planning_;  // Held while a long program is planned.
   CallLimiter limiter_;
   Admission admission_;
+  JobPlanner planner_;
   MessageRoom message_room_;
   Metrics metrics_;
   Pipelines pipelines_;

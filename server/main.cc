@@ -92,8 +92,9 @@ void WarnOfRisks(const Config& config, const Budget& budget) {
     LogWarning(
         Cat("--memory-limit lowers --kserve-max-message to ", FormatBytes(budget.kserve_message)));
   }
-  if (config.listen.IsLoopback() && config.kserve_listen.value_or(config.listen).IsLoopback())
+  if (config.listen.IsLoopback() && config.kserve_listen.value_or(config.listen).IsLoopback()) {
     return;
+  }
   if (!config.token_file.empty() && config.tls_cert.empty()) {
     LogWarning(
         "listening beyond loopback with a token but without TLS: the token travels in clear");

@@ -102,6 +102,7 @@ absl::Status Pipelines::Load() {
   // The earlier set has now let go of its memory, unless a call is using it.
   incomplete_ = false;
   if (!brought.ok()) FinishLoading(kLoaderPause);
+  pool_.Trim();
   return absl::OkStatus();
 }
 

@@ -13,35 +13,30 @@
 namespace reaxis::server {
 namespace {
 
-using Purpose = JobRunner::Purpose;
 using wire::Method;
 
 // A job of at most this much work ends so soon that its header can leave with its results, which
 // spares the caller a wake-up.
 constexpr Index kBriefWork = 1 << 20;
 
-absl::Status ReadAndPlan(JobRunner& runner, Job& job, Method method, Purpose purpose) {
-  std::optional<wire::Request> waiting;
+absl::Status ReadAndPlan(JobRunner& runner, Job& job, Method method) {
   REAXIS_RETURN_IF_ERROR(runner.ReadRequest(job, [&](wire::Rope message) -> absl::Status {
-    REAXIS_ASSIGN_OR_RETURN(wire::Request request,
+    REAXIS_ASSIGN_OR_RETURN(job.request,
                             wire::DecodeRequest(method, std::move(message), runner.pool()));
-    REAXIS_RETURN_IF_ERROR(runner.Bind(job, request));
-    if (method != Method::kTransformStream || !StreamsAnImage(request)) {
-      return runner.MakePlan(job, std::move(request), purpose);
-    }
-    waiting = std::move(request);
-    return absl::OkStatus();
+    REAXIS_RETURN_IF_ERROR(runner.Bind(job));
+    if (method == Method::kTransformStream && StreamsAnImage(job.request)) return absl::OkStatus();
+    return runner.MakePlan(job);
   }));
-  if (!waiting) return absl::OkStatus();
-  REAXIS_RETURN_IF_ERROR(ReceiveImages(runner, job, *waiting));
-  return runner.MakePlan(job, *std::move(waiting), purpose);
+  if (job.plan != nullptr) return absl::OkStatus();
+  REAXIS_RETURN_IF_ERROR(ReceiveImages(runner, job));
+  return runner.MakePlan(job);
 }
 
 absl::Status ServeTransform(JobRunner& runner, Job& job, Method method) {
-  REAXIS_RETURN_IF_ERROR(ReadAndPlan(runner, job, method, Purpose::kRun));
+  REAXIS_RETURN_IF_ERROR(ReadAndPlan(runner, job, method));
   const bool streams = method == Method::kTransformStream;
-  const bool brief = !streams && job.plan.cost.work <= kBriefWork;
-  Upload upload(job.caller, std::span(job.request.inputs).first(job.own_inputs), streams);
+  const bool brief = !streams && job.plan->cost.work <= kBriefWork;
+  Upload upload(job.caller, job.callers_inputs(), streams);
   Download download(job.caller, upload, brief ? Flush::kWithNext : Flush::kNow);
   REAXIS_RETURN_IF_ERROR(runner.Run(job, download, [&] { return upload.Finish(); }));
   return job.caller.Write(wire::EncodeSummary(job.caller.record().times), Flush::kWithStatus);
@@ -49,7 +44,7 @@ absl::Status ServeTransform(JobRunner& runner, Job& job, Method method) {
 
 absl::Status ServeApply(JobRunner& runner, Job& job) {
   job.whole_reply = {wire::kMaxMessageBytes, "Transform"};
-  REAXIS_RETURN_IF_ERROR(ReadAndPlan(runner, job, Method::kApply, Purpose::kRun));
+  REAXIS_RETURN_IF_ERROR(ReadAndPlan(runner, job, Method::kApply));
   return runner.RunWhole(job, [&](std::span<const Tensor> results) {
     return job.caller.Write(wire::EncodeApplyReply(results, job.caller.record().times),
                             Flush::kWithStatus);
@@ -57,8 +52,9 @@ absl::Status ServeApply(JobRunner& runner, Job& job) {
 }
 
 absl::Status ServeDescribe(JobRunner& runner, Job& job) {
-  REAXIS_RETURN_IF_ERROR(ReadAndPlan(runner, job, Method::kDescribe, Purpose::kDescribe));
-  return job.caller.Write(wire::EncodeDescription(Describe(job.request.chain, job.plan)),
+  job.only_describes = true;
+  REAXIS_RETURN_IF_ERROR(ReadAndPlan(runner, job, Method::kDescribe));
+  return job.caller.Write(wire::EncodeDescription(Describe(job.request.chain, *job.plan)),
                           Flush::kWithStatus);
 }
 

@@ -242,7 +242,8 @@ absl::StatusOr<Request> DecodeRequest(Method method, Rope message, BufferPool& p
           ? reader.ReadStreamPart(std::move(message), StreamRequest::kRequestFieldNumber, read)
           : read(std::move(message)));
   Request request{.footprint = reader.structure_bytes() * kStructureExpansion,
-                  .pipeline = structure.pipeline()};
+                  .pipeline = structure.pipeline(),
+                  .text = structure.chain()};
   REAXIS_ASSIGN_OR_RETURN(request.chain, GetChain(structure));
   for (int i = 0; i < structure.inputs_size(); ++i) {
     request.footprint += BufferFootprint(data[i].size());

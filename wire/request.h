@@ -27,6 +27,8 @@ struct Request {
   Index footprint = 0;
   // If not empty, the name of the program to run in place of `chain`.
   std::string pipeline;
+  // What `chain` was parsed from. It is empty if the steps came as messages.
+  std::string text;
 };
 
 struct InputChunk {

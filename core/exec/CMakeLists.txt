@@ -6,6 +6,7 @@ reaxis_library(exec
           fold_pass.cc gather_pass.cc gatherer.cc inputs.cc label_folder.cc label_pass.cc
           label_states.cc loaded_piece.cc merge_pass.cc operand_feed.cc order_pass.cc order_stage.cc
           pair_scorer.cc pairs_pass.cc program_runner.cc rows_pass.cc run_stores.cc scan_pass.cc
+          plan_cache.cc
           resample_pass.cc resample_tiles.cc suppress_pass.cc
           task_runner.cc tile_folder.cc tile_reader.cc tiled_copy.cc workers.cc
   DEPS reaxis_io reaxis_kernels reaxis_plan

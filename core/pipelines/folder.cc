@@ -28,6 +28,10 @@ constexpr Index kMostText = Index{2} << 20;
 
 bool IsPrintable(std::string_view text) { return Printable(text, kMaxChainBytes) == text; }
 
+std::string ExtensionOf(const fs::path& file) {
+  return absl::AsciiStrToLower(file.extension().native());
+}
+
 // The names of the folder's programs and tensors, in order.
 absl::StatusOr<std::set<fs::path>> ListFiles(const fs::path& folder) {
   std::error_code error;
@@ -36,7 +40,7 @@ absl::StatusOr<std::set<fs::path>> ListFiles(const fs::path& folder) {
        next.increment(error)) {
     const fs::path name = next->path().filename();
     if (name.native().starts_with('.')) continue;
-    if (name.extension() == ".chain" || name.extension() == ".npy") names.insert(name);
+    if (ExtensionOf(name) == ".chain" || ExtensionOf(name) == ".npy") names.insert(name);
     if (names.size() > kMostFiles) return Invalid("it has more than ", kMostFiles, " files");
   }
   if (error) return Invalid(error.message());
@@ -77,10 +81,17 @@ absl::StatusOr<std::string> ReadProgram(Store& file) {
   // A mistake at the very end then lies on the last line that has any text.
   absl::StripTrailingAsciiWhitespace(&text);
   REAXIS_RETURN_IF_ERROR(CheckEncoding(text));
-  const absl::Status parsed = ParseChain(text).status();
-  if (parsed.ok()) return text;
-  // The parser gives only the column where there is one line.
-  return text.find('\n') == std::string::npos ? WithContext("line 1", parsed) : parsed;
+  const absl::StatusOr<Chain> parsed = ParseChain(text);
+  if (!parsed.ok()) {
+    // The parser gives only the column where there is one line.
+    const bool one_line = text.find('\n') == std::string::npos;
+    return one_line ? WithContext("line 1", parsed.status()) : parsed.status();
+  }
+  // A file is empty while it is being written, and must not then pass inputs through unchanged.
+  if (parsed->statements == Chain().statements) {
+    return Invalid("it holds no program; one that gives its input back is @input");
+  }
+  return text;
 }
 
 // Kubernetes changes all the files of a mounted ConfigMap at once, by pointing this link elsewhere.
@@ -115,7 +126,11 @@ absl::Status PipelineFolder::AddFiles(const std::string& path) {
     const std::string name = file.stem();
     if (!IsPrintable(name)) return Invalid("its name is not UTF-8, or holds a control character");
     REAXIS_ASSIGN_OR_RETURN(const std::shared_ptr<Store> store, OpenRegularFile(folder / file));
-    if (file.extension() == ".npy") {
+    const bool is_tensor = ExtensionOf(file) == ".npy";
+    if (is_tensor ? tensors_.contains(name) : pipelines_.contains(name)) {
+      return Invalid("another file already has the name ", Quoted(name));
+    }
+    if (is_tensor) {
       if (name == kSelfName || name == kFirstInputName) {
         return Invalid("@", name, " has a meaning of its own in programs; rename the file");
       }

@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "core/base/status.h"
-#include "core/io/memory.h"
 #include "core/ops/chain_text.h"
 #include "core/ops/names.h"
 #include "reaxis/version.h"
@@ -145,7 +145,8 @@ absl::Status SetProgram(const inference::ModelInferRequest& fields, wire::Reques
     return Invalid("the model ", Quoted(kChainModel),
                    " runs the request's parameter 'chain', which must be given as a string");
   }
-  REAXIS_ASSIGN_OR_RETURN(request.chain, ParseChain(chain->second.string_param()));
+  request.text = chain->second.string_param();
+  REAXIS_ASSIGN_OR_RETURN(request.chain, ParseChain(request.text));
   return absl::OkStatus();
 }
 
@@ -156,9 +157,9 @@ absl::Status PlanInference(JobRunner& runner, Job& job, Inference& inference) {
   REAXIS_RETURN_IF_ERROR(
       FindModel(*runner.pipelines().current(), fields.model_name(), fields.model_version())
           .status());
-  wire::Request& request = inference.request;
+  wire::Request& request = job.request = std::move(inference.request);
   REAXIS_RETURN_IF_ERROR(SetProgram(fields, request));
-  REAXIS_RETURN_IF_ERROR(runner.Bind(job, request));
+  REAXIS_RETURN_IF_ERROR(runner.Bind(job));
   // The protocol makes a caller name the first input, and that name must not take one of the
   // program's own.
   for (const Statement& statement : request.chain.statements) {
@@ -167,11 +168,13 @@ absl::Status PlanInference(JobRunner& runner, Job& job, Inference& inference) {
     if (std::ranges::count(statement.names, first, &Term::text) > 0) first.clear();
   }
   job.whole_reply = kInferenceLimit;
-  return runner.MakePlan(job, std::move(request), JobRunner::Purpose::kRun);
+  return runner.MakePlan(job);
 }
 
 absl::Status ServeModelInfer(JobRunner& runner, Job& job, Stream& stream) {
   MessageRoom::Claim claim(runner.message_room(), stream);
+  // The inputs may borrow the message, so they must go before its claim does.
+  const absl::Cleanup drop_inputs = [&job] { job.request.inputs.clear(); };
   Inference inference;
   REAXIS_RETURN_IF_ERROR(runner.ReadLargeRequest(job, claim, [&](wire::Rope message) {
     REAXIS_ASSIGN_OR_RETURN(inference, DecodeInference(std::move(message), runner.pool()));
@@ -179,7 +182,7 @@ absl::Status ServeModelInfer(JobRunner& runner, Job& job, Stream& stream) {
     return PlanInference(runner, job, inference);
   }));
   REAXIS_ASSIGN_OR_RETURN(const std::vector<int> selected,
-                          SelectOutputs(inference.fields, job.plan.outputs));
+                          SelectOutputs(inference.fields, job.plan->outputs));
   return runner.RunWhole(job, [&](std::span<const Tensor> results) {
     // A caller that is slow to take the reply should keep no other from sending.
     job.request.inputs.clear();

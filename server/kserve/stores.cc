@@ -18,8 +18,10 @@ class RopeStore final : public Store {
  public:
   explicit RopeStore(wire::Rope bytes) : bytes_(std::move(bytes)) {
     Index end = 0;
-    for (const SharedBytes& piece : bytes_.pieces())
-      ends_.push_back(end += std::ssize(piece.bytes));
+    for (const SharedBytes& piece : bytes_.pieces()) {
+      end += std::ssize(piece.bytes);
+      ends_.push_back(end);
+    }
   }
 
   Access access() const override { return Access::kRandom; }
@@ -125,6 +127,9 @@ absl::StatusOr<std::shared_ptr<Store>> MakeVarintStore(wire::Rope varints, const
   Index count = 0;
   for (const SharedBytes& piece : varints.pieces()) {
     count += std::ranges::count_if(piece.bytes, ends_varint);
+  }
+  if (!varints.empty() && !ends_varint(varints.pieces().back().bytes.back())) {
+    return wire::Malformed();
   }
   if (count != ElementCount(spec.shape)) {
     return Invalid(spec, " needs ", ElementCount(spec.shape), " elements, but has ", count);

@@ -144,6 +144,8 @@ class Server:
             self.kill()
             raise
         self.address = self._read_address()
+        kserve = re.search(r"^kserve on (.+)\n", self.stdout, re.MULTILINE)
+        self.kserve_address = kserve[1] if kserve else None
 
     def _read_address(self) -> str:
         assert self.process.poll() is None, f"the server ended at its start:\n{self.log}"
@@ -172,6 +174,17 @@ class Server:
     def status_field(self, name: str) -> int:
         """A number from /proc/PID/status, such as "Threads"."""
         return int(Path(f"/proc/{self.pid}/status").read_text().split(f"\n{name}:")[1].split()[0])
+
+    def reload(self) -> str:
+        """Sends SIGHUP, and returns the line of the log that tells the outcome."""
+
+        def outcomes() -> list[str]:
+            return re.findall(r"^.*(?:reloaded|the reload failed).*\n", self.log, re.MULTILINE)
+
+        earlier = len(outcomes())
+        self.process.send_signal(signal.SIGHUP)
+        wait_until(lambda: len(outcomes()) > earlier, "the reload")
+        return outcomes()[-1]
 
     def kill(self) -> None:
         """Ends it as a crash would. `stop` then accepts that exit."""

@@ -12,6 +12,7 @@ import numpy as np
 
 from reaxis.v1 import tensor_service_pb2 as pb
 from reaxis.v1.tensor_service_pb2_grpc import TensorServiceStub
+from server.kserve import Inference
 
 KIB = 1 << 10
 MIB = 1 << 20
@@ -44,6 +45,10 @@ def request(chain, *inputs):
     return pb.TransformRequest(chain=chain, inputs=inputs or [tensor(np.ones(1, np.uint8))])
 
 
+def pipeline_request(name, *inputs):
+    return pb.TransformRequest(pipeline=name, inputs=request("", *inputs).inputs)
+
+
 def opening(chain, *inputs):
     return pb.TransformStreamRequest(request=request(chain, *inputs))
 
@@ -59,6 +64,15 @@ def noise(*shape):
 
 def data_of(replies):
     return b"".join(reply.chunk.data for reply in replies)
+
+
+def arrays_of(reply):
+    """The results in the reply of Apply, by their names."""
+    arrays = {}
+    for output in reply.outputs:
+        dtype = pb.Dtype.Name(output.dtype).removeprefix("DTYPE_").lower()
+        arrays[output.name] = np.frombuffer(output.data, dtype).reshape(output.shape)
+    return arrays
 
 
 def failure(replies):
@@ -77,6 +91,15 @@ def assert_fails(replies, code, text="", retryable=None):
     assert text in error.details()
     assert len(error.details().encode()) < KIB
     assert dict(error.trailing_metadata() or ()).get("reaxis-retryable") == retryable
+
+
+def assert_refused(future, code, text="", retryable=None):
+    """As `assert_fails`, for a unary call."""
+
+    def replies():
+        yield future.result()
+
+    assert_fails(replies(), code, text, retryable)
 
 
 class Upload:
@@ -111,22 +134,43 @@ class Remote:
             "grpc.http2.lookahead_bytes": MIB,
         }
         options = list({**defaults, **dict(options)}.items())
-        self.channel = (
-            grpc.secure_channel(server.address, credentials, options)
-            if credentials
-            else grpc.insecure_channel(server.address, options)
-        )
+
+        def connect(address, *more):
+            if credentials:
+                return grpc.secure_channel(address, credentials, [*options, *more])
+            return grpc.insecure_channel(address, [*options, *more])
+
+        self.channel = connect(server.address)
         self.stub = TensorServiceStub(self.channel)
+        self.kserve = None
+        if address := getattr(server, "kserve_address", None):
+            self.kserve = Inference(connect(address, ("grpc.max_receive_message_length", -1)))
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
         self.channel.close()
+        if self.kserve:
+            self.kserve.channel.close()
 
     def transform(self, message, **options):
         options = {"timeout": PATIENCE, "metadata": self.metadata, **options}
         return self.stub.Transform(message, **options)
+
+    def apply(self, message, **options):
+        """Starts the call, and gives its future."""
+        options = {"timeout": PATIENCE, "metadata": self.metadata, **options}
+        return self.stub.Apply.future(message, **options)
+
+    def infer(self, message, **options):
+        """The same for KServe."""
+        options = {"timeout": PATIENCE, "metadata": self.metadata, **options}
+        return self.kserve.infer.future(message, **options)
+
+    def info(self):
+        message = pb.GetServerInfoRequest()
+        return self.stub.GetServerInfo(message, timeout=PATIENCE, metadata=self.metadata)
 
     def stream(self, *messages):
         return self.stub.TransformStream(iter(messages), timeout=PATIENCE, metadata=self.metadata)

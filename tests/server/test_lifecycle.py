@@ -35,7 +35,8 @@ def server_info(server):
 
 
 def flags():
-    return set(re.findall(r"^ +(--[a-z-]+) [A-Z]", run([SERVER, "--help"]).stdout, re.MULTILINE))
+    help_text = run([SERVER, "--help"]).stdout
+    return set(re.findall(r"^ {2,}(--[a-z-]+)", help_text, re.MULTILINE)) - {"--help", "--version"}
 
 
 @pytest.mark.parametrize(
@@ -55,6 +56,10 @@ def flags():
         ("--tls-key", "alone.pem"),
         ("--tls-client-ca", "alone.pem"),
         ("--log-format", "xml"),
+        ("--pipelines", "/nonexistent"),
+        ("--pipelines-only", "true"),
+        ("--kserve-listen", "8001"),
+        ("--kserve-max-message", "2GiB"),
         ("--unheard-of", "1"),
     ],
 )
@@ -145,9 +150,8 @@ def test_a_drain_ends_calls_that_compute_queue_and_write(serve, timeout):
 def test_the_manual_lists_every_flag_and_metric(serve):
     page = (ROOT / "docs/operations.md").read_text()
     assert set(re.findall(r"^\| `(--[a-z-]+)", page, re.MULTILINE)) == flags()
-    served = {
-        re.sub(r"(_bucket|_sum|_count)?({.*)?$", "", name, count=1) for name in serve().metrics()
-    }
+    metrics = serve("--pipelines", ROOT / "pipelines").metrics()
+    served = {re.sub(r"(_bucket|_sum|_count)?({.*)?$", "", name, count=1) for name in metrics}
     listed = set(re.findall(r"^\| `(reaxis_\w+)", page, re.MULTILINE))
     assert listed == {name for name in served if name.startswith("reaxis_")}
 

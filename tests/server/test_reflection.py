@@ -8,6 +8,7 @@ from google.protobuf import descriptor_pb2, descriptor_pool
 
 from harness import run
 from server.calls import PATIENCE
+from server.kserve import field, fields
 
 # The numbers of the fields that hold reflection's questions and answers.
 FILE_BY_NAME, FILE_WITH_SYMBOL, LIST_SERVICES = 3, 4, 7
@@ -24,22 +25,6 @@ def grpcurl(server, method, *messages):
 
 def bytes_of(replies):
     return b"".join(base64.b64decode(reply["chunk"]["data"]) for reply in replies[1:-1])
-
-
-def field(number, body):
-    return bytes([number << 3 | 2, len(body)]) + body
-
-
-def fields(message, number):
-    """The bodies of a repeated field, in a message whose fields all have a length."""
-    bodies = []
-    while message:
-        start = next(at for at in range(1, 6) if message[at] < 0x80) + 1
-        size = sum((byte & 0x7F) << 7 * at for at, byte in enumerate(message[1:start]))
-        if message[0] >> 3 == number:
-            bodies.append(message[start : start + size])
-        message = message[start + size :]
-    return bodies
 
 
 @pytest.mark.parametrize("version", ["v1", "v1alpha"])

@@ -12,7 +12,8 @@ import numpy as np
 import pytest
 
 from harness import BIN_DIR, Server, run, wait_until
-from server.calls import SERVING, Remote, assert_fails, request
+from server.calls import SERVING, Remote, assert_fails, assert_refused, request
+from server.kserve import infer_request
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +57,7 @@ def connects(server, credentials):
 def test_the_token_guards_every_call_but_health(serve, token_file):
     remote = serve("--token-file", token_file, token="s3cret")
     assert remote.health() == SERVING
-    for method in ["Transform", "TransformStream", "Describe", "GetServerInfo"]:
+    for method in ["Transform", "TransformStream", "Apply", "Describe", "GetServerInfo"]:
         # Were the message parsed first, the error would be about it.
         assert_fails(remote.raw(method, b"\xff"), "UNAUTHENTICATED", "needs a token")
     for wrong in ["Bearer s3cre", "Bearer s3crett", "Bearer S3CRET", "Bearer ", "Basic s3cret"]:
@@ -79,6 +80,22 @@ def test_mutual_tls(serve, identities):
     remote = serve(*flags, credentials=trusting(own, client))
     assert not connects(remote.server, trusting(own))
     assert not connects(remote.server, trusting(own, other))
+
+
+def test_kserve_has_the_same_tls_and_token(serve, identities, token_file):
+    own, client, _ = identities
+    flags = ["--tls-cert", own.cert, "--tls-key", own.key, "--tls-client-ca", client.cert]
+    flags += ["--token-file", token_file, "--kserve-listen", "127.0.0.1:0"]
+    remote = serve(*flags, credentials=trusting(own, client), token="s3cret")
+    message = infer_request("reaxis", {"x": np.int32([1, 2])}, "reduce(sum)")
+    assert remote.infer(message).result()["result"] == 3
+    for credentials in [None, trusting(own)]:
+        with Remote(remote.server, credentials=credentials, token="s3cret") as stranger:
+            assert_refused(stranger.infer(message), "UNAVAILABLE")
+    for method in ["ModelInfer", "ModelReady", "ModelMetadata", "ModelConfig", "ServerMetadata"]:
+        with pytest.raises(grpc.RpcError, match="needs a token"):
+            remote.kserve.ask(method, b"\xff")
+    assert remote.kserve.ask("ServerLive") == remote.kserve.ask("ServerReady") == SERVING
 
 
 def test_a_renewed_certificate_is_picked_up(start_server, identities, tmp_path):
