@@ -15,8 +15,9 @@ RUN micromamba create --yes --quiet --override-channels --channel conda-forge \
 ENV PATH=$CONDA_PREFIX/bin:$PATH CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_DIR=/ccache \
     CCACHE_BASEDIR=/src CCACHE_NOHASHDIR=1 CCACHE_COMPILERCHECK=content
 COPY . .
-RUN cmake --preset conda -DREAXIS_BUILD_TESTS=OFF -DREAXIS_WITH_HDF5=OFF \
-      -DCMAKE_INSTALL_RPATH='$ORIGIN/../lib' \
+# The server reads no file format but JPEG and PNG, so the libraries of the others stay out.
+RUN cmake --preset conda -DREAXIS_BUILD_TESTS=OFF -DCMAKE_INSTALL_RPATH='$ORIGIN/../lib' \
+      -DREAXIS_WITH_{BLOSC,DEFLATE,HDF5,TIFF,ZSTD}=OFF \
  && cmake --build build-conda --parallel "$(nproc)" \
  && cmake --install build-conda --component programs --prefix /opt/reaxis --strip
 

@@ -11,20 +11,22 @@ services:
     <<: *reaxis
     build: ..
     environment:
+      REAXIS_KSERVE_LISTEN: 0.0.0.0:8001
       REAXIS_LOG_FORMAT: json
       REAXIS_MEMORY_LIMIT: 2GiB
       REAXIS_METRICS_LISTEN: 0.0.0.0:9090
+      REAXIS_PIPELINES: /pipelines
       REAXIS_SPILL_LIMIT: 16GiB
     # The server stays within its memory limit plus 128 MiB. The rest is page cache for spilling.
     mem_limit: 2560m
-    # There is no TLS and no token here, so the port is for this host alone.
-    ports: ["127.0.0.1:50051:50051"]
-    volumes: ["spill:/spill"]
+    # There is no TLS and no token here, so the ports are for this host alone.
+    ports: ["127.0.0.1:50051:50051", "127.0.0.1:8001:8001"]
+    volumes: ["spill:/spill", "../pipelines:/pipelines:ro"]
     restart: unless-stopped
     # The server drains within 28 s, and Compose would kill it after 10.
     stop_grace_period: 30s
 
-  # One step of a pipeline. A real one mounts its files and writes its result with -o.
+  # A caller: it sends a JPEG to a pipeline, and shows the shape of what comes back.
   step:
     <<: *reaxis
     pull_policy: never
@@ -33,8 +35,10 @@ services:
         condition: service_healthy
     environment:
       REAXIS_SERVER: server:50051
+    volumes: ["../samples:/samples:ro"]
+    working_dir: /samples
     entrypoint: [sh, -c]
-    command: ["echo '[[0,1,2],[3,4,5]]' | reaxis permute - --dtype uint8 --axes 1,0 --json"]
+    command: ["reaxis apply photo.jpg --pipeline classify --to npy -o - | reaxis info -"]
     healthcheck:
       disable: true
 

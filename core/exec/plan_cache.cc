@@ -33,13 +33,11 @@ absl::StatusOr<std::string> PlanKey(std::string_view text, const Chain& chain,
     REAXIS_ASSIGN_OR_RETURN(const InputSpec spec, SpecOf(chain, input));
     const Access access = input.store ? input.store->access() : Access::kSequential;
     const Image* image = Image::Of(input);
-    const int kind[] = {static_cast<int>(input.spec.dtype),
-                        static_cast<int>(access),
-                        static_cast<int>(input.big_endian),
-                        static_cast<int>(input.column_major),
-                        static_cast<int>(spec.values.has_value()),
-                        static_cast<int>(image != nullptr),
-                        static_cast<int>(input.axis_names.size())};
+    const int kind[] = {
+        static_cast<int>(input.spec.dtype),        static_cast<int>(access),
+        static_cast<int>(input.big_endian),        static_cast<int>(input.column_major),
+        static_cast<int>(spec.values.has_value()), static_cast<int>(image != nullptr),
+        static_cast<int>(input.axis_names.size())};
     AppendToKey(key, kind);
     AppendToKey(key, input.name);
     AppendToKey(key, input.spec.shape);

@@ -60,6 +60,29 @@ struct Contents {
   Rope packed;
 };
 
+// Protobuf passes over a field that is unknown, or whose wire type does not suit it.
+bool HoldsElements(const Field& field) {
+  switch (field.type) {
+    case WireType::kVarint:
+      return field.number <= Typed::kUint64ContentsFieldNumber;
+    case WireType::kFixed32:
+      return field.number == Typed::kFp32ContentsFieldNumber;
+    case WireType::kFixed64:
+      return field.number == Typed::kFp64ContentsFieldNumber;
+    case WireType::kBytes:
+      break;
+  }
+  return field.number <= Typed::kBytesContentsFieldNumber;
+}
+
+// Whether a part of a packed list ends within an element.
+bool IsCutShort(const Field& field) {
+  if (field.body.empty() || field.number == Typed::kBytesContentsFieldNumber) return false;
+  if (field.number == Typed::kFp32ContentsFieldNumber) return field.body.size() % 4 != 0;
+  if (field.number == Typed::kFp64ContentsFieldNumber) return field.body.size() % 8 != 0;
+  return field.body.pieces().back().bytes.back() >= std::byte{0x80};
+}
+
 // Takes the data out of a request in one walk, and leaves the rest to generated code.
 class RequestSplitter {
  public:
@@ -103,9 +126,11 @@ class RequestSplitter {
   absl::Status AddContents(Rope message, Contents& contents) {
     while (!message.empty()) {
       REAXIS_ASSIGN_OR_RETURN(const Field field, Next(message));
+      if (!HoldsElements(field)) continue;
       if (contents.entries++ > 0 && contents.field != field.number) {
         return Invalid("input ", typed.size() - 1, " has contents of two types");
       }
+      if (IsCutShort(field)) return wire::Malformed();
       contents.field = field.number;
       // A list need not be packed, and then each element is a field.
       if (field.type == WireType::kVarint) {

@@ -128,9 +128,6 @@ absl::StatusOr<std::shared_ptr<Store>> MakeVarintStore(wire::Rope varints, const
   for (const SharedBytes& piece : varints.pieces()) {
     count += std::ranges::count_if(piece.bytes, ends_varint);
   }
-  if (!varints.empty() && !ends_varint(varints.pieces().back().bytes.back())) {
-    return wire::Malformed();
-  }
   if (count != ElementCount(spec.shape)) {
     return Invalid(spec, " needs ", ElementCount(spec.shape), " elements, but has ", count);
   }

@@ -5,6 +5,9 @@ import pytest
 from harness import SANITIZED, wait_until
 from server.calls import MIB, Remote
 
+# ./dev test names this file to the one Python that has Triton's client.
+collect_ignore = ["test_tritonclient.py"]
+
 
 @pytest.fixture(scope="session")
 def remote(server):

@@ -65,6 +65,8 @@ int Process::Terminate() { return Signal(SIGTERM); }
 
 int Process::Kill() { return Signal(SIGKILL); }
 
+void Process::Reload() const { ::kill(pid_, SIGHUP); }
+
 void Process::Freeze() const { ::kill(pid_, SIGSTOP); }
 
 int Process::Signal(int number) {

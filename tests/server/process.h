@@ -33,6 +33,9 @@ class Process {
   int Terminate();
   int Kill();
 
+  // Sends SIGHUP.
+  void Reload() const;
+
   // Stops the process where it is, until it is killed.
   void Freeze() const;
 

@@ -61,10 +61,10 @@ def test_other_typed_contents(shared):
 
 def test_large_typed_contents_are_decoded_as_the_run_reads_them(shared):
     a, b = noise(2, 600, 1000) >> 1
-    message = infer_request("reaxis", {}, "@b | permute() | concat(@a[:, :600], axis=0)")
+    message = infer_request("reaxis", {}, "c = @b | permute(); slice(:, :600) | concat(@c)")
     for name, values in {"a": a, "b": b}.items():
         message += input_field(name, "INT64", values.shape, field(3, values.tobytes()))
-    assert np.array_equal(shared.infer(message).result()["result"], np.vstack([b.T, a[:, :600]]))
+    assert np.array_equal(shared.infer(message).result()["result"], np.vstack([a[:, :600], b.T]))
 
 
 def test_the_first_input_flows_under_any_name(shared):

@@ -234,7 +234,7 @@ def test_resident_tensors_count_toward_the_limit_and_the_rest_stay_in_files(serv
     remote = serve("--pipelines", folder)
     assert in_memory(remote) == {"large": False, "offset": True, "small": True}
     assert 20 * MIB < remote.gauge("resident_bytes") < 21 * MIB
-    described = pb.DescribeRequest(chain="permute()", inputs=[announce(4096, 6000)])
+    described = pb.DescribeRequest(chain="permute()", inputs=[announce(4096, 5120)])
     assert remote.stub.Describe(described, timeout=PATIENCE).memory_bytes <= 22 * MIB
 
     def sums():
@@ -273,7 +273,7 @@ def test_a_new_tensor_is_read_from_its_file_while_a_call_holds_the_old_one(serve
 
 def test_a_queued_call_is_planned_again_when_a_reload_takes_its_memory(serve, folder):
     remote = serve("--pipelines", folder, "--queue-timeout", "2m")
-    x = noise(4096, 6000)
+    x = noise(4096, 5120)
     opening = pb.TransformStreamRequest(request=request("permute()", announce(*x.shape)))
     first = remote.upload(opening)
     next(first.replies)

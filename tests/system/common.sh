@@ -44,6 +44,13 @@ expect_transpose() {
   [[ $(tr -cd '0-9' <<<"$printed") == *031425 ]] || fail "$* printed: $printed"
 }
 
+# expect_text TEXT COMMAND...: the command must print the text, white space aside.
+expect_text() {
+  local printed
+  printed=$("${@:2}")
+  [[ ${printed//[[:space:]]/} == *"$1"* ]] || fail "${*:2} printed: $printed"
+}
+
 # eventually SECONDS COMMAND...: retries it while the last program started in the background lives.
 eventually() {
   local deadline=$((SECONDS + $1))

@@ -2,6 +2,7 @@
 # Builds the Dockerfile with buildah on stand-ins for its base images, then calls the server in the
 # image, on a read-only root. Needs root and micromamba.
 set -euo pipefail
+shopt -s extglob
 # shellcheck source=tests/system/common.sh
 source "$(dirname "$0")/common.sh"
 micromamba=$(command -v micromamba) || fail "this needs micromamba on PATH"
@@ -33,6 +34,8 @@ read -ra environment <<<"$(config '{{range .Docker.Config.Env}}{{.}} {{end}}')"
 read -ra health_check <<<"$(config '{{range slice .Docker.Config.Healthcheck.Test 1}}{{.}} {{end}}')"
 user=$(config '{{.Docker.Config.User}}')
 cp -a "$root/spill" "$SCRATCH/spill"
+cp -r --no-preserve=mode "$ROOT/pipelines" "$SCRATCH/pipelines"
+mkdir "$root/pipelines"
 
 # buildah cannot make a root read-only, so this does what an engine would: mounts, drops to the
 # image's user and sets its environment.
@@ -40,22 +43,37 @@ cp -a "$root/spill" "$SCRATCH/spill"
 in_image=(
   unshare --mount bash -ec '
     mount --bind -o ro "$1" "$1"
-    mount --bind "$2" "$1/spill"
+    mount --bind "$2/spill" "$1/spill"
+    mount --bind -o ro "$2/pipelines" "$1/pipelines"
     for folder in dev proc sys; do mount --rbind "/$folder" "$1/$folder"; done
     exec chroot --userspec "$3" "$1" env --ignore-environment "${@:4}"
-  ' - "$root" "$SCRATCH/spill" "$user" "${environment[@]}"
+  ' - "$root" "$SCRATCH" "$user" "${environment[@]}"
 )
 
 [[ $("${in_image[@]}" id -u) != 0 ]] || fail "the image runs as root"
 ! "${in_image[@]}" touch /tmp/probe 2>/dev/null || fail "the root is writable"
 
 start_server "${in_image[@]}" REAXIS_LISTEN=127.0.0.1:0 REAXIS_MEMORY_LIMIT=256MiB \
-  "${entrypoint[@]}"
+  REAXIS_PIPELINES=/pipelines "${entrypoint[@]}"
 health_check=("${health_check[@]/127.0.0.1:50051/$ADDRESS}")
 "${in_image[@]}" "${health_check[@]}"
 
 expect_transpose "${in_image[@]}" \
   reaxis permute - --dtype uint8 --axes 1,0 --json --server "$ADDRESS" <<<'[[0,1,2],[3,4,5]]'
+
+# A JPEG goes through a pipeline, and gives what the CLI makes of it by itself.
+classify=(reaxis apply - --pipeline classify --to npy -o -)
+"${in_image[@]}" "${classify[@]}" --server "$ADDRESS" <"$ROOT/samples/photo.jpg" >"$SCRATCH/batch"
+expect_text '[1,3,224,224]' "${in_image[@]}" reaxis info - <"$SCRATCH/batch"
+"${in_image[@]}" "${classify[@]}" --pipelines /pipelines <"$ROOT/samples/photo.jpg" |
+  cmp - "$SCRATCH/batch"
+
+echo 'permute()' >"$SCRATCH/pipelines/turn.chain"
+kill -HUP "$SERVER"
+lists_turn() { [[ $("${in_image[@]}" "${health_check[@]}") == *turn* ]]; }
+eventually 30 lists_turn
+
+! compgen -G "$root/opt/reaxis/lib/lib@(blosc|hdf5|tiff)*" || fail "the image has a format's library"
 
 # Twice the memory limit, so the upload has to spill.
 head -c 512M /dev/urandom >"$SCRATCH/large"

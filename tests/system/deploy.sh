@@ -18,7 +18,8 @@ free_port() {
 # serve_with NAME=VALUE...: a container's environment, but for the addresses.
 serve_with() {
   METRICS=127.0.0.1:$(free_port)
-  start_server env "$@" reaxis-server --listen 127.0.0.1:0 --metrics-listen "$METRICS"
+  start_server env "$@" reaxis-server --listen 127.0.0.1:0 --kserve-listen 127.0.0.1:0 \
+    --metrics-listen "$METRICS"
 }
 
 # holds QUERY: Prometheus finds a series for it.
@@ -27,17 +28,21 @@ holds() {
     jq --exit-status --null-input 'input.data.result != []' &>/dev/null
 }
 
+# mounted SERVICE PATH: the folder that Compose would mount there.
+mounted() { jq -r ".services.$1.volumes[] | select(.target == \"$2\").source" compose.json; }
+
 check_compose() {
   local settings
   docker-compose --file "$ROOT/deploy/compose.yaml" --profile metrics config --format json >compose.json
   mapfile -t settings < <(jq -r '.services.server.environment | to_entries[] | "\(.key)=\(.value)"' compose.json)
-  serve_with "${settings[@]}"
-  expect_transpose env REAXIS_SERVER="$ADDRESS" sh -c "$(jq -r '.services.step.command[0]' compose.json)"
+  serve_with "${settings[@]//=\/pipelines/=$(mounted server /pipelines)}"
+  expect_text '[1,3,224,224]' env --chdir "$(mounted step /samples)" REAXIS_SERVER="$ADDRESS" \
+    sh -c "$(jq -r '.services.step.command[0]' compose.json)"
 
   prometheus=127.0.0.1:$(free_port)
   sed "s/server:9090/$METRICS/" "$ROOT/deploy/prometheus.yml" >prometheus.yml
   prometheus --web.listen-address "$prometheus" --log.level warn &
-  eventually 120 holds 'sum(reaxis_calls_total{method=~"Transform.*", code="OK"}) == 1'
+  eventually 120 holds 'reaxis_pipeline_calls_total{pipeline="classify", code="OK"} == 1'
   holds 'reaxis_compute_seconds_count == 1' || fail "Prometheus has no time for the call"
   stop_server
   say "the Compose file is valid, its step runs, and Prometheus scrapes the call"
@@ -72,7 +77,7 @@ cluster_is_ready() { kubectl get --raw /readyz &>/dev/null; }
 pod() { kubectl get "$1" --output json | jq -r ".spec.template.spec.containers[0] | $2"; }
 
 check_kubernetes() {
-  local folder settings step
+  local folder settings step map
   start_cluster
   kubectl create namespace test
   # A workload whose pods break the restricted standard now draws a warning.
@@ -83,13 +88,16 @@ check_kubernetes() {
     kubectl --warnings-as-errors apply --validate=strict --kustomize "$ROOT/deploy/kubernetes/$folder"
   done
 
-  mkdir tls token
+  mkdir tls token pipelines
+  map=$(kubectl get deployment/reaxis --output 'jsonpath={..volumes[*].configMap.name}')
+  kubectl get configmap "$map" --output 'jsonpath={.data.top5\.chain}' >pipelines/top5.chain
   cp tls.crt tls.key tls
   openssl rand -hex 16 >token/token
   mapfile -t settings < <(pod deployment/reaxis '.env[] | "\(.name)=\(.value)"')
   serve_with "${settings[@]//\/etc\/reaxis/$SCRATCH}"
   step=$(pod job/reaxis-example '.args[0]')
-  expect_transpose env REAXIS_SERVER="$ADDRESS" sh -c "$step --tls-ca tls.crt --token-file token/token"
+  expect_text '[1,3,5,4,2]' env REAXIS_SERVER="$ADDRESS" \
+    sh -c "$step --tls-ca tls.crt --token-file token/token"
   ! REAXIS_SERVER=$ADDRESS sh -c "$step --tls-ca tls.crt" || fail "the overlay asks for no token"
   stop_server
   say "$(kube-apiserver --version) accepts the manifests, and the Job's step runs with TLS and a token"

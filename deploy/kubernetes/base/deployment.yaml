@@ -38,12 +38,16 @@ spec:
           image: reaxis
           imagePullPolicy: IfNotPresent
           env:
+            - name: REAXIS_KSERVE_LISTEN
+              value: 0.0.0.0:8001
             - name: REAXIS_LOG_FORMAT
               value: json
             - name: REAXIS_MEMORY_LIMIT
               value: 2GiB
             - name: REAXIS_METRICS_LISTEN
               value: 0.0.0.0:9090
+            - name: REAXIS_PIPELINES
+              value: /etc/reaxis/pipelines
             # Only this bounds spill. Spill files have no name, so the kubelet does not count them
             # toward an ephemeral-storage limit or a volume's sizeLimit.
             - name: REAXIS_SPILL_LIMIT
@@ -51,6 +55,8 @@ spec:
           ports:
             - name: grpc
               containerPort: 50051
+            - name: kserve
+              containerPort: 8001
             - name: metrics
               containerPort: 9090
           # A drain makes clients resolve the Service's name again. The pause lets the pod's address
@@ -89,6 +95,12 @@ spec:
           volumeMounts:
             - name: spill
               mountPath: /spill
+            - name: pipelines
+              mountPath: /etc/reaxis/pipelines
+              readOnly: true
       volumes:
+        - name: pipelines
+          configMap:
+            name: reaxis-pipelines
         - name: spill
           emptyDir: {}

@@ -5,6 +5,11 @@ resources:
   - service.yaml
   - autoscaler.yaml
   - disruption-budget.yaml
+# The ConfigMap's name ends in a hash of its files, so a change to them rolls the pods.
+configMapGenerator:
+  - name: reaxis-pipelines
+    files:
+      - pipelines/top5.chain
 labels:
   - includeSelectors: true
     pairs:

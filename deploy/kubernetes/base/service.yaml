@@ -10,5 +10,8 @@ spec:
     - name: grpc
       port: 50051
       appProtocol: grpc
+    - name: kserve
+      port: 8001
+      appProtocol: grpc
     - name: metrics
       port: 9090

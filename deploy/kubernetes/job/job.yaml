@@ -1,4 +1,4 @@
-# One step of a pipeline. A real one mounts its files and writes its result with -o.
+# A caller of the pipeline top5. A real one mounts its files and writes its result with -o.
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -33,7 +33,7 @@ spec:
             - name: REAXIS_SERVER
               value: reaxis:50051
           command: [sh, -c]
-          args: ["echo '[[0,1,2],[3,4,5]]' | reaxis permute - --dtype uint8 --axes 1,0 --json"]
+          args: ["echo '[1,6,2,5,3,4]' | reaxis apply - --dtype float32 --pipeline top5 --json"]
           # With a server, the CLI holds under 256 MiB whatever the size of its files.
           resources:
             requests:
