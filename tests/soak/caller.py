@@ -8,19 +8,17 @@ import time
 import grpc
 import numpy as np
 
-from server import kserve
 from server.calls import (
     ENDLESS,
     MIB,
-    PATIENCE,
     SERVING,
     Remote,
     announce,
     chunks,
     opening,
-    pb,
     request,
 )
+from server.kserve import field
 from soak import calls
 from soak.cases import Case, draw_image, draw_program
 
@@ -107,9 +105,11 @@ class Caller:
 
     def ask(self):
         with self._counted("information"):
-            info = self._remote.stub.GetServerInfo(pb.GetServerInfoRequest(), timeout=PATIENCE)
+            info = self._remote.info()
             assert [pipeline.name for pipeline in info.pipelines] == ["lookup", "thumbnail"]
-            assert self._remote.health() == SERVING
+            assert self._remote.health() == self._remote.kserve.ask("ServerReady") == SERVING
+            for method in ("ModelReady", "ModelMetadata", "ModelConfig"):
+                assert self._remote.kserve.ask(method, field(1, "lookup"))
 
     def cancel(self):
         case = self._draw()
@@ -149,11 +149,9 @@ class Caller:
         data = bytes(int(self._rng.integers(KSERVE_MESSAGE + 1, _OVERSIZED)))
         x = np.frombuffer(data, np.uint8)
         with self._counted("oversized", "RESOURCE_EXHAUSTED", succeeds=False):
-            way = self._rng.integers(3)
-            if way == 0:
-                calls.by_apply(self._remote, Case({"": x}, None, "max()"), self._rng)
-            elif way == 1:
-                self._remote.kserve.infer(kserve.infer_request("reaxis", {"input": x}, "max()"))
+            if self._rng.integers(3):
+                way = self._rng.choice([calls.by_apply, calls.by_model_infer])
+                way(self._remote, Case({"": x}, None, "max()"), self._rng)
             else:
                 list(self._remote.stream(opening("max()", announce(x.size)), *chunks(data, x.size)))
 

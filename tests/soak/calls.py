@@ -3,7 +3,7 @@
 import numpy as np
 
 from server import kserve
-from server.calls import MIB, PATIENCE, chunks, pb, tensor
+from server.calls import MIB, PATIENCE, arrays_of, chunks, pb, tensor
 
 # This leaves room for the rest of a message of 4 MiB.
 MOST_INLINE = 3 * MIB
@@ -59,8 +59,7 @@ def collect(replies):
 
 
 def by_apply(remote, case, _rng):
-    reply = remote.stub.Apply(_request(case), timeout=PATIENCE)
-    return {output.name: _array(output, output.data) for output in reply.outputs}
+    return arrays_of(remote.apply(_request(case)).result())
 
 
 def by_transform(remote, case, _rng):
@@ -74,7 +73,7 @@ def by_transform_stream(remote, case, rng):
 def by_model_infer(remote, case, _rng):
     inputs = {name or "input": x for name, x in case.inputs.items()}
     chain = None if case.pipeline else case.chain
-    return remote.kserve.infer(kserve.infer_request(case.pipeline or "reaxis", inputs, chain))
+    return remote.infer(kserve.infer_request(case.pipeline or "reaxis", inputs, chain)).result()
 
 
 def describe(remote, case):

@@ -58,7 +58,9 @@ def _run_callers(server, folder, seconds, callers):
             failed, _ = wait(running, seconds, FIRST_EXCEPTION)
         finally:
             over.set()
-    return [thread.result() for thread in [*failed, *running]][0]
+    for thread in [*failed, *running]:
+        thread.result()
+    return running[0].result()
 
 
 def _assert_nothing_is_left(remote, descriptors, threads):

@@ -170,7 +170,7 @@ LAST_STEPS = [topk, statistic, softmax]
 
 
 def _is_moderate(x):
-    return -(1 << 24) < int(x.min()) and int(x.max()) < 1 << 24
+    return max(-int(x.min()), int(x.max())) < 1 << 24
 
 
 def _as_float(exact, x):
