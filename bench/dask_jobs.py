@@ -71,7 +71,7 @@ def rows(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--blocks", type=int, default=8, help="of about 64 MiB, in each array")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--server", action="store_true", help="in place of each worker's core")
     options = parser.parse_args()
     workers = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}

@@ -1,8 +1,7 @@
 """Times reaxis.Engine by Python's own clock, beside NumPy and PyTorch, and then a remote call.
 
-The cases are those of the kernel benchmark, and every figure is a median. reaxis allocates its
-results in the call. So do the peers, except in programs and comparisons, where they may write into
-an array that exists.
+The cases are those of the kernel benchmark, and every figure is a median. Both sides allocate
+their results in the call, except that a peer's result of a plain comparison exists already.
 """
 
 import argparse
@@ -18,6 +17,7 @@ from pathlib import Path
 from bench import kernels  # isort: skip
 
 import numpy as np
+import torch
 
 import reaxis
 from bench import draw_cases, peer_programs, peers, python_wire
@@ -52,7 +52,7 @@ def measure(engine, path, row, options):
     x, operands = peers.random_input(cpp["shape"], row["dtype"]), kernels.operands_of(cpp)
     ways = {"reaxis": lambda: engine.apply(x, row["chain"], operands)}
     job, goals = peers.parse(row["chain"], x.ndim), {}
-    if program := peer_programs.parse(row["chain"]):
+    if program := peer_programs.parse(row["chain"], peer_programs.fresh):
         made = program(x, operands)
         ways, goals = ways | made.peers, made.goals
     elif job:
@@ -149,6 +149,8 @@ def main():
             if row["suite"] != "small" and re.search(options.filter, row["case"])
         ]
     if cases:
+        libraries = f"NumPy {np.__version__}, PyTorch {torch.__version__}"
+        print(f"{cases[0].result.target}, {options.threads} threads. {libraries}.\n")
         report_cases(cases)
     if re.search(options.filter, "small"):
         report_small_call()

@@ -1,7 +1,7 @@
 """The kernel benchmark's programs in numexpr, NumPy and PyTorch, and the goal of each.
 
 A peer is a function that returns the program's first result. Where a library can write into an
-array that exists, it does.
+array that it is given, it gets one from a `room`, which is `reused` or `fresh`.
 """
 
 import ast
@@ -25,16 +25,25 @@ class Job:
     goals: dict[str, float]  # The least speed, as a multiple of a peer's or of MEMORY's.
 
 
-def arithmetic(x, operands, formula, permutation):
+def reused(shape, dtype):
+    out = touched(shape, dtype)
+    return lambda: out
+
+
+def fresh(shape, dtype):
+    return lambda: np.empty(shape, dtype)
+
+
+def arithmetic(room, x, operands, formula, permutation):
     axes = ast.literal_eval(f"[{permutation}]") if permutation else list(range(x.ndim))
     views = {name: each.transpose(axes) for name, each in {"x": x, **operands}.items()}
-    out = touched(views["x"].shape, x.dtype)
+    out = room(views["x"].shape, x.dtype)
 
     def in_turn(library, wrap):
-        tensors, result = {name: wrap(view) for name, view in views.items()}, wrap(out)
+        tensors = {name: wrap(view) for name, view in views.items()}
 
         def run():
-            so_far = tensors["x"]
+            so_far, result = tensors["x"], wrap(out())
             for function, name in zip(ARITHMETIC[formula], "ab", strict=False):
                 so_far = getattr(library, function)(so_far, tensors[name], out=result)
             return so_far
@@ -44,12 +53,12 @@ def arithmetic(x, operands, formula, permutation):
     peers = {
         "NumPy": in_turn(np, np.asarray),
         "PyTorch": in_turn(torch, torch.from_numpy),
-        "numexpr": lambda: numexpr.evaluate(formula.replace("@", ""), views, out=out),
+        "numexpr": lambda: numexpr.evaluate(formula.replace("@", ""), views, out=out()),
     }
     return Job(peers, {MEMORY: 0.65, "numexpr": 1})
 
 
-def pad(x, _, widths, mode):
+def pad(_room, x, _, widths, mode):
     widths = ast.literal_eval(widths)
     peers = {"NumPy": lambda: np.pad(plain(x), widths, mode).view(x.dtype)}
     # PyTorch has the other modes only for the last axes of some ranks.
@@ -59,24 +68,26 @@ def pad(x, _, widths, mode):
     return Job(peers, {MEMORY: 0.65})
 
 
-def take(x, operands):
+def take(room, x, operands):
     rows, indices = plain(x), operands["i"]
-    out = touched((len(indices), *x.shape[1:]), rows.dtype)
-    t, i, result = map(torch.from_numpy, (rows, indices, out))
-    peers = {
-        # In its default mode, NumPy would write to a buffer first.
-        "NumPy": lambda: np.take(rows, indices, 0, out, "clip").view(x.dtype),
-        "PyTorch": lambda: torch.index_select(t, 0, i, out=result).numpy().view(x.dtype),
-    }
-    return Job(peers, {MEMORY: 0.65})
+    out = room((len(indices), *x.shape[1:]), rows.dtype)
+    t, i = map(torch.from_numpy, (rows, indices))
+
+    def in_torch():
+        return torch.index_select(t, 0, i, out=torch.from_numpy(out())).numpy().view(x.dtype)
+
+    # In its default mode, NumPy would write to a buffer first.
+    peers = {"NumPy": lambda: np.take(rows, indices, 0, out(), "clip").view(x.dtype)}
+    return Job(peers | {"PyTorch": in_torch}, {MEMORY: 0.65})
 
 
-def softmax(x, _, axis):
-    t, result = to_torch(x), to_torch(touched(x.shape, x.dtype))
-    return Job({"PyTorch": lambda: torch.softmax(t, int(axis), out=result)}, {"PyTorch": 1})
+def softmax(room, x, _, axis):
+    t, out = to_torch(x), room(x.shape, x.dtype)
+    peers = {"PyTorch": lambda: torch.softmax(t, int(axis), out=to_torch(out()))}
+    return Job(peers, {"PyTorch": 1})
 
 
-def layer_norm(x, operands, axis):
+def layer_norm(_room, x, operands, axis):
     axis = int(axis)
     t, weight, bias = to_torch(x), *(to_torch(operands[name].ravel()) for name in "ab")
 
@@ -88,30 +99,34 @@ def layer_norm(x, operands, axis):
     return Job({"PyTorch": run}, {"PyTorch": 1})
 
 
-def likeliest(x, _, count):
-    t, chances = to_torch(x), to_torch(touched(x.shape, x.dtype))
-    peers = {"PyTorch": lambda: torch.softmax(t, -1, out=chances).topk(int(count)).values}
-    return Job(peers, {"PyTorch": 1.5})
+def likeliest(room, x, _, count):
+    t, chances = to_torch(x), room(x.shape, x.dtype)
+
+    def run():
+        return torch.softmax(t, -1, out=to_torch(chances())).topk(int(count)).values
+
+    return Job({"PyTorch": run}, {"PyTorch": 1.5})
 
 
-def median(x, _):
+def median(_room, x, _):
     # PyTorch's median is the lower of the two in the middle, so it is no peer.
     return Job({"NumPy": lambda: np.median(x, axis=1)}, {"NumPy": 4})
 
 
-def sort(x, _):
-    t, out = to_torch(x), touched(x.shape, x.dtype)
+def sort(room, x, _):
+    t, out = to_torch(x), room(x.shape, x.dtype)
 
     def in_numpy():
-        np.copyto(out, x)
-        out.sort()
-        return out
+        result = out()
+        np.copyto(result, x)
+        result.sort()
+        return result
 
     peers = {"NumPy": in_numpy, "PyTorch": lambda: t.sort().values}
     return Job(peers, {"NumPy": torch.get_num_threads()})
 
 
-def nearest(x, operands, op, count):
+def nearest(room, x, operands, op, count):
     """The peer is always a float32 product. It gets bits as 1 and -1, and converts nothing."""
     of_bits = op == "bit_hamming"
     queries, corpus = (
@@ -120,10 +135,10 @@ def nearest(x, operands, op, count):
         else to_torch(each).float()
         for each in (x, operands["y"])
     )
-    scores = to_torch(touched((len(queries), len(corpus)), np.float32))
+    scores = room((len(queries), len(corpus)), np.float32)
 
     def run():
-        best = torch.matmul(queries, corpus.T, out=scores).topk(int(count)).values
+        best = torch.matmul(queries, corpus.T, out=to_torch(scores())).topk(int(count)).values
         return (queries.shape[1] - best) / 2 if of_bits else best
 
     return Job({"PyTorch": run}, {"PyTorch": 10 if of_bits else 2 if x.itemsize == 1 else 1})
@@ -143,9 +158,9 @@ FORMS = {
 }
 
 
-def parse(chain):
+def parse(chain, room=reused):
     """For the forms of chain that the suites have, a function from the inputs to a Job."""
     for form, make in FORMS.items():
         if match := re.fullmatch(form, chain):
-            return lambda x, operands, make=make, match=match: make(x, operands, *match.groups())
+            return lambda x, operands, make=make, found=match: make(room, x, operands, *found.groups())
     return None

@@ -21,6 +21,17 @@ absl::Status Unless(bool succeeded) {
   return succeeded ? absl::OkStatus() : absl::AbortedError("Python raised an exception");
 }
 
+// At exit, Python before 3.14 ends a daemon thread that asks for the GIL by unwinding its stack,
+// which neither the core nor the binding survives. So the thread sleeps, as later releases have it.
+template <typename Callback, typename... Arguments>
+bool CallPython(Callback callback, Arguments... arguments) {
+  try {
+    return callback(arguments...);
+  } catch (...) {
+    for (;;) ::pause();
+  }
+}
+
 // Planning says what is wrong with a spec that has no size.
 Index SizeOrZero(const TensorSpec& spec) { return ByteSize(spec).value_or(0); }
 
@@ -32,8 +43,8 @@ class PythonStream final : public Store {
   Access access() const override { return Access::kSequential; }
   Index size() const override { return size_; }
   absl::Status Read(Index offset, std::span<std::byte> into) override {
-    return Unless(callbacks_.read(callbacks_.context, input_, offset,
-                                  reinterpret_cast<char*>(into.data()), std::ssize(into)));
+    return Unless(CallPython(callbacks_.read, callbacks_.context, input_, offset,
+                             reinterpret_cast<char*>(into.data()), std::ssize(into)));
   }
 
  private:
@@ -63,9 +74,9 @@ class PythonSink final : public Sink {
   absl::Status Begin(std::span<const OutputSpec>) override { return absl::OkStatus(); }
   std::span<std::byte> memory(int output) override { return rooms_[output]; }
   absl::Status Write(int output, Index, const SharedBytes& data) override {
-    return Unless(callbacks_.write(callbacks_.context, output,
-                                   reinterpret_cast<const char*>(data.bytes.data()),
-                                   std::ssize(data.bytes)));
+    return Unless(CallPython(callbacks_.write, callbacks_.context, output,
+                             reinterpret_cast<const char*>(data.bytes.data()),
+                             std::ssize(data.bytes)));
   }
 
  private:
@@ -134,7 +145,7 @@ absl::Status Job::Run(Index slab_bytes, bool reports) {
   RunOptions options{.interrupt = [this] { return Interruption(); }};
   if (reports) {
     options.progress = [this](double fraction) {
-      if (!raised_ && !callbacks_.report(callbacks_.context, fraction)) raised_ = true;
+      if (!raised_ && !CallPython(callbacks_.report, callbacks_.context, fraction)) raised_ = true;
     };
   }
   const Index memory = SaturatingAdd(plan_->cost.memory_bytes, slab_bytes);

@@ -49,6 +49,8 @@ class Request(NamedTuple):
             raise InvalidArgumentError("the pipeline's name is empty")
         if not isinstance(inputs, Mapping | None):
             raise TypeError(f"inputs is a dict of arrays by name, not {type(inputs).__name__}")
+        if not all(isinstance(name, str) for name in inputs or ()):
+            raise TypeError(f"the names of inputs are str, not {[*(inputs or ())]}")
         named = ((name.removeprefix("@"), value) for name, value in (inputs or {}).items())
         return Request(program, is_pipeline, [("", x), *named])
 

@@ -5,6 +5,7 @@ No library is imported here. If a caller has one of its objects, it is already l
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 from collections import UserList, deque
@@ -200,8 +201,10 @@ def _refuse_other_things(value: Any) -> None:
     if isinstance(value, str | os.PathLike):
         raise WrongTypeError(
             f"{value!r} is not an array; np.load with mmap_mode opens a file as one, and "
-            "np.lib.format.open_memmap makes one"
+            "np.lib.format.open_memmap makes one. For a JPEG or PNG, give Path(...).read_bytes()"
         )
+    if isinstance(value, io.IOBase):
+        raise _not_an_array(value, "for a JPEG or PNG, give the bytes that read() returns")
     for method in ("toarray", "todense"):
         if hasattr(type(value), method):
             raise _not_an_array(value, f"it is sparse, so call {method}() first")

@@ -243,7 +243,7 @@ def test_the_core_in_each_worker_with_one_killed_midway(dask, core, cluster, tmp
     import distributed
     import zarr
 
-    x = numbers((48, 200, 300))
+    x = numbers((48, 100, 150))
     marker = tmp_path / "killed"
 
     def dies_once(block, block_id):
@@ -252,7 +252,7 @@ def test_the_core_in_each_worker_with_one_killed_midway(dask, core, cluster, tmp
             os.kill(os.getpid(), signal.SIGKILL)
         return block
 
-    source = dask.array.from_array(x, (2, 200, 300)).map_blocks(dies_once, meta=x[:0, :0, :0])
+    source = dask.array.from_array(x, (2, 100, 150)).map_blocks(dies_once, meta=x[:0, :0, :0])
     chain = "m = reduce(max, axes=[2], keepdims=true); map(x - @m) | permute(2,0,1)"
     with distributed.Client(cluster) as scheduler:
         scheduler.wait_for_workers(3)

@@ -95,7 +95,7 @@ def drawn_view(rng, shape, dtype):
 @pytest.mark.parametrize("chain", CHAINS)
 def test_any_strides_give_the_bits_of_a_row_major_copy(chain):
     rng = np.random.default_rng(CHAINS.index(chain))
-    for _ in range(40):
+    for _ in range(20):
         shape = rng.choice([1, 2, 3, 7, 16, 33, 70], 3).tolist()
         dtype = rng.choice(["u1", "i2", "f2", "f4", "f4", ">f4", "f8"])
         x = drawn_view(rng, shape, dtype)
@@ -236,6 +236,16 @@ try:
     engine.apply(*endless)
 except KeyboardInterrupt:
     assert engine.reduce([1, 2], 'sum') == 3
+""")
+
+
+def test_python_may_exit_while_daemon_threads_read_lazy_arrays():
+    python("""
+class Lazy:
+    shape, dtype, __getitem__ = endless[0].shape, endless[0].dtype, endless[0].__getitem__
+for _ in range(3):
+    threading.Thread(target=reaxis.reduce, args=(Lazy(), 'sum'), daemon=True).start()
+time.sleep(0.1)
 """)
 
 

@@ -68,6 +68,8 @@ def test_server_info_lists_them(serving):
         (("scor", [1]), "did you mean 'score'"),
         (("", [1]), "name is empty"),
         (([1], "score"), "name comes first"),
+        (("score", "photo.jpg"), "read_bytes"),
+        (("score", [1], {0: [1]}), "names of inputs"),
         (("score", b"<html>"), "not a JPEG or PNG"),
     ],
 )
