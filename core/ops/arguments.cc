@@ -195,8 +195,11 @@ class Binder {
     if (term.Is(Kind::kKeyword)) {
       return InvalidAt(term, UnknownArgument(step_.name(), term.text, names));
     }
+    const std::vector<Parameter>& parameters = step_.definition().parameters;
+    const bool lacks_brackets = term.Is(Kind::kNumber) && terms_[0].Is(Kind::kNumber) &&
+                                !parameters.empty() && parameters[0].type == Type::kIntegers;
     return InvalidAt(term, "unexpected argument ", Brief(term), "; the step takes ",
-                     Joined(names, ", "));
+                     Joined(names, ", "), lacks_brackets ? ", and a list goes in brackets" : "");
   }
 
   Step step_;

@@ -110,7 +110,7 @@ class ExpressionLowering {
     if (auto numbers = OperateOnNumbers(term, *operands.front(), *operands.back())) {
       return *std::move(numbers);
     }
-    return CallFunction(FindOperator(term.text, term.items.size()), graph_, std::move(operands));
+    return Called(FindOperator(term.text, term.items.size()), std::move(operands));
   }
 
   Outcome List(const Term& term) {
@@ -160,7 +160,21 @@ class ExpressionLowering {
       if (bound[i] == nullptr) continue;
       REAXIS_ASSIGN_OR_RETURN(arguments[i], Evaluate(*bound[i]));
     }
-    return CallFunction(function, graph_, std::move(arguments));
+    return Called(function, std::move(arguments));
+  }
+
+  // Pixels and samples are narrow integers, whose arithmetic is seldom meant to wrap.
+  Outcome Called(const Function& function, std::vector<std::optional<Operand>> arguments) {
+    using enum ElementOp;
+    REAXIS_ASSIGN_OR_RETURN(Operand result, CallFunction(function, graph_, std::move(arguments)));
+    const ElementOp op = function.op;
+    const bool grows = op == kAdd || op == kSubtract || op == kMultiply || op == kPower;
+    const DType dtype = result.dtype();
+    if (grows && IsInteger(dtype) && ElementSize(dtype) <= 2) {
+      lowering_.NoteSurprise(Cat("arithmetic in ", dtype, " wraps around, as in NumPy; ",
+                                 "cast(float32) first if a result may not fit"));
+    }
+    return result;
   }
 
   Outcome StepCall(const Term& term) {

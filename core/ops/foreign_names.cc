@@ -70,6 +70,8 @@ constexpr Translation kSteps[] = {
     {"cvtcolor", "", "slice(..., ::-1) swaps RGB and BGR, and rgb() makes three channels of any"},
     {"totensor", "cast(float32) | div(255) | permute(2,0,1)"},
     {"batchednms nonmaxsuppression nmsboxes", "nms(@scores, classes=@labels)"},
+    {"bincount histogram histc", "",
+     "reduce(count_nonzero, by=@labels, groups=n) counts for each label from 0 to n - 1"},
     {"msort", "sort(axis=0)"},
     {"cumulativesum", "cumsum"},
     {"softmin", "map(-x) | softmax()"},
@@ -88,6 +90,8 @@ constexpr Translation kExpressions[] = {
     {"relu", "maximum(x, 0)"},
     {"silu swish", "x * sigmoid(x)"},
     {"neg negative", "-x"},
+    {"radians deg2rad", "x * (pi / 180)"},
+    {"degrees rad2deg", "x * (180 / pi)"},
     {"square", "x * x"},
     {"reciprocal", "1 / x"},
     {"rsqrt", "1 / sqrt(x)"},
@@ -120,6 +124,7 @@ constexpr Translation kForeignReductions[] = {
     {"aminmax minmax", "[min,max]"},
     {"average avg", "mean"},
     {"product", "prod"},
+    {"count", "count_nonzero"},
     {"variance", "var"},
     {"stdev stddev", "std"},
     {"norm vectornorm", "l2"},
@@ -152,6 +157,13 @@ struct ArgumentTranslation {
 constexpr ArgumentTranslation kArguments[] = {
     {"mean std", "", "normalize divides by the L2 norm; affine takes mean and std", "normalize"},
     {"p ord", "", "normalize divides by the L2 norm only", "normalize"},
+    {"scale scalefactor fx fy", "", "give the size, as in [2 * x.shape[0], 2 * x.shape[1]]",
+     "resize"},
+    {"width height dsize", "", "give [height,width], or shortest= or longest=", "resize"},
+    {"antialias", "", "like=pillow is antialiased, and like=opencv is not", "resize"},
+    {"interpolation resample", "method"},
+    {"iouthreshold", "iou"},
+    {"scorethreshold conf", "min_score"},
     {"dim dims axis axes", "axes axis"},
     {"perm", "axes"},
     {"dim0 axis0", "axis1"},
@@ -227,7 +239,9 @@ std::optional<std::string> Translate(std::string_view kind, std::string_view nam
   if (kind == "mode" && name == "replicate") return Instead("edge");
   if (!called && kind != "reduction" && kind != "comparison") return std::nullopt;
   const std::string plain = Plain(name);
-  if (const auto ours = Match(plain, valid)) return Instead(*ours);
+  if (const auto ours = Match(plain, valid)) {
+    return Instead(kind == "function" && name.starts_with("x.") ? Cat(*ours, "(x)") : Cat(*ours));
+  }
   std::optional<std::string> hint;
   if (called) {
     const bool is_step = kind == "step";

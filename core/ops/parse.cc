@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -92,12 +93,27 @@ class ChainParser {
     return At(scanner_.Here(), Invalid("an expression goes in map(), as in map(@a + @b)"));
   }
 
+  // For what is written where a step should be, and is a value or an expression. `name` has been
+  // read.
+  absl::Status RefuseValueAsStep(std::string_view name) {
+    for (const Statement& statement : chain_.statements) {
+      if (std::ranges::count(statement.names, name, &Term::text) == 0) continue;
+      return Invalid(Quoted(name), " is a value; write it as @", Printable(name));
+    }
+    if (name.empty() ? !scanner_.Sees('(') : name != "x") return absl::OkStatus();
+    return Invalid("expected a step; an expression goes in map(), as in map((x - 1) / 2)");
+  }
+
   absl::Status ReadStep(Statement& statement) {
     const Place place = scanner_.Here();
     const std::string_view name = scanner_.ReadName();
+    const absl::StatusOr<std::string_view> known = FindCallable("step", name);
+    if (!known.ok()) {
+      const absl::Status refusal = RefuseValueAsStep(name);
+      if (!refusal.ok()) return At(place, refusal);
+    }
     if (name.empty()) scanner_.Expected("a step, such as permute(1,0),");
     REAXIS_RETURN_IF_ERROR(scanner_.mistake());
-    const absl::StatusOr<std::string_view> known = FindCallable("step", name);
     if (!known.ok()) return At(place, known.status());
     site_.step_name = *known;
     if (!scanner_.Accept('(')) scanner_.Expected("'('");

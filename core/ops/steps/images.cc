@@ -76,7 +76,10 @@ absl::StatusOr<std::vector<ResizedAxis>> ResizedAxes(const Step& step, const Sha
   for (std::size_t i = 0; i < axes.size(); ++i) {
     resampling.from = shape[axes[i]];
     resampling.to = sizes[i];
-    if (resampling.to < 1) return Invalid("the size ", resampling.to, " must be 1 or more");
+    if (resampling.to < 1) {
+      return Invalid("the size ", resampling.to, " must be 1 or more",
+                     resampling.to == -1 ? "; shortest= and longest= keep the proportions" : "");
+    }
     if (resampling.to == resampling.from) continue;
     if (std::max(resampling.from, resampling.to) > kLongestResizedAxis) {
       return Invalid("axis ", axes[i], " would go from ", resampling.from, " to ", resampling.to,
@@ -131,6 +134,9 @@ absl::StatusOr<Results> LowerResize(const Step& step, Lowering& lowering) {
       x.shape()[x.rank() - 3] <= kMostChannels) {
     lowering.NoteSurprise(Cat("resize takes the last axis of ", x.shape(),
                               " for the channels; if they come first, give axes=[-2,-1]"));
+  }
+  if (!step.Has("axes") && step.Get<Indices>("size").size() == 1 && x.rank() > 1) {
+    lowering.NoteSurprise("resize to one size gives a square; shortest= keeps the proportions");
   }
   if (resized.empty()) return x;
 

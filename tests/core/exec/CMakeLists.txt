@@ -2,7 +2,8 @@ reaxis_library(engine_checks SOURCES engine_checks.cc
   DEPS reaxis_exec reaxis_kernels reaxis_test_support)
 
 reaxis_test(cases_test
-  SOURCES explain_test.cc extents_test.cc known_answers_test.cc origins_test.cc runs_test.cc
+  SOURCES explain_test.cc extents_test.cc known_answers_test.cc origins_test.cc resize_test.cc
+          runs_test.cc
   DEPS reaxis_engine_checks)
 reaxis_test(chunks_test SOURCES chunks_test.cc DEPS reaxis_engine_checks)
 reaxis_test(gather_test SOURCES labels_test.cc routes.cc take_test.cc DEPS reaxis_engine_checks)

@@ -184,6 +184,10 @@ TEST(Resolve, NotesWhatSurprises) {
   EXPECT_EQ(surprise("normalize(axes=[0,1])", {kFloat32, {8, 4}}), "");
   EXPECT_THAT(surprise("compare(hamming, @self)", {kUint8, {4}}), HasSubstr("not a count of bits"));
   EXPECT_EQ(surprise("compare(hamming, @self)", {kBool, {4}}), "");
+  EXPECT_THAT(surprise("map(sqrt(x ** 2))", {kInt16, {4}}), HasSubstr("int16 wraps around"));
+  EXPECT_EQ(surprise("map(x / 255 - 0.5)", {kUint8, {4}}), "");
+  EXPECT_THAT(surprise("resize(64)", {kUint8, {4, 6}}), HasSubstr("gives a square"));
+  EXPECT_THAT(surprise("resize([8,8])", {kUint8, {3, 9, 9}}), HasSubstr("axes=[-2,-1]"));
 }
 
 TEST(Resolve, RankIsLimited) {
