@@ -171,35 +171,9 @@ class PairsPassRunner {
     });
   }
 
-  // A box of a row-major target, in place if that is in memory.
-  struct Part {
-    StoreId target;
-    Shape whole;
-    Box box;
-    Destination destination;
-    Buffer buffer;
-  };
-
-  absl::StatusOr<Part> OpenPart(std::size_t target, Shape whole, Box box) const {
-    Part part{pass_.targets[target], std::move(whole), std::move(box)};
-    const StorePlan& store = context_.plan.stores[part.target];
-    const Index width = ElementSize(pass_.target_dtype(target));
-    if (store.access == Access::kMemory) {
-      const Indices strides = DenseStrides(part.whole, width);
-      part.destination = {stores_.Room(part.target) + Dot(part.box.origin, strides), strides,
-                          WriteModeFor(store.size)};
-      return part;
-    }
-    const Index size = ElementCount(part.box.extents) * width;
-    REAXIS_ASSIGN_OR_RETURN(part.buffer, stores_.Allocate(size));
-    part.destination = {part.buffer.data(), DenseStrides(part.box.extents, width),
-                        WriteModeFor(size)};
-    return part;
-  }
-
-  absl::Status ClosePart(const Part& part) const {
-    if (part.buffer.data() == nullptr) return absl::OkStatus();
-    return stores_.WriteBox(part.target, part.whole, part.box, part.buffer);
+  absl::Status Fill(std::size_t target, const Shape& whole, const Box& box,
+                    absl::FunctionRef<absl::Status(const Destination&)> fill) const {
+    return stores_.FillBox(pass_.targets[target], {pass_.target_dtype(target), whole}, box, fill);
   }
 
   absl::Status WriteScores(const Box& band) {
@@ -207,12 +181,11 @@ class PairsPassRunner {
       Shape whole = pass_.extents();
       Box scores = box;
       for (const Index axis : pass_.fold->folded_axes) whole[axis] = scores.extents[axis] = 1;
-      REAXIS_ASSIGN_OR_RETURN(const Part part, OpenPart(0, whole, scores));
-      REAXIS_RETURN_IF_ERROR(
-          ShareTiles(box, loaded, [&](TileScorer& scorer, auto&, const Box& tile) {
-            scorer.Write(tile, part.destination);
-          }));
-      return ClosePart(part);
+      return Fill(0, whole, scores, [&](const Destination& destination) {
+        return ShareTiles(box, loaded, [&](TileScorer& scorer, auto&, const Box& tile) {
+          scorer.Write(tile, destination);
+        });
+      });
     });
   }
 
@@ -240,22 +213,22 @@ class PairsPassRunner {
 
   absl::Status WriteBest(BestScores& best, const Box& box) {
     const Shape whole = {Vectors(Box::Whole(pass_.extents()), staying_), box.extents[1]};
-    REAXIS_ASSIGN_OR_RETURN(const Part values, OpenPart(0, whole, box));
-    REAXIS_ASSIGN_OR_RETURN(const Part indices, OpenPart(1, whole, box));
-    const auto row = [](const Part& part, Index group) {
-      return part.destination.data + group * part.destination.strides[0];
-    };
-    const Index work = ElementCount(box.extents) * 4 * BestPlan::kBytesForEach;
-    REAXIS_RETURN_IF_ERROR(context_.runner.Share(box.extents[0], work, [&](TaskQueue& queue) {
-      while (const auto claim = queue.Claim()) {
-        for (Index group = claim->first; group < claim->end; ++group) {
-          best.Finish(group, values.destination.strides[1], row(values, group),
-                      row(indices, group));
+    const auto finish = [&](const Destination& values, const Destination& indices) {
+      const Index work = ElementCount(box.extents) * 4 * BestPlan::kBytesForEach;
+      return context_.runner.Share(box.extents[0], work, [&](TaskQueue& queue) {
+        while (const auto claim = queue.Claim()) {
+          for (Index group = claim->first; group < claim->end; ++group) {
+            best.Finish(group, values.strides[1], values.data + group * values.strides[0],
+                        indices.data + group * indices.strides[0]);
+          }
         }
-      }
-    }));
-    REAXIS_RETURN_IF_ERROR(ClosePart(values));
-    return ClosePart(indices);
+      });
+    };
+    // The inner one is written first, and a stream wants the values before the indices.
+    return Fill(1, whole, box, [&](const Destination& indices) {
+      return Fill(0, whole, box,
+                  [&](const Destination& values) { return finish(values, indices); });
+    });
   }
 
   const Pass& pass_;

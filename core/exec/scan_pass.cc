@@ -116,9 +116,7 @@ absl::Status ScanStrips(const Pass& pass, const ScanBox& box, TaskRunner& runner
 
 absl::Status RunScanPass(const Pass& pass, const PassContext& context) {
   RunStores& stores = context.stores;
-  const StoreId target = pass.targets[0];
-  const StorePlan& store = context.plan.stores[target];
-  const Index width = ElementSize(pass.scan->dtype);
+  const TensorSpec whole = {pass.scan->dtype, pass.extents()};
   Buffer carried;
   if (CarriedSums(pass) > 0) {
     REAXIS_ASSIGN_OR_RETURN(carried, stores.Allocate(2 * CarriedSums(pass) * kWidth));
@@ -130,19 +128,11 @@ absl::Status RunScanPass(const Pass& pass, const PassContext& context) {
                 .starts = place.origin[pass.scan->axis] == 0,
                 .carried = carried.data()};
     REAXIS_ASSIGN_OR_RETURN(box.source, LoadView(pass.views[0], place, context));
-    Buffer buffer;
-    if (store.access == Access::kMemory) {
-      const Indices strides = DenseStrides(pass.extents(), width);
-      box.destination = {stores.Room(target) + Dot(place.origin, strides), strides,
-                         WriteModeFor(store.size)};
-    } else {
-      REAXIS_ASSIGN_OR_RETURN(buffer, stores.Allocate(ElementCount(place.extents) * width));
-      box.destination = {buffer.data(), DenseStrides(place.extents, width), WriteMode::kCached};
-    }
-    REAXIS_RETURN_IF_ERROR(ScanStrips(pass, box, context.runner));
-    if (store.access != Access::kMemory) {
-      REAXIS_RETURN_IF_ERROR(stores.WriteBox(target, pass.extents(), place, buffer));
-    }
+    REAXIS_RETURN_IF_ERROR(
+        stores.FillBox(pass.targets[0], whole, place, [&](const Destination& destination) {
+          box.destination = destination;
+          return ScanStrips(pass, box, context.runner);
+        }));
     context.progress(static_cast<double>(number + 1) / boxes.size());
   }
   return absl::OkStatus();
