@@ -16,7 +16,12 @@ constexpr Index kLongestImitatedAxis = Index{1} << 23;
 bool IsPillow(const Resampling& r) { return r.like == Resampling::Library::kPillow; }
 bool IsImitated(const Resampling& r) { return std::max(r.from, r.to) <= kLongestImitatedAxis; }
 
-Index Floor(double position) { return static_cast<Index>(std::floor(position)); }
+// Outside the kernels std::floor is a call, and this runs several times for each result.
+Index Floor(double position) {
+  const auto whole = static_cast<Index>(position);
+  return whole - (static_cast<double>(whole) > position);
+}
+
 Index Inside(const Resampling& r, Index position) {
   return std::clamp<Index>(position, 0, r.from - 1);
 }

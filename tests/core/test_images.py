@@ -120,12 +120,13 @@ def test_proportions_are_torchvisions_and_yolos(client):
         assert client.describe(x, f"resize(longest={goal})").outputs["result"].shape == wanted
 
 
-def test_what_surrounds_a_resize_shares_its_work(client):
+def test_what_surrounds_a_resize_shares_its_work(client, cli, tmp_path):
     photo = reaxis.TensorSpec("uint8", (1080, 1920, 3))
     whole = client.describe(photo, "resize([2160,3840])")
     assert client.describe(photo, "resize([2160,3840]) | crop([216,384])").work < whole.work / 50
     chain = "resize([640,640]) | pad(multiple=96) | cast(float32) | div(255) | permute(2,0,1)"
-    assert client.describe(photo, chain).passes == whole.passes
+    np.save(tmp_path / "photo.npy", np.zeros(photo.shape, np.uint8))
+    assert "1 pass, no temporary" in cli("explain", "photo.npy", chain, "-o", "x.npy").stdout
 
     scores = reaxis.TensorSpec("float32", (21, 65, 65))
     chain = "resize([1080,1920], axes=[1,2], like=opencv) | reduce(argmax, axes=[0]) | cast(uint8)"
