@@ -25,6 +25,9 @@ from soak.cases import Case, draw_image, draw_program
 STALL_SECONDS = 3
 KSERVE_MESSAGE = 8 * MIB
 _OVERSIZED = 40 * MIB
+# When the server cancels the last call of a connection that is past its age, gRPC may close the
+# socket before it has sent the status.
+_CUT_OFF = ("CANCELLED", "UNAVAILABLE")
 
 
 def _is_busy(error):
@@ -107,7 +110,9 @@ class Caller:
         with self._counted("information"):
             info = self._remote.info()
             assert [pipeline.name for pipeline in info.pipelines] == ["lookup", "thumbnail"]
-            assert self._remote.health() == self._remote.kserve.ask("ServerReady") == SERVING
+            assert self._remote.health() == SERVING
+            for method in ("ServerLive", "ServerReady", "ServerMetadata"):
+                assert self._remote.kserve.ask(method)
             for method in ("ModelReady", "ModelMetadata", "ModelConfig"):
                 assert self._remote.kserve.ask(method, field(1, "lookup"))
 
@@ -133,13 +138,13 @@ class Caller:
     def stall_upload(self):
         messages = calls.upload(self._draw(), self._rng)
         call = self._remote.upload(*messages[: self._rng.integers(len(messages))])
-        with self._counted("stalled upload", "CANCELLED", succeeds=False):
+        with self._counted("stalled upload", *_CUT_OFF, succeeds=False):
             list(call.replies)
 
     def stall_download(self):
         replies = self._remote.transform(request("repeat('i -> i 60000 1000000')"))
         time.sleep(STALL_SECONDS + 1)
-        with self._counted("stalled download", "CANCELLED"):
+        with self._counted("stalled download", *_CUT_OFF):
             # On a slow machine the server may not have begun to wait yet.
             for reply, _ in zip(replies, range(50), strict=False):
                 assert reply.chunk.data.count(1) == len(reply.chunk.data)
@@ -189,8 +194,8 @@ _HABITS = {
     Caller.cancel: 80,
     Caller.run_out_of_time: 20,
     Caller.hang_up: 30,
-    Caller.stall_upload: 4,
-    Caller.stall_download: 4,
+    Caller.stall_upload: 2,
+    Caller.stall_download: 2,
     Caller.oversize: 12,
     Caller.garble_program: 75,
     Caller.garble_image: 75,

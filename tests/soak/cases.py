@@ -52,7 +52,9 @@ def draw_image(rng):
     if rng.integers(2):
         image.save(file, "PNG", compress_level=1)
     else:
-        image.save(file, "JPEG", subsampling=int(rng.integers(3)), progressive=rng.random() < 0.3)
+        # A progressive file is decoded whole, so a small server refuses a large one.
+        progressive = max(shape) < 300 and rng.random() < 0.3
+        image.save(file, "JPEG", subsampling=int(rng.integers(3)), progressive=progressive)
     return file.getvalue()
 
 
