@@ -66,9 +66,41 @@ CHECKPOINT = dataclasses.replace(
     },
 )
 
+
+def make_hdf5(scale: float) -> None:
+    """A quarter of job 10's maps, since h5py takes long to compress them."""
+    import h5py
+
+    shape = climate.shape_at(scale / 4)
+    with h5py.File("maps.h5", "w") as file:
+        maps = file.create_dataset("maps", shape, "f4", chunks=(1, *shape[1:]), compression="gzip")
+        for day, values in enumerate(climate.daily_maps(scale / 4)):
+            maps[day] = values
+
+
+def mean_in_h5py(output: str) -> None:
+    import h5py
+
+    with h5py.File("maps.h5") as file:
+        maps = file["maps"]
+        slabs = (maps[day : day + 8] for day in range(0, len(maps), 8))
+        total = sum(slab.sum(0, dtype=np.float64) for slab in slabs)
+        np.save(output, np.asarray(total / len(maps), np.float32))
+
+
+HDF5_FOLD = FileJob(
+    script="reaxis reduce maps.h5 --op mean --axes 0 --memory-limit 256MiB -o mean.npy\n",
+    make_inputs=make_hdf5,
+    output="mean.npy",
+    load=lambda path: {"mean": np.load(path)},
+    peers={"h5py and NumPy": Peer(mean_in_h5py, ("h5py",))},
+    tolerance=1e-4,
+)
+
 CASES = {
     "rechunk": Case("Job 10: rechunk a Zarr", climate.SERIES, {"TensorStore": 1, "Dask": 3}),
     "zarr-fold": Case("Mean of a Zarr", ZARR_FOLD, {"TensorStore, only reading": 1}),
+    "hdf5-fold": Case("Mean of a gzip HDF5 dataset", HDF5_FOLD, {"h5py and NumPy": 2}),
     "checkpoint": Case("Job 12: convert a checkpoint", CHECKPOINT, {"Copy of the input": 1 / 1.5}),
 }
 

@@ -29,6 +29,12 @@ Kinship::Level LevelThrough(const Graph& graph, const Node& node, std::size_t re
     const bool keeps = IsFloat(dtype) || Holds(dtype, graph.values[node.operands[0]].dtype);
     return keeps ? Kinship::kValues : Kinship::kUnits;
   }
+  if (std::holds_alternative<Resample>(primitive)) return Kinship::kUnits;
+  if (const auto* order = std::get_if<Order>(&primitive)) {
+    const auto* sorting = std::get_if<Sorting>(&order->ordering);
+    if (sorting == nullptr) return Kinship::kUnits;
+    return sorting->gives_values && result == 0 ? Kinship::kNumbers : Kinship::kNothing;
+  }
   const auto* by_labels = std::get_if<FoldByLabels>(&primitive);
   const Fold* fold = by_labels != nullptr ? &by_labels->fold : std::get_if<Fold>(&primitive);
   if (fold == nullptr) return Kinship::kNothing;
@@ -47,9 +53,9 @@ Kinship::Level LevelNeededBy(std::string_view name) {
   return name == "actual_range" ? Kinship::kAllNumbers : Kinship::kValues;
 }
 
-bool Shares(const Member& member, const Attribute& attribute) {
-  const Attribute* twin =
-      member.variable ? FindAttribute(member.variable->attributes, attribute.name) : nullptr;
+bool Shares(const Member* member, const Attribute& attribute) {
+  if (member == nullptr || member->variable == nullptr) return false;
+  const Attribute* twin = FindAttribute(member->variable->attributes, attribute.name);
   return twin != nullptr && twin->json == attribute.json;
 }
 
@@ -73,15 +79,17 @@ std::vector<Kinship> KinshipsOf(const Graph& graph) {
     }
     for (std::size_t i = 0; i < node.results.size(); ++i) {
       Kinship& result = of_value[node.results[i]] = kinship;
-      if (!node.operands.empty())
+      if (!node.operands.empty()) {
         result.level = std::min(kinship.level, LevelThrough(graph, node, i));
+      }
       has_first[node.results[i]] = first;
     }
   }
   std::vector<Kinship> kinships;
   kinships.reserve(graph.outputs.size());
-  for (const ValueId id : graph.outputs)
+  for (const ValueId id : graph.outputs) {
     kinships.push_back(has_first[id] ? of_value[id] : Kinship());
+  }
   return kinships;
 }
 
@@ -97,7 +105,7 @@ Attributes TrueAttributes(const Member& member, bool unpacked, const Kinship& ki
     const bool packs = IsPackingAttribute(attribute.name);
     // The valid range of a packed variable is one of stored numbers.
     if ((unpacked && packs) || (was_scaled && attribute.name.starts_with("valid_"))) continue;
-    const auto shares = [&](const Member* other) { return Shares(*other, attribute); };
+    const auto shares = [&](const Member* other) { return Shares(other, attribute); };
     if (kinship.level >= LevelNeededBy(attribute.name) &&
         (!kinship.joins_others || std::ranges::all_of(others, shares))) {
       kept.push_back(attribute);

@@ -26,7 +26,8 @@ struct Kinship {
 std::vector<Kinship> KinshipsOf(const Graph& graph);
 
 // `unpacked` is whether the chain read the member's values in place of its stored numbers, and
-// `others` are the members that it may have been joined with.
+// `others` are the members that it may have been joined with, where null stands for any other
+// input.
 Attributes TrueAttributes(const Member& member, bool unpacked, const Kinship& kinship,
                           std::span<const Member* const> others);
 

@@ -1,15 +1,14 @@
 // A server gets no axis names with its inputs, so it is sent their numbers.
 #pragma once
 
-#include <span>
 #include <string>
 
-#include "absl/status/statusor.h"
-#include "reaxis/io.h"
+#include "core/ops/resolve.h"
 
 namespace reaxis::cli {
 
-// The chain with a number, padded to the same length, in place of each name of an axis.
-absl::StatusOr<std::string> WithAxisNumbers(std::string text, std::span<const Input> inputs);
+// The chain with a number, padded to the same length, in place of each name of an axis. `resolved`
+// must have been parsed from `text`.
+std::string WithAxisNumbers(std::string text, const ResolvedChain& resolved);
 
 }  // namespace reaxis::cli

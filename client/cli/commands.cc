@@ -9,6 +9,7 @@
 #include "client/cli/each.h"
 #include "client/cli/info.h"
 #include "client/cli/inputs.h"
+#include "client/cli/labeller.h"
 #include "client/cli/rule_listing.h"
 #include "client/cli/status.h"
 #include "client/cli/tasks.h"
@@ -35,8 +36,8 @@ absl::Status NameOutputs(const Request& request, const Tasks& tasks, const Task&
   return absl::OkStatus();
 }
 
-absl::Status Transform(const Request& request, Runner& runner, const Tasks& tasks,
-                       const Destination& destination, Contents contents) {
+absl::Status Transform(const Request& request, const Inputs& files, Runner& runner,
+                       const Tasks& tasks, const Destination& destination, Contents contents) {
   ProgressBar bar("working", !request.quiet && !destination.streams_to_terminal());
   const auto run = [&](const Task& task, Sink& sink) {
     const RunOptions options = {.progress = contents.jobs[&task - tasks.all().data()].progress};
@@ -44,11 +45,13 @@ absl::Status Transform(const Request& request, Runner& runner, const Tasks& task
                        runner.Run(tasks.ProgramOf(task), tasks.InputsOf(task), sink, options));
   };
   std::set<std::string> noted;
+  Labeller labeller(request, files, runner, destination.format, contents.jobs);
   contents.jobs.reserve(tasks.all().size());
   for (const Task& task : tasks.all()) {
-    Job& job = contents.jobs.emplace_back(Job{.member = task.member});
+    Job& job = contents.jobs.emplace_back(Job{.member = task.member, .role = tasks.RoleOf(task)});
     if (task.kind == Task::kPassOn) {
       job.progress = bar.AddPart(task.member->stored.bytes->size());
+      labeller.AddPassedOn();
       continue;
     }
     const std::vector<Input> inputs = tasks.InputsOf(task);
@@ -65,7 +68,9 @@ absl::Status Transform(const Request& request, Runner& runner, const Tasks& task
     for (const OutputSpec& out : job.outputs) written = SaturatingAdd(written, DataBytes(out.spec));
     job.progress = bar.AddPart(std::max(read, written));
     job.run = [&run, &task](Sink& sink) { return run(task, sink); };
+    labeller.Add(inputs, *resolved);
   }
+  labeller.Finish();
   return Write(contents, destination, request.quiet);
 }
 
@@ -83,7 +88,8 @@ std::string ExplanationJson(std::string_view tensor, const Description& descript
 absl::StatusOr<std::vector<ChunkLayout>> LayOut(const Destination& destination, Contents contents,
                                                 const Tasks& tasks, const Task& task,
                                                 std::vector<OutputSpec> outputs) {
-  const Job& job = contents.jobs.emplace_back(Job{task.member, std::move(outputs)});
+  const Job& job = contents.jobs.emplace_back(
+      Job{.member = task.member, .outputs = std::move(outputs), .role = tasks.RoleOf(task)});
   if (tasks.all().size() == 1) REAXIS_RETURN_IF_ERROR(CheckWriteOptions(contents, destination));
   const Format* format = destination.format;
   if (format == nullptr || format->lay_out == nullptr) return std::vector<ChunkLayout>();
@@ -207,9 +213,9 @@ absl::Status RunChains(Request request) {
   Runner runner(std::move(client), engine);
   Contents contents{{}, origin, space, request.write};
   contents.options.memory_limit = engine.memory_limit;
-  absl::Status status = explain
-                            ? Explain(request, runner, tasks, destination, contents, explain_json)
-                            : Transform(request, runner, tasks, destination, std::move(contents));
+  absl::Status status =
+      explain ? Explain(request, runner, tasks, destination, contents, explain_json)
+              : Transform(request, inputs, runner, tasks, destination, std::move(contents));
   if (request.timings) Say(runner.TimingsText(std::chrono::steady_clock::now() - start));
   return status;
 }

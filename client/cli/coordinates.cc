@@ -19,8 +19,9 @@ std::vector<const Member*> CoordinatesOf(const TensorFile& file) {
   std::set<std::string> named;
   const auto add_named = [&](std::string_view group, const Attributes& attributes) {
     for (const Attribute& each : attributes) {
-      if (each.name != "coordinates" && each.name != "bounds" && each.name != "grid_mapping")
+      if (each.name != "coordinates" && each.name != "bounds" && each.name != "grid_mapping") {
         continue;
+      }
       for (const std::string& list : ValuesOf(each).items) {
         for (const auto name : absl::StrSplit(list, ' ')) named.insert(Cat(group, name));
       }
@@ -35,7 +36,7 @@ std::vector<const Member*> CoordinatesOf(const TensorFile& file) {
   std::vector<const Member*> coordinates;
   for (const Member& member : file.members) {
     if (named.contains(member.name) ||
-        (member.tensor.ok() && IsAxisCoordinate(member.name, member.tensor->axis_names))) {
+        (member.variable && IsAxisCoordinate(member.name, member.variable->axis_names))) {
       coordinates.push_back(&member);
     }
   }

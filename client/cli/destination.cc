@@ -109,6 +109,10 @@ absl::Status CheckNothingIsLost(const Request& request, const Inputs& inputs, bo
         return Invalid("writing to ", InputName(output), " would lose ", InputName(file.path),
                        " and all else in it; name another output, or pass --drop-others");
       }
+      if (!request.drop_others && !file.contents.is_whole && IsSameFile(file.path, output)) {
+        return Invalid("writing to ", InputName(output), " would lose the parts of it that reaxis ",
+                       "does not read, such as links; name another output, or pass --drop-others");
+      }
       if (!may_lose || !IsSameFile(file.path, output)) continue;
       const bool has_fields = !file.contents.other_fields.empty();
       if (has_fields || !inputs.Unpicked(file).empty()) {
@@ -136,6 +140,7 @@ absl::Status CheckWriteOptions(const Contents& contents, const Destination& dest
   for (const Shape* given : {&options.chunks, &options.shards}) {
     const Shape* nearest = nullptr;
     for (const Job& job : contents.jobs) {
+      if (job.role == Job::kGoesAlong) continue;
       for (const OutputSpec& output : job.outputs) {
         const Shape& shape = output.spec.shape;
         if (nearest == nullptr || shape.size() == given->size()) nearest = &shape;

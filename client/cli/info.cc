@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "client/cli/variable_info.h"
 #include "core/base/status.h"
 #include "core/formats/json/events.h"
 #include "core/formats/safetensors/safetensors.h"
@@ -49,8 +50,8 @@ void WriteTable(const InputFile& file, const MetadataView& metadata, TextWriter&
     for (std::size_t i = 0; i < widths.size(); ++i) {
       if (widths[i] > 0) text.Add(cells[i].append(widths[i] + 2 - cells[i].size(), ' '));
     }
-    text.Add(Cat(FormatBytes(entry.bytes), entry.error.empty() ? "" : "  unreadable: ", entry.error,
-                 "\n"));
+    text.Add(Cat(FormatBytes(entry.bytes), VariableText(*member),
+                 entry.error.empty() ? "" : "  unreadable: ", entry.error, "\n"));
     total = SaturatingAdd(total, entry.bytes);
   }
   if (file.picked.size() != 1) {
@@ -73,10 +74,10 @@ void WriteAsJson(const InputFile& file, const MetadataView& metadata, TextWriter
       WriteJsonString(entry.dtype, text);
       text.Add(Cat(R"(,"shape":)", entry.shape));
     }
-    text.Add(Cat(R"(,"bytes":)", entry.bytes,
+    text.Add(Cat(R"(,"bytes":)", entry.bytes, VariableJson(*member),
                  entry.error.empty() ? "" : Cat(R"(,"error":)", QuoteJson(entry.error)), "}"));
   }
-  text.Add(R"(],"metadata":{)");
+  text.Add(Cat("]", GroupsJson(file.contents.groups), R"(,"metadata":{)"));
   comma = "";
   for (const auto& [key, value] : metadata) {
     text.Add(std::exchange(comma, ","));

@@ -4,10 +4,12 @@
 #include <filesystem>
 #include <map>
 
+#include "client/cli/coordinates.h"
 #include "client/cli/picking.h"
 #include "client/cli/terminal.h"
 #include "core/base/status.h"
 #include "core/formats/csv/csv.h"
+#include "core/formats/variables/packing.h"
 #include "core/images/images.h"
 #include "core/io/byte_writer.h"
 #include "core/ops/input_checks.h"
@@ -54,6 +56,8 @@ class Opener {
     if (budget_.exceeded()) return InputFile();
     REAXIS_RETURN_IF_ERROR(contents.status());
     InputFile file = {path, *std::move(contents)};
+    if (!options.as_stored) std::ranges::for_each(file.contents.members, Unpack);
+    file.coordinates = CoordinatesOf(file.contents);
 
     globs_are_used_ |= operand && globs.empty();
     const std::span<const std::string> picks = operand && globs.empty() ? request_.globs : globs;
@@ -63,6 +67,10 @@ class Opener {
     if (operand) REAXIS_RETURN_IF_ERROR(Narrow(file));
 
     std::string note = file.contents.note;
+    if (request_.command != Command::kInfo) {
+      if (picks.empty()) AddToNote(note, PickOnlyData(file, operand));
+      AddToNote(note, NoteOnUnpacked(file.picked));
+    }
     if (const std::string& others = file.contents.other_fields; picks.empty() && !others.empty()) {
       AddToNote(note, Cat("skipped the fields ", others));
     }
@@ -105,6 +113,24 @@ class Opener {
   }
 
  private:
+  // Arithmetic on every array of a group would spoil its coordinates, and one of strings should not
+  // stop a command that did not ask for it. Gives a note.
+  std::string PickOnlyData(InputFile& file, bool operand) const {
+    std::string note;
+    const auto leave = [&](std::string_view what, auto is_left) {
+      std::vector<const Member*> left;
+      std::ranges::copy_if(file.picked, std::back_inserter(left), is_left);
+      if (left.empty() || left.size() == file.picked.size()) return;
+      std::erase_if(file.picked, is_left);
+      AddToNote(note, Cat("did not pick ", what, ": ", FewNames(left)));
+    };
+    leave("what holds no numbers",
+          [](const Member* each) { return each->variable && !each->variable->holds_numbers; });
+    if (operand && (request_.command == Command::kConvert || !request_.rules.empty())) return note;
+    leave("the coordinates", [&](const Member* each) { return file.IsCoordinate(*each); });
+    return note;
+  }
+
   // Applies --exclude and --only.
   absl::Status Narrow(InputFile& file) {
     if (request_.excluded.empty() && !request_.only_floats) return absl::OkStatus();
@@ -148,6 +174,10 @@ absl::Status Rewindable(Input& input, SpoolSpace& space) {
 }
 
 }  // namespace
+
+bool InputFile::IsCoordinate(const Member& member) const {
+  return std::ranges::binary_search(coordinates, &member);
+}
 
 std::string InputFile::Label(const Member& member) const {
   return member.name.empty() ? InputName(path)

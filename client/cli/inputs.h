@@ -16,6 +16,9 @@ struct InputFile {
   TensorFile contents;
   // In the order of the globs, and for each in that of the file.
   std::vector<const Member*> picked;
+  std::vector<const Member*> coordinates;  // In the order of the file.
+
+  bool IsCoordinate(const Member& member) const;
 
   // What messages call a member.
   std::string Label(const Member& member) const;

@@ -13,168 +13,207 @@
 namespace reaxis::cli {
 namespace {
 
-// Which positions of the input an axis has. The step is 0 where that is not known.
-struct Positions {
-  Index start;
-  Index step;
-  Index extent;
-
-  auto operator<=>(const Positions&) const = default;
-};
-
 SliceRange RangeOf(const AxisLabel& label, Index extent) {
+  if (label.step == 0) return {};
   if (extent == 0) return {0, 0};
   const Index stop = label.start + (extent - 1) * label.step + (label.step > 0 ? 1 : -1);
   return {label.start, stop < 0 ? std::nullopt : std::optional(stop), label.step};
 }
 
+void EraseAttribute(ResultLabels& labels, std::string_view name) {
+  std::erase_if(labels.attributes, [&](const Attribute& each) { return each.name == name; });
+}
+
+// The group that owns an array's dimension: the nearest that has its coordinate, or else its own.
+std::string OwnerOf(const std::string& name, std::string_view path,
+                    const std::set<std::string>& coordinates) {
+  for (std::string_view group = GroupOf(path);;
+       group = GroupOf(group.substr(0, group.size() - 1))) {
+    if (coordinates.contains(Cat(group, name))) return std::string(group);
+    if (group.empty()) return std::string(GroupOf(path));
+  }
+}
+
+// The members that the inputs after the first come from. It is null for one of another source.
+std::vector<const Member*> MembersOf(std::span<const Input> others, const Inputs& inputs) {
+  std::map<const Store*, const Member*> by_store;
+  for (const Input& input : others) by_store[input.store.get()] = nullptr;
+  for (const auto* files : {&inputs.files, &inputs.named_files}) {
+    for (const InputFile& file : *files) {
+      for (const Member* member : file.picked) {
+        if (!member->tensor.ok()) continue;
+        const auto found = by_store.find(member->tensor->store.get());
+        if (found != by_store.end()) found->second = member;
+      }
+    }
+  }
+  std::vector<const Member*> members;
+  members.reserve(by_store.size());
+  for (const auto& [store, member] : by_store) members.push_back(member);
+  return members;
+}
+
 }  // namespace
 
-Labeller::Labeller(const Request& request, const Inputs& inputs, Runner& runner)
-    : request_(request), runner_(runner), coordinates_(CoordinatesOf(inputs.files[0].contents)) {
-  for (const InputFile& file : request.joins() ? inputs.files : inputs.named_files) {
-    others_.insert(others_.end(), file.picked.begin(), file.picked.end());
-  }
+bool Labeller::Use::is_coordinate() const {
+  return array->axes.size() == 1 && OwnNameOf(array->path) == array->axes[0].name;
 }
 
-void Labeller::Add(std::size_t number, Job& job, const Input& first, const ResolvedChain& resolved,
-                   bool picked) {
-  // Nothing is known of a program that only a server has.
-  if (resolved.graph.outputs.size() != job.outputs.size()) return;
+Labeller::Positions Labeller::Use::positions() const {
+  const AxisLabel& label = array->axes[axis];
+  // Two sorts may give two orders, so nothing is sure to match a coordinate that was resampled.
+  return {label.step == 0 && is_coordinate() ? -1 : label.start, label.step, array->shape[axis]};
+}
+
+Labeller::Labeller(const Request& request, const Inputs& inputs, Runner& runner,
+                   const Format* format, std::vector<Job>& jobs)
+    : request_(request),
+      inputs_(inputs),
+      runner_(runner),
+      has_labels_(format != nullptr && format->has_labels()),
+      jobs_(jobs) {}
+
+void Labeller::Add(std::span<const Input> inputs, const ResolvedChain& resolved) {
+  Job& job = jobs_.back();
   const Member& member = *job.member;
-  const bool unpacked = member.packed != nullptr && first.store != member.packed->store;
-  const bool is_coordinate = std::ranges::binary_search(coordinates_, &member);
-  const std::vector<Kinship> kinships = KinshipsOf(resolved.graph);
+  if (!has_labels_ || member.variable == nullptr) return;
+  // Nothing is known of a program that only a server has, or of what --each has made.
+  const bool is_known = resolved.graph.outputs.size() == job.outputs.size() &&
+                        (!request_.each || job.role == Job::kGoesAlong);
+  const bool unpacked = member.packed != nullptr && inputs[0].store != member.packed->store;
+  const std::vector<Kinship> kinships =
+      is_known ? KinshipsOf(resolved.graph) : std::vector<Kinship>(job.outputs.size());
+  const std::vector<const Member*> others = std::ranges::any_of(kinships, &Kinship::joins_others)
+                                                ? MembersOf(inputs.subspan(1), inputs_)
+                                                : std::vector<const Member*>();
   for (std::size_t i = 0; i < job.outputs.size(); ++i) {
-    job.labels.push_back({.attributes = TrueAttributes(member, unpacked, kinships[i], others_)});
-    Array& array = arrays_.emplace_back(Array{number, i, resolved.output_axes[i]});
-    array.axes.resize(job.outputs[i].spec.shape.size());
-    if (is_coordinate && !picked) array.follower = first;
+    job.labels.push_back({.attributes = TrueAttributes(member, unpacked, kinships[i], others)});
+    const auto& [path, spec] = job.outputs[i];
+    Array& array = arrays_.emplace_back(Array{jobs_.size() - 1, i, path, spec.shape});
+    if (is_known) array.axes = resolved.output_axes[i];
+    array.axes.resize(spec.shape.size());
+    if (job.role == Job::kGoesAlong && inputs_.files[0].IsCoordinate(member)) {
+      array.follower = inputs[0];
+    }
   }
 }
 
-void Labeller::Finish(std::vector<Job>& jobs) {
-  std::set<std::string> vectors;  // The paths of the axes' own coordinates.
+void Labeller::AddPassedOn() {
+  Job& job = jobs_.back();
+  const Variable* variable = job.member->variable.get();
+  if (!has_labels_ || variable == nullptr) return;
+  job.labels.push_back({.attributes = variable->attributes});
+  arrays_.push_back({jobs_.size() - 1, 0, job.member->name, variable->shape,
+                     LabelsOfInput(variable->axis_names, /*first=*/true)});
+  arrays_.back().axes.resize(variable->shape.size());
+}
+
+void Labeller::Finish() {
+  std::set<std::string> coordinates;
   bool has_names = false;
-  for (const Array& array : arrays_) {
-    Job& job = jobs[array.job];
-    const std::string& path = job.outputs[array.output].name;
-    names_.emplace(OwnNameOf(path));
-    std::vector<std::string>& axis_names = job.labels[array.output].axis_names;
+  for (Array& array : arrays_) {
+    names_.emplace(OwnNameOf(array.path));
     for (const AxisLabel& label : array.axes) {
-      names_.insert(axis_names.emplace_back(label.name));
+      names_.insert(label.name);
       has_names |= !label.name.empty();
     }
-    if (IsAxisCoordinate(path, axis_names)) vectors.insert(path);
+    if (Use{&array, 0}.is_coordinate()) coordinates.insert(array.path);
   }
-  // A dimension belongs to the nearest group above that has its coordinate.
+  if (!has_names) return;
   std::map<std::pair<std::string, std::string>, std::vector<Use>> dimensions;
-  std::map<std::pair<DimensionIndex, Index>, std::string> made_up;
+  std::map<std::pair<DimensionIndex, Index>, std::string> made_up;  // By axis and extent.
   for (Array& array : arrays_) {
-    const OutputSpec& output = jobs[array.job].outputs[array.output];
-    std::vector<std::string>& axis_names = jobs[array.job].labels[array.output].axis_names;
-    if (!has_names) axis_names.clear();
-    for (DimensionIndex axis = 0; axis < std::ssize(axis_names); ++axis) {
-      std::string& name = axis_names[axis];
-      if (name.empty()) {
-        // xarray needs a name for every axis of a group.
-        std::string& other = made_up[{axis, output.spec.shape[axis]}];
-        name = other.empty() ? other = NewName(Cat("dim_", axis)) : other;
+    for (DimensionIndex axis = 0; axis < Rank(array.shape); ++axis) {
+      std::string& name = LabelsOf(array).axis_names.emplace_back(array.axes[axis].name);
+      if (!name.empty()) {
+        dimensions[{OwnerOf(name, array.path, coordinates), name}].push_back({&array, axis});
         continue;
       }
-      std::string_view group = GroupOf(output.name);
-      while (!group.empty() && !vectors.contains(Cat(group, name))) {
-        group = GroupOf(group.substr(0, group.size() - 1));
-      }
-      if (!vectors.contains(Cat(group, name))) group = GroupOf(output.name);
-      dimensions[{std::string(group), name}].push_back({&array, axis});
+      // xarray needs a name for every axis of a group.
+      std::string& shared = made_up[{axis, array.shape[axis]}];
+      if (shared.empty()) shared = NewName(Cat("dim_", axis));
+      name = shared;
     }
   }
-  for (const auto& [key, uses] : dimensions) Reconcile(jobs, key.second, uses);
+  for (const auto& [key, uses] : dimensions) Reconcile(key.second, uses);
 }
 
-void Labeller::Reconcile(std::vector<Job>& jobs, const std::string& name,
-                         const std::vector<Use>& uses) {
-  const auto output_of = [&](const Use& use) -> OutputSpec& {
-    return jobs[use.array->job].outputs[use.array->output];
-  };
-  const auto is_vector = [&](const Use& use) {
-    return use.array->axes.size() == 1 && OwnNameOf(output_of(use).name) == name;
-  };
-  const auto positions_of = [&](const Use& use) {
-    const AxisLabel& label = use.array->axes[use.axis];
-    // Two sorts may give two orders, so nothing is sure to match a coordinate that was resampled.
-    return Positions{label.step == 0 && is_vector(use) ? -1 : label.start, label.step,
-                     output_of(use).spec.shape[use.axis]};
-  };
-  const auto follow = [&](Job& job, Array& array, DimensionIndex axis, const Positions& wanted) {
-    array.axes[axis] = {name, wanted.start, wanted.step};
-    job.outputs[0].spec.shape[axis] = wanted.extent;
-    Reslice(job, array);
-  };
+void Labeller::Reconcile(const std::string& name, const std::vector<Use>& uses) {
   std::map<Positions, std::vector<Use>> versions;
   std::set<Positions> of_data;
+  std::set<Positions> passed_on;
   for (const Use& use : uses) {
-    versions[positions_of(use)].push_back(use);
-    if (!use.array->follower) of_data.insert(positions_of(use));
+    versions[use.positions()].push_back(use);
+    if (!use.array->follower) of_data.insert(use.positions());
+    if (!jobs_[use.array->job].run) passed_on.insert(use.positions());
   }
   if (versions.size() == 1) return;
 
-  // The name stays with the coordinate, or else with the axis that is nearest to what it was.
+  // The name stays with what is passed on, or with the coordinate, or with the least changed axis.
   const Use leader = std::ranges::max(uses, {}, [&](const Use& use) {
-    const Positions positions = positions_of(use);
-    return std::tuple(is_vector(use), positions.step == 1 && positions.start == 0,
-                      positions.extent);
+    const Positions positions = use.positions();
+    return std::tuple(passed_on.contains(positions), use.is_coordinate(),
+                      positions.step == 1 && positions.start == 0, positions.extent);
   });
-  const Positions whole = positions_of(leader);
+  const Positions whole = leader.positions();
   const auto is_slice = [&](const Positions& part) {
     const Index last = part.start + (part.extent - 1) * part.step;
     return leader.array->follower && part.step != 0 && std::max(part.start, last) < whole.extent;
   };
   if (versions.size() == 2 && of_data.size() == 1 && !of_data.contains(whole) &&
       is_slice(*of_data.begin())) {
-    for (const Use& use : versions[whole]) {
-      follow(jobs[use.array->job], *use.array, use.axis, *of_data.begin());
-    }
-    return Note(Cat("the coordinates along ", Quoted(name), " are sliced as the data is"));
+    for (const Use& use : versions[whole]) Follow(use, *of_data.begin());
+    Note(Cat("the coordinates along ", Quoted(name), " are sliced as the data is"));
+    return;
   }
   for (const auto& [positions, users] : versions) {
     if (positions == whole) continue;
-    const std::string new_name = NewName(name);
-    for (const auto& [array, axis] : users) {
-      ResultLabels& labels = jobs[array->job].labels[array->output];
-      labels.axis_names[axis] = new_name;
-      std::erase_if(labels.attributes,
-                    [](const Attribute& each) { return each.name == "coordinates"; });
-    }
-    const bool gets_coordinate = is_vector(leader) && is_slice(positions);
-    Note(Cat("the axis ", Quoted(name), " of ", Quoted(output_of(users[0]).name, 200),
-             " no longer matches that of ", Quoted(output_of(leader).name, 200), ", and is now ",
+    const std::string new_name = Rename(name, users);
+    const bool gets_coordinate = leader.is_coordinate() && is_slice(positions);
+    if (gets_coordinate) AddCoordinate(*leader.array, new_name, positions);
+    Note(Cat("the axis ", Quoted(name), " of ", Quoted(users[0].array->path, 200),
+             " does not match that of ", Quoted(leader.array->path, 200), ", and is now ",
              Quoted(new_name), gets_coordinate ? ", with a coordinate of its own" : ""));
-    if (!gets_coordinate) continue;
-    Job copy = jobs[leader.array->job];
-    Array array = *leader.array;
-    copy.outputs[0].name = Cat(GroupOf(copy.outputs[0].name), new_name);
-    copy.labels[0].axis_names = {new_name};
-    std::erase_if(copy.labels[0].attributes,
-                  [](const Attribute& each) { return each.name == "bounds"; });
-    copy.progress = {};
-    follow(copy, array, 0, positions);
-    jobs.push_back(std::move(copy));
   }
 }
 
-void Labeller::Reslice(Job& job, const Array& array) {
+std::string Labeller::Rename(const std::string& name, const std::vector<Use>& uses) {
+  std::string new_name = NewName(name);
+  for (const auto& [array, axis] : uses) {
+    LabelsOf(*array).axis_names[axis] = new_name;
+    EraseAttribute(LabelsOf(*array), "coordinates");
+  }
+  return new_name;
+}
+
+void Labeller::AddCoordinate(const Array& whole, const std::string& name,
+                             const Positions& positions) {
+  Array& array = arrays_.emplace_back(whole);
+  array.job = jobs_.size();
+  array.path = Cat(GroupOf(whole.path), name);
+  Job& job = jobs_.emplace_back(Job(jobs_[whole.job]));
+  job.outputs[0].name = array.path;
+  job.progress = {};
+  LabelsOf(array).axis_names = {name};
+  EraseAttribute(LabelsOf(array), "bounds");
+  Follow({&array, 0}, positions);
+}
+
+void Labeller::Follow(const Use& use, const Positions& positions) {
+  Array& array = *use.array;
+  Job& job = jobs_[array.job];
+  array.axes[use.axis].start = positions.start;
+  array.axes[use.axis].step = positions.step;
+  array.shape[use.axis] = positions.extent;
+  job.outputs[0].spec.shape = array.shape;
+  EraseAttribute(LabelsOf(array), "actual_range");
   std::vector<SliceItem> items;
+  items.reserve(array.axes.size());
   for (std::size_t axis = 0; axis < array.axes.size(); ++axis) {
-    const AxisLabel& label = array.axes[axis];
-    items.emplace_back(label.step == 0 ? SliceRange()
-                                       : RangeOf(label, job.outputs[0].spec.shape[axis]));
+    items.emplace_back(RangeOf(array.axes[axis], array.shape[axis]));
   }
   Program program = {ChainOf({Step("slice", {{"indices", items}})})};
   program.text = ToText(program.chain);
-  std::erase_if(job.labels[0].attributes,
-                [](const Attribute& each) { return each.name == "actual_range"; });
   job.run = [runner = &runner_, program, input = *array.follower,
              progress = job.progress](Sink& sink) {
     return runner->Run(program, {&input, 1}, sink, {.progress = progress});

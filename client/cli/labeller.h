@@ -2,7 +2,10 @@
 // name are one dimension with one set of coordinates, so no name may be shared by axes that differ.
 #pragma once
 
+#include <deque>
+#include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -13,44 +16,65 @@ namespace reaxis::cli {
 
 class Labeller {
  public:
-  Labeller(const Request& request, const Inputs& inputs, Runner& runner);
+  // It does nothing unless `format` has labels.
+  Labeller(const Request& request, const Inputs& inputs, Runner& runner, const Format* format,
+           std::vector<Job>& jobs);
 
-  // `job` is number `number`, has its outputs, and is that of `resolved` with `first` as its first
-  // input. `picked` is false for a member that only goes along.
-  void Add(std::size_t number, Job& job, const Input& first, const ResolvedChain& resolved,
-           bool picked);
+  // Each takes the last of the jobs, which is otherwise complete.
+  void Add(std::span<const Input> inputs, const ResolvedChain& resolved);
+  void AddPassedOn();
 
   // Where a chain has sliced an axis, coordinates that go along are sliced too. Where other arrays
   // keep the axis as it was, the changed one gets a new name, and if it can a coordinate, which is
   // one more job. Each of these gives a note.
-  void Finish(std::vector<Job>& jobs);
+  void Finish();
 
  private:
+  // One array of the output.
   struct Array {
     std::size_t job;
     std::size_t output;
+    std::string path;
+    Shape shape;
     AxisLabels axes;
     // Set for a coordinate that only goes along, and so may be sliced.
     std::optional<Input> follower;
   };
 
+  // Which positions of the input an axis has. The step is 0 where that is not known.
+  struct Positions {
+    Index start;
+    Index step;
+    Index extent;
+
+    auto operator<=>(const Positions&) const = default;
+  };
+
   // One axis of one array.
   struct Use {
+    bool is_coordinate() const;  // Of this very axis.
+    Positions positions() const;
+
     Array* array;
     DimensionIndex axis;
   };
 
-  void Reconcile(std::vector<Job>& jobs, const std::string& name, const std::vector<Use>& uses);
-  // Makes the job of a follower give the positions that its labels and its shape now have.
-  void Reslice(Job& job, const Array& array);
+  ResultLabels& LabelsOf(const Array& array) { return jobs_[array.job].labels[array.output]; }
+  // Sees to it that the axes which keep this name have the same positions.
+  void Reconcile(const std::string& name, const std::vector<Use>& uses);
+  std::string Rename(const std::string& name, const std::vector<Use>& uses);
+  void AddCoordinate(const Array& whole, const std::string& name, const Positions& positions);
+  // Makes the job of a follower give these positions.
+  void Follow(const Use& use, const Positions& positions);
   std::string NewName(const std::string& name);
   void Note(const std::string& note) const;
 
   const Request& request_;
+  const Inputs& inputs_;
   Runner& runner_;
-  std::vector<const Member*> coordinates_;
-  std::vector<const Member*> others_;  // Every member that a chain may join to its first input.
-  std::vector<Array> arrays_;
+  const bool has_labels_;
+  std::vector<Job>& jobs_;
+  std::deque<Array> arrays_;
   std::set<std::string, std::less<>> names_;  // Of axes and of arrays.
 };
 

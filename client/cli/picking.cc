@@ -30,6 +30,13 @@ std::string ListNames(std::span<const Member> members) {
   return Cat(names, " and ", members.size() - kMostNames, " more, which reaxis info lists");
 }
 
+std::string FewNames(std::span<const Member* const> members) {
+  const std::size_t shown = std::min<std::size_t>(members.size(), 5);
+  return Cat(Joined(members.first(shown), ", ",
+                    [](const Member* member) { return Quoted(member->name, 200); }),
+             members.size() > shown ? Cat(" and ", members.size() - shown, " more") : "");
+}
+
 absl::StatusOr<std::vector<const Member*>> Pick(const TensorFile& file,
                                                 std::span<const std::string> globs) {
   const std::vector<Member>& members = file.members;
@@ -45,7 +52,9 @@ absl::StatusOr<std::vector<const Member*>> Pick(const TensorFile& file,
   const NameIndex index(members);
   std::vector<bool> taken(members.size());
   for (const std::string& glob : globs) {
-    const std::vector<const Member*> found = index.Match(glob);
+    // HDF5's own tools write a path from the root.
+    const bool is_rooted = !file.groups.empty() && glob.starts_with('/');
+    const std::vector<const Member*> found = index.Match(glob.substr(is_rooted ? 1 : 0));
     if (found.empty()) {
       return Invalid("no tensor matches ", Quoted(glob), "; it holds ", ListNames(members));
     }

@@ -25,6 +25,9 @@ class NameIndex {
 // The first few names, for a message.
 std::string ListNames(std::span<const Member> members);
 
+// The same, in quotes, for a note of one line.
+std::string FewNames(std::span<const Member* const> members);
+
 // The members that the globs match, in the order of the globs. No globs pick every member.
 absl::StatusOr<std::vector<const Member*>> Pick(const TensorFile& file,
                                                 std::span<const std::string> globs);

@@ -44,7 +44,7 @@ struct Request {
   std::string pipelines;  // The folder of --pipelines.
 
   // The arguments of the step, for a command that stands for one.
-  std::optional<Indices> axes;
+  Argument axes;  // None, numbers, or a list that has names.
   bool inverse = false;
   std::vector<std::string> ops;
   bool keepdims = false;
@@ -53,7 +53,8 @@ struct Request {
   std::vector<double> quantiles;
   std::vector<AxisSize> sizes;
   Index axis = 0;
-  bool each = false;  // Whether `text` is a chain for each input of stack.
+  std::string axis_name;  // In place of the number, for concat.
+  bool each = false;      // Whether `text` is a chain for each input of stack.
 
   ReadOptions read;
   std::vector<std::string> globs;

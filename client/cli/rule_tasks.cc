@@ -81,7 +81,11 @@ absl::Status Tasks::Settle(Task& task, const Format* format) {
   const InputFile& file = inputs_->files[0];
   const Rule* rule = task.match != nullptr ? task.match->rule : nullptr;
   const bool computes = rule != nullptr && (!rule->program.empty() || rule->outputs.size() > 1);
-  if (!computes && format == file.contents.format && task.member->stored.bytes != nullptr) {
+  const WriteOptions& write = request_->write;
+  const bool recodes =
+      task.member->tensor.ok() && !(write.chunks.empty() && write.compressor.empty());
+  if (!computes && !recodes && format == file.contents.format &&
+      task.member->stored.bytes != nullptr) {
     task.kind = Task::kPassOn;
     if (rule == nullptr) return absl::OkStatus();
     renamed_.emplace_back(*task.member).name = rule->outputs[0].With(task.match->star);

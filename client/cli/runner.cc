@@ -1,12 +1,16 @@
 #include "client/cli/runner.h"
 
+#include <algorithm>
+
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
+#include "client/cli/axis_numbers.h"
 #include "client/cli/chunk_streams.h"
 #include "core/base/status.h"
 #include "core/exec/inputs.h"
 #include "core/images/images.h"
 #include "core/io/chunked.h"
+#include "core/ops/chain_text.h"
 
 namespace reaxis::cli {
 
@@ -18,6 +22,21 @@ absl::StatusOr<ResolvedChain> ResolveHere(const Chain& chain, std::span<const In
     REAXIS_ASSIGN_OR_RETURN(specs.emplace_back(), SpecOf(chain, input));
   }
   return Resolve(chain, specs);
+}
+
+// Only a server can tell whether it holds a tensor that the inputs lack.
+bool LacksInput(const absl::Status& status) {
+  return absl::StrContains(status.message(), "unknown input");
+}
+
+absl::StatusOr<std::string> TextToSend(const Program& program, std::span<const Input> inputs) {
+  const auto lacks_names = [](const Input& each) { return each.axis_names.empty(); };
+  if (!program.pipeline.empty() || std::ranges::all_of(inputs, lacks_names)) return program.text;
+  REAXIS_ASSIGN_OR_RETURN(const Chain chain, ParseChain(program.text));
+  const absl::StatusOr<ResolvedChain> resolved = ResolveHere(chain, inputs);
+  if (resolved.ok()) return WithAxisNumbers(program.text, *resolved);
+  if (LacksInput(resolved.status())) return program.text;
+  return resolved.status();
 }
 
 std::string TimeText(std::chrono::nanoseconds time) {
@@ -33,8 +52,7 @@ absl::StatusOr<ResolvedChain> Runner::Resolve(const Program& program,
                                               std::span<const Input> inputs) {
   if (program.pipeline.empty()) {
     absl::StatusOr<ResolvedChain> resolved = ResolveHere(program.chain, inputs);
-    const bool lacks_input = absl::StrContains(resolved.status().message(), "unknown input");
-    if (!client_ || !lacks_input) return resolved;
+    if (!client_ || !LacksInput(resolved.status())) return resolved;
   }
   REAXIS_ASSIGN_OR_RETURN(Description description, Describe(program, inputs, Access::kSequential));
   return ResolvedChain{.outputs = std::move(description.outputs)};
@@ -43,7 +61,10 @@ absl::StatusOr<ResolvedChain> Runner::Resolve(const Program& program,
 absl::StatusOr<Description> Runner::Describe(const Program& program, std::span<const Input> inputs,
                                              Access sink,
                                              std::span<const ChunkLayout> output_chunks) {
-  if (client_) return client_->DescribeCall({program.text, program.pipeline}, AsEncoded(inputs));
+  if (client_) {
+    REAXIS_ASSIGN_OR_RETURN(const std::string text, TextToSend(program, inputs));
+    return client_->DescribeCall({text, program.pipeline}, AsEncoded(inputs));
+  }
   REAXIS_ASSIGN_OR_RETURN(
       const Plan plan,
       Executor::MakePlan(program.chain, inputs, sink, executor_->limits(), {}, output_chunks));
@@ -62,8 +83,9 @@ absl::Status Runner::Run(const Program& program, std::span<const Input> inputs, 
 absl::Status Runner::RunUntimed(const Program& program, std::span<const Input> inputs, Sink& sink,
                                 const RunOptions& options) {
   if (client_) {
+    REAXIS_ASSIGN_OR_RETURN(const std::string text, TextToSend(program, inputs));
     CallReport report;
-    const RemoteCall call{.chain = program.text, .pipeline = program.pipeline, .report = &report};
+    const RemoteCall call{.chain = text, .pipeline = program.pipeline, .report = &report};
     absl::Status status = RunWithStreams(*executor_, AsEncoded(inputs), sink,
                                          [&](std::span<const Input> sent, Sink& taker) {
                                            return client_->RunCall(call, sent, taker, options);

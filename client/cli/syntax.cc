@@ -91,7 +91,7 @@ absl::Status SetByteOrder(Text order, Request& request) {
 }
 
 void AddStepOptions(std::vector<OptionGroup>& groups) {
-  const auto set_axes = [](Text v, Request& r) { return Set(r.axes, ParseIntegers(v)); };
+  const auto set_axes = [](Text v, Request& r) { return Set(r.axes, ParseAxes(v)); };
   groups.push_back(
       {"Step",
        {kPermute},
@@ -121,8 +121,10 @@ void AddStepOptions(std::vector<OptionGroup>& groups) {
                       [](Text v, Request& r) { return Extend(r.sizes, ParseSizes(v)); }}}});
   groups.push_back({"Step",
                     {kStack, kConcat},
-                    {{"--axis", "N", "The axis to join along (default: 0)",
-                      [](Text v, Request& r) { return Set(r.axis, ParseInteger(v)); }}}});
+                    {{"--axis", "N", "The axis to join along (default: 0)", [](Text v, Request& r) {
+                        const bool is_name = r.command == kConcat && IsAxisName(v);
+                        return is_name ? Set(r.axis_name, v) : Set(r.axis, ParseInteger(v));
+                      }}}});
   groups.push_back(
       {"Chain",
        {kApply, kExplain},
@@ -165,6 +167,8 @@ std::vector<OptionSyntax> InputOptions() {
        [](Text v, Request& r) { return Extend<std::string>(r.excluded, std::vector{v}); }},
       {"--only", "KIND", "With floats, take only the tensors of a float dtype",
        [](Text v, Request& r) { return Set(r.only_floats, ParseIsFloats(v)); }},
+      {"--as-stored", "", "Zarr and HDF5: do not unpack, and do not turn gaps into NaN",
+       [](Text, Request& r) { return Set(r.read.as_stored, true); }},
       {"--dtype", "DTYPE", "The type of raw data, of text, or of anonymous npy records", SetDType},
       {"--shape", "A,B", "Raw: the shape, with at most one -1 (default: -1)",
        [](Text v, Request& r) { return Set(r.read.shape, ParseIntegers(v)); }},

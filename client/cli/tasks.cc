@@ -1,11 +1,14 @@
 #include "client/cli/tasks.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "absl/strings/ascii.h"
+#include "client/cli/picking.h"
 #include "client/cli/terminal.h"
 #include "core/base/status.h"
+#include "core/formats/variables/packing.h"
 #include "core/ops/chain_text.h"
 #include "core/tensor/dtype.h"
 
@@ -15,14 +18,13 @@ namespace {
 Chain ChainOfCommand(const Request& request, const Chain& written) {
   switch (request.command) {
     case Command::kPermute:
-      return ChainOf(
-          {Step("permute", {{"axes", IfGiven(request.axes)}, {"inverse", request.inverse}})});
+      return ChainOf({Step("permute", {{"axes", request.axes}, {"inverse", request.inverse}})});
     case Command::kReduce: {
       const std::vector<double>& q = request.quantiles;
       const TensorName mask = request.with.empty() ? "" : request.with[0].name;
       return ChainOf({Step("reduce", {{"op", request.ops},
                                       {"q", q.size() == 1 ? Argument(q[0]) : Argument(q)},
-                                      {"axes", IfGiven(request.axes)},
+                                      {"axes", request.axes},
                                       {"keepdims", request.keepdims},
                                       {"ddof", request.ddof},
                                       {"skip_nan", request.skip_nan},
@@ -36,11 +38,11 @@ Chain ChainOfCommand(const Request& request, const Chain& written) {
 }
 
 // The engine checks this too, but among a thousand inputs only a file's name helps.
-bool CanJoin(const Request& request, const TensorSpec& first, TensorSpec other) {
+bool CanJoin(const Request& request, Index along, const TensorSpec& first, TensorSpec other) {
   const Index rank = Rank(first.shape);
   if (request.command == Command::kConcat && Rank(other.shape) == rank) {
-    if (request.axis < -rank || request.axis >= rank) return true;  // Resolve reports the axis.
-    const Index axis = (request.axis + rank) % rank;
+    if (along < -rank || along >= rank) return true;  // Resolve reports the axis.
+    const Index axis = (along + rank) % rank;
     other.shape[axis] = first.shape[axis];
   }
   return first == other;
@@ -70,6 +72,7 @@ absl::Status Tasks::AddJoin() {
   std::vector<std::string> labels;
   std::vector<TensorName> others;
   std::size_t count = 0;
+  Index axis = request.axis;
   for (const InputFile& file : inputs_->files) count += file.picked.size();
   if (count == 0) return Invalid("the inputs hold no tensor");
   if (count > kMaxInputs && !request.each) {
@@ -83,8 +86,13 @@ absl::Status Tasks::AddJoin() {
       if (joined_.empty()) {
         tasks_.push_back({member, Task::kJoin});
         joined_name_ = member->name;
+        if (!request.axis_name.empty()) {
+          const auto found = FindAxis(LabelsOfInput(input.axis_names, true), request.axis_name);
+          REAXIS_RETURN_IF_ERROR(WithContext(labels[0], found.status()));
+          axis = *found;
+        }
       } else if (const TensorSpec& first = joined_[0].spec;
-                 request.each || CanJoin(request, first, input.spec)) {
+                 request.each || CanJoin(request, axis, first, input.spec)) {
         input.name = others.emplace_back(Cat("in", joined_.size()));
       } else {
         return Invalid(labels.back(), " is ", input.spec, ", and ", labels[0], " is ", first,
@@ -102,7 +110,7 @@ absl::Status Tasks::AddJoin() {
     return absl::OkStatus();
   }
   program_.chain = ChainOf({Step(request.command == Command::kStack ? "stack" : "concat",
-                                 {{"tensors", others}, {"axis", request.axis}})});
+                                 {{"tensors", others}, {"axis", axis}})});
   return absl::OkStatus();
 }
 
@@ -119,23 +127,27 @@ void Tasks::NoteRoundedIntegers() const {
       if (IsInteger(dtype) && !Holds(cast, dtype)) rounded.push_back(member);
     }
     if (rounded.empty()) continue;
-    const std::size_t shown = std::min<std::size_t>(rounded.size(), 5);
     Say(Cat(InputName(file.path), ": the cast to ", cast, " may change the integers of ",
-            Joined(std::span(rounded).first(shown), ", ",
-                   [](auto* each) { return Quoted(each->name, 200); }),
-            rounded.size() > shown ? Cat(" and ", rounded.size() - shown, " more") : "",
-            " (--only floats leaves them as they are)"));
+            FewNames(rounded), " (--only floats leaves them as they are)"));
     return;
   }
 }
 
 void Tasks::AddUnpicked(const Member& member, const Format* container) {
   const InputFile& file = inputs_->files[0];
-  if (container == file.contents.format) {
+  if (container == nullptr) return;
+  // A coordinate may have to be sliced as the data is.
+  const bool may_change = member.tensor.ok() && file.IsCoordinate(member);
+  if (container == file.contents.format && member.stored.bytes != nullptr && !may_change) {
     tasks_.push_back({&member, Task::kPassOn});
-  } else if (container != nullptr && member.tensor.ok()) {
+  } else if (member.packed != nullptr && container->has_labels()) {
+    tasks_.push_back({&member, Task::kConvertPacked});
+  } else if (member.tensor.ok()) {
     tasks_.push_back({&member, Task::kConvert});
-  } else if (container != nullptr) {
+    if (member.packed != nullptr && !request_->quiet) {
+      Say(Cat(InputName(file.path), ": ", NoteOnUnpacked(std::array{&member})));
+    }
+  } else {
     // Data goes missing, so this is said even under --quiet.
     Say(Cat(file.Label(member), " is left out: ", member.tensor.status().message()));
   }
@@ -180,11 +192,12 @@ absl::StatusOr<Tasks> Tasks::Make(const Request& request, const Chain& chain, co
 
 const Program& Tasks::ProgramOf(const Task& task) const {
   if (task.match != nullptr) return rule_programs_[task.match->rule->number - 1];
-  return task.kind == Task::kConvert ? no_steps_ : program_;
+  return task.is_picked() ? program_ : no_steps_;
 }
 
 std::vector<Input> Tasks::InputsOf(const Task& task) const {
   if (task.kind == Task::kJoin) return joined_;
+  if (task.kind == Task::kConvertPacked) return {*task.member->packed};
   std::vector<Input> inputs = {*task.member->tensor};
   if (task.kind != Task::kTransform) return inputs;
   if (task.match != nullptr) {
@@ -202,9 +215,15 @@ std::vector<Input> Tasks::InputsOf(const Task& task) const {
   return inputs;
 }
 
+Job::Role Tasks::RoleOf(const Task& task) const {
+  if (!task.is_picked()) return Job::kGoesAlong;
+  const Program& program = ProgramOf(task);
+  return program.pipeline.empty() && AllSteps(program.chain).empty() ? Job::kCopied
+                                                                     : Job::kComputed;
+}
+
 const std::string& Tasks::NameOf(const Task& task) const {
-  const bool picked = task.kind == Task::kTransform || task.kind == Task::kJoin;
-  if (picked && !request_->name.empty()) return request_->name;
+  if (task.is_picked() && !request_->name.empty()) return request_->name;
   return task.kind == Task::kJoin ? joined_name_ : task.member->name;
 }
 

@@ -17,11 +17,14 @@ namespace reaxis::cli {
 // million tensors, so the rest is worked out by Tasks when it is needed.
 struct Task {
   enum Kind {
-    kTransform,  // The command's chain runs on it.
-    kJoin,       // It is the first of the tensors that are joined.
-    kConvert,    // It was not picked, and goes to another format.
-    kPassOn,     // It was not picked, and is copied as it is stored.
+    kTransform,      // The command's chain runs on it.
+    kJoin,           // It is the first of the tensors that are joined.
+    kConvert,        // It was not picked, and is read and written again.
+    kConvertPacked,  // The same with its stored numbers, for its attributes go along.
+    kPassOn,         // It was not picked, and is copied as it is stored.
   };
+
+  bool is_picked() const { return kind == kTransform || kind == kJoin; }
 
   const Member* member = nullptr;
   Kind kind = kTransform;
@@ -43,6 +46,7 @@ class Tasks {
 
   const Program& ProgramOf(const Task& task) const;
   std::vector<Input> InputsOf(const Task& task) const;
+  Job::Role RoleOf(const Task& task) const;
   // The name that the result keeps. It may be empty.
   const std::string& NameOf(const Task& task) const;
   // Says which tensor an error is about, where a file has several.

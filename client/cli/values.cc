@@ -16,6 +16,7 @@
 #include "core/io/memory.h"
 #include "core/io/pipe.h"
 #include "core/ops/order.h"
+#include "core/ops/scanner.h"
 #include "core/ops/step_error.h"
 
 namespace reaxis::cli {
@@ -71,6 +72,24 @@ absl::StatusOr<Indices> ParseIntegers(std::string_view text) {
     if (!absl::SimpleAtoi(item, &values.emplace_back())) return refusal;
   }
   return values;
+}
+
+bool IsAxisName(std::string_view text) {
+  return !text.empty() && IsNameCharacter(text[0]) && !IsDigit(text[0]);
+}
+
+absl::StatusOr<Argument> ParseAxes(std::string_view text) {
+  const absl::StatusOr<Indices> numbers = ParseIntegers(text);
+  if (numbers.ok()) return *numbers;
+  if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
+  Term list = {.kind = Term::Kind::kList, .depth = 2};
+  for (const absl::string_view item : absl::StrSplit(ToAbsl(text), ',')) {
+    const std::string word(absl::StripAsciiWhitespace(item));
+    if (!IsAxisName(word) && !ParseInteger(word).ok()) return numbers.status();
+    list.items.push_back(
+        {.kind = IsAxisName(word) ? Term::Kind::kString : Term::Kind::kNumber, .text = word});
+  }
+  return list;
 }
 
 absl::StatusOr<Shape> ParseChunkShape(std::string_view text) {

@@ -21,7 +21,11 @@ absl::StatusOr<Index> ParseLargeCount(std::string_view text);
 absl::StatusOr<double> ParseReal(std::string_view text);
 // "2,0,1", bare or in brackets as Python writes it. It may be empty.
 absl::StatusOr<Indices> ParseIntegers(std::string_view text);
-// The same, with extents from 1 on, or -1 for a whole axis.
+// Whether a word can only be meant as the name of an axis.
+bool IsAxisName(std::string_view text);
+// Integers, among which may be such names.
+absl::StatusOr<Argument> ParseAxes(std::string_view text);
+// Integers that are extents from 1 on, or -1 for a whole axis.
 absl::StatusOr<Shape> ParseChunkShape(std::string_view text);
 
 absl::StatusOr<std::vector<double>> ParseReals(std::string_view text);

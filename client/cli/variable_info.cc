@@ -1,8 +1,11 @@
 #include "client/cli/variable_info.h"
 
+#include <charconv>
+
 #include "core/base/status.h"
 #include "core/formats/json/events.h"
 #include "core/formats/variables/packing.h"
+#include "core/formats/variables/values.h"
 #include "core/tensor/dtype.h"
 
 namespace reaxis::cli {
@@ -38,6 +41,14 @@ Attributes PackingAttributes(const Member& member) {
   return packing;
 }
 
+// A float32 has no more digits than it needs.
+std::string ValueText(const Attribute& attribute) {
+  const std::vector<double> numbers = NumbersOf(attribute);
+  if (attribute.dtype != DType::kFloat32 || numbers.size() != 1) return Printable(attribute.json);
+  char digits[32];
+  return {digits, std::to_chars(digits, std::end(digits), static_cast<float>(numbers[0])).ptr};
+}
+
 DType StoredDType(const Member& member) {
   return (member.packed ? *member.packed : *member.tensor).spec.dtype;
 }
@@ -56,9 +67,7 @@ std::string VariableText(const Member& member) {
   if (!variable.shards.empty()) text += Cat("  shards ", variable.shards);
   if (!variable.codec.empty()) text += Cat("  codec ", Printable(variable.codec));
   if (const Attributes packing = PackingAttributes(member); !packing.empty()) {
-    const auto shown = [](const Attribute& each) {
-      return Cat(each.name, " ", Printable(each.json));
-    };
+    const auto shown = [](const Attribute& each) { return Cat(each.name, " ", ValueText(each)); };
     text += Cat("  packed as ", StoredDType(member), " (", Joined(packing, ", ", shown), ")");
   }
   return text;
@@ -81,6 +90,14 @@ std::string VariableJson(const Member& member) {
     json += Cat(R"(,"packing":{"dtype":")", StoredDType(member), R"(",)", FieldsOf(packing), "}");
   }
   return Cat(json, R"(,"attributes":{)", FieldsOf(variable.attributes), "}");
+}
+
+std::string GroupsJson(std::span<const Group> groups) {
+  const auto shown = [](const Group& group) {
+    return Cat(R"({"name":)", QuoteJson(group.name), R"(,"attributes":{)",
+               FieldsOf(group.attributes), "}}");
+  };
+  return groups.empty() ? "" : Cat(R"(,"groups":[)", Joined(groups, ",", shown), "]");
 }
 
 }  // namespace reaxis::cli

@@ -1,6 +1,7 @@
 // What info says about an array of Zarr or HDF5 beside its dtype and shape.
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "core/formats/format.h"
@@ -11,5 +12,8 @@ namespace reaxis::cli {
 // separator, and is empty for a member of another format.
 std::string VariableText(const Member& member);
 std::string VariableJson(const Member& member);
+
+// Likewise, a field for the whole file.
+std::string GroupsJson(std::span<const Group> groups);
 
 }  // namespace reaxis::cli

@@ -11,7 +11,8 @@ reaxis_library(formats
           chunks/byte_filters.cc chunks/codecs.cc chunks/compressors.cc chunks/options.cc
           csv/cells.cc csv/columns.cc csv/layout.cc csv/numbers.cc csv/preamble.cc csv/reader.cc
           csv/sample.cc csv/writer.cc
-          hdf5/datasets.cc hdf5/helper.cc hdf5/protocol.cc hdf5/reader.cc hdf5/writer.cc
+          hdf5/datasets.cc hdf5/helper.cc hdf5/protocol.cc hdf5/reader.cc hdf5/target.cc
+          hdf5/writer.cc
           images/images.cc
           json/events.cc json/fields.cc json/nest.cc json/reader.cc json/tree.cc json/writer.cc
           npy/npy.cc

@@ -56,7 +56,7 @@ struct ReadOptions {
 
   TableOptions table;
   Index max_pixels = kDefaultMaxPixels;  // Of a JPEG or PNG.
-  ProgressFunction progress;  // Told how much of a text has been parsed.
+  ProgressFunction progress;             // Told how much of a text has been parsed.
 };
 
 // A member as its container holds it, which is all that is needed to pass it on unchanged.
@@ -81,7 +81,7 @@ struct Member {
   StoredMember stored;
   // Null in a format that says no more than the dtype and the shape.
   std::shared_ptr<const Variable> variable;
-  // Where `tensor` gives floats that were unpacked, the numbers that the file holds.
+  // Where `tensor` was unpacked, or could not be, the numbers that the file holds.
   std::shared_ptr<const Input> packed;
 };
 
@@ -108,6 +108,7 @@ struct TensorFile {
   std::vector<Shard> shards;  // A safetensors file is one shard.
   std::optional<Checkpoint> checkpoint;
   std::vector<Group> groups;  // Each stands after the one that holds it.
+  bool is_whole = true;       // If not, the file holds something that no writer can pass on.
 };
 
 // What becomes of one member.
@@ -118,7 +119,14 @@ struct Job {
   // the format being written, is passed on as it is stored.
   std::function<absl::Status(Sink&)> run;
   ProgressFunction progress;         // Told how much of the job is done.
-  std::vector<ResultLabels> labels;  // None, or one for each output.
+  std::vector<ResultLabels> labels;  // None, or one for each output or for the member passed on.
+
+  enum Role {
+    kComputed,
+    kCopied,     // Its elements stay as they are.
+    kGoesAlong,  // The same, and it was not picked.
+  };
+  Role role = kComputed;
 };
 
 // How a chunked format is to store its outputs. What is empty was not given.
@@ -154,6 +162,9 @@ struct Format {
   // job, or none if it will store them whole.
   absl::StatusOr<std::vector<ChunkLayout>> (*lay_out)(const Contents& contents,
                                                       const Job& job) = nullptr;
+
+  // Whether it keeps attributes and axis names.
+  bool has_labels() const { return container && lay_out != nullptr; }
 };
 
 std::span<const Format> AllFormats();

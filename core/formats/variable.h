@@ -33,6 +33,15 @@ struct Variable {
   // "_FillValue", as a plain number, wherever and however the format keeps it.
   Attributes attributes;
 
+  // These are known also where the elements cannot be read.
+  Shape shape;
+  std::vector<std::string> axis_names;  // None, or one for each axis.
+  bool holds_numbers = true;            // Rather than strings, records and the like.
+
+  // HDF5 can record axis names as netCDF's dimensions, as h5py's labels, or as both.
+  enum Naming { kDimensions, kLabels, kBoth };
+  Naming naming = kDimensions;
+
   // How it lies in its file. Each is empty where it does not apply.
   Shape chunks;
   Shape shards;

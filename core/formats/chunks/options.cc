@@ -58,6 +58,12 @@ absl::StatusOr<std::vector<Codec>> ParseCompressor(std::string_view given) {
                  "; the compressors are zstd, blosc, gzip and none, with a level as in zstd:3");
 }
 
+WriteOptions OptionsFor(const Contents& contents, const Job& job) {
+  WriteOptions options = contents.options;
+  if (job.role == Job::kGoesAlong) options.chunks = options.shards = {};
+  return options;
+}
+
 Shape ChooseChunks(const WriteOptions& options, const Job& job, const TensorSpec& output) {
   Shape chunk = options.chunks;
   if (chunk.size() == output.shape.size()) {

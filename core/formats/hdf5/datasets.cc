@@ -151,7 +151,7 @@ absl::StatusOr<std::shared_ptr<Store>> StoreOf(const std::shared_ptr<const Sourc
     REAXIS_RETURN_IF_ERROR(CheckWithin(*source->bytes, entry.address, size));
     return MakeWindow(source->bytes, entry.address, size);
   }
-  ChunkLayout layout = {.spec = spec, .chunk = entry.chunk};
+  ChunkLayout layout = {.spec = spec, .chunk = entry.variable.chunks};
   if (spec.shape.empty()) layout.spec.shape = {1};
   if (layout.chunk.empty()) layout.chunk = RunOf(layout.spec.shape);
   if (layout.chunk.size() != layout.spec.shape.size() || std::ranges::min(layout.chunk) < 1 ||
@@ -177,11 +177,18 @@ absl::Status Source::ReadAt(Index address, std::span<std::byte> into) const {
   return bytes->Read(address, into);
 }
 
+absl::Status CopyableDataset::CopyTo(const Services& target, const Entry& copy) const {
+  const absl::Status status = source_->Ask(target, Verb::kCopy, path_, copy).status();
+  REAXIS_RETURN_IF_ERROR(source_->bytes->Finish());
+  if (!absl::IsInvalidArgument(status)) return status;
+  return WithContext(Cat(source_->name, "#", Printable(path_, 200)), status);
+}
+
 absl::StatusOr<Input> OpenDataset(const std::shared_ptr<const Source>& source, const Entry& entry) {
-  if (entry.kind == Entry::kUnreadable) return Invalid(Printable(entry.remark, 400));
-  Input input = {.spec = {entry.dtype, entry.shape},
+  if (entry.kind == Entry::kUnreadable) return Invalid(Printable(entry.error, 400));
+  Input input = {.spec = {entry.dtype, entry.variable.shape},
                  .big_endian = entry.big_endian,
-                 .axis_names = entry.axis_names};
+                 .axis_names = entry.variable.axis_names};
   REAXIS_ASSIGN_OR_RETURN(input.store, StoreOf(source, entry, input.spec));
   return input;
 }

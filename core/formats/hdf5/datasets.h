@@ -14,13 +14,9 @@ struct Source {
   // Sends one of the messages about a file to read, with the fields that follow its number and
   // size.
   template <typename... Fields>
-  absl::StatusOr<Message> Ask(std::function<void(Entry)> take, Verb verb,
-                              const Fields&... fields) const {
-    const auto read = [this](Index address, std::span<std::byte> into) {
-      return ReadAt(address, into);
-    };
-    return helper->Call(Message(verb, number, bytes->size(), fields...),
-                        {.read = read, .take = std::move(take)});
+  absl::StatusOr<Message> Ask(Services services, Verb verb, const Fields&... fields) const {
+    services.read = std::bind_front(&Source::ReadAt, this);
+    return helper->Call(Message(verb, number, bytes->size(), fields...), services);
   }
 
   // Any thread may call, for that is safe with a file and with a spool that is no longer written.
@@ -30,6 +26,27 @@ struct Source {
   std::shared_ptr<Store> bytes;
   Index number = 0;
   std::string name;  // For messages.
+};
+
+// Stands in StoredMember::bytes for a dataset that libhdf5 can copy to another file as it is.
+class CopyableDataset final : public Store {
+ public:
+  CopyableDataset(std::shared_ptr<const Source> source, std::string path, Index size)
+      : source_(std::move(source)), path_(std::move(path)), size_(size) {}
+
+  // `target` serves the file being written.
+  absl::Status CopyTo(const Services& target, const Entry& copy) const;
+
+  Access access() const override { return Access::kRandom; }
+  Index size() const override { return size_; }
+  absl::Status Read(Index /*offset*/, std::span<std::byte> /*into*/) override {
+    return absl::InternalError("only libhdf5 can copy this dataset");
+  }
+
+ private:
+  std::shared_ptr<const Source> source_;
+  std::string path_;
+  Index size_;
 };
 
 // Fails for a dataset that cannot be read.

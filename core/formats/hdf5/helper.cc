@@ -6,6 +6,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <csignal>
 #include <filesystem>
 
@@ -73,10 +75,12 @@ absl::Status Helper::Stop() {
   if (WIFEXITED(status) && WEXITSTATUS(status) == kCannotLoad) {
     return Invalid("reaxis-hdf5 cannot load the HDF5 library; install ", kPackage);
   }
-  const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-  if (signal == SIGKILL) return absl::AbortedError("reaxis-hdf5 was killed");
+  constexpr std::array kFaults = {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL, SIGPROF};
+  if (WIFSIGNALED(status) && std::ranges::count(kFaults, WTERMSIG(status)) == 0) {
+    return absl::AbortedError("reaxis-hdf5 was killed");
+  }
   return Invalid("it is a damaged HDF5 file, on which libhdf5 ",
-                 signal == SIGPROF ? "makes no progress" : "crashes");
+                 WTERMSIG(status) == SIGPROF ? "makes no progress" : "crashes");
 }
 
 absl::StatusOr<Message> Helper::Call(const Message& request, const Services& services) {
@@ -96,10 +100,11 @@ absl::StatusOr<Message> Helper::Converse(const Message& request, const Services&
   REAXIS_RETURN_IF_ERROR(request.Send(socket));
   while (true) {
     REAXIS_ASSIGN_OR_RETURN(Message message, Message::Receive(socket));
-    if (message.verb() == Verb::kRead && services.read) {
+    const Services::Read& read = message.verb() == Verb::kRead ? services.read : services.read_back;
+    if ((message.verb() == Verb::kRead || message.verb() == Verb::kReadBack) && read) {
       const auto address = message.Take<Index>();
       std::string bytes(message.Take<std::size_t>(), '\0');
-      REAXIS_RETURN_IF_ERROR(services.read(address, AsWritableBytes(bytes)));
+      REAXIS_RETURN_IF_ERROR(read(address, AsWritableBytes(bytes)));
       REAXIS_RETURN_IF_ERROR(Message(Verb::kDone, bytes).Send(socket));
     } else if (message.verb() == Verb::kWrite && services.write) {
       const auto address = message.Take<Index>();

@@ -15,7 +15,10 @@ namespace reaxis::hdf5 {
 
 // What the helper may ask for during a call. What it has no reason to ask for is left empty.
 struct Services {
-  std::function<absl::Status(Index address, std::span<std::byte> into)> read;
+  using Read = std::function<absl::Status(Index address, std::span<std::byte> into)>;
+
+  Read read;
+  Read read_back;
   std::function<absl::Status(Index address, std::span<const std::byte> bytes)> write;
   std::function<void(Entry)> take;
 };

@@ -6,6 +6,7 @@
 // codes the data on all its threads.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 #include <optional>
 #include <string>
@@ -22,18 +23,20 @@ namespace reaxis::hdf5 {
 
 // Each comment gives the fields of a message, and then those of its kDone.
 enum class Verb : Index {
-  // From reaxis. The first three start with a number that stands for the file, and its size.
+  // From reaxis. The first four start with a number that stands for a file to read, and its size.
   kList,    // Sends a kEntry for each object.
   kLocate,  // A dataset's path, the row-major number of a chunk, a count: that many ChunkPlaces.
   kDecode,  // A dataset's path, the origin and the shape of a box: its bytes, padded at the edges.
+  kCopy,    // A dataset's path, and the Entry of its copy in the file being written.
   kCreate,  // Starts the file to write.
   kAdd,     // An Entry: the address of its data, if that is contiguous.
   kPlace,   // A dataset's path, the origin of a chunk, its encoded size: its address.
   kClose,   // The size of the finished file.
   // From the helper, while it works on one of those.
-  kRead,   // An address and a size: the bytes.
-  kWrite,  // An address and bytes. It has no answer.
-  kEntry,  // An Entry. It has no answer.
+  kRead,      // An address and a size: the bytes.
+  kReadBack,  // The same in the file being written.
+  kWrite,     // An address and bytes. It has no answer.
+  kEntry,     // An Entry. It has no answer.
   // Answers.
   kDone,
   kFailed,  // The reason.
@@ -57,17 +60,17 @@ struct Entry {
   };
 
   Kind kind = kGroup;
-  std::string path;    // Without a leading slash.
-  std::string remark;  // Why it is unreadable, or else what was skipped.
-  Attributes attributes;
+  std::string path;     // Without a leading slash.
+  std::string error;    // Why it is unreadable.
+  std::string skipped;  // What of it is not reported.
+  Variable variable;    // A group has only its attributes, and none has a codec.
   DType dtype = DType::kUint8;
   bool big_endian = false;
-  Shape shape;
-  std::vector<std::string> axis_names;
   Index address = 0;  // Of contiguous data.
-  Shape chunk;        // Empty unless it has chunks.
   std::vector<Filter> filters;
   std::string fill;  // One element, for absent chunks.
+  // The size of its elements together, if kCopy can take it.
+  std::optional<Index> copy_size;
 };
 
 struct ChunkPlace {
@@ -86,16 +89,18 @@ inline constexpr Index kFletcherFilter = 3;
 inline constexpr Index kBloscFilter = 32001;
 inline constexpr Index kZstdFilter = 32015;
 
-// Calls `visit` with the fields of one of the structs above.
+// Calls `visit` with the fields that travel of an Attribute, a Filter, a Variable or an Entry.
 template <typename Struct, typename Visit>
 void VisitFields(Struct& s, Visit visit) {
   if constexpr (requires { s.json; }) {
     visit(s.name, s.json, s.dtype);
   } else if constexpr (requires { s.setting; }) {
     visit(s.id, s.setting, s.name);
+  } else if constexpr (requires { s.naming; }) {
+    visit(s.attributes, s.shape, s.axis_names, s.holds_numbers, s.naming, s.chunks);
   } else {
-    visit(s.kind, s.path, s.remark, s.attributes, s.dtype, s.big_endian, s.shape, s.axis_names,
-          s.address, s.chunk, s.filters, s.fill);
+    visit(s.kind, s.path, s.error, s.skipped, s.variable, s.dtype, s.big_endian, s.address,
+          s.filters, s.fill, s.copy_size);
   }
 }
 

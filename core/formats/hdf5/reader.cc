@@ -8,6 +8,8 @@
 namespace reaxis {
 namespace {
 
+constexpr std::string_view kHdf5Signature = "\x89HDF\r\n\x1a\n";
+
 std::string FilterText(const hdf5::Filter& filter) {
   return filter.id == hdf5::kDeflateFilter ? Cat(filter.name, ":", filter.setting) : filter.name;
 }
@@ -16,9 +18,11 @@ std::string FilterText(const hdf5::Filter& filter) {
 Index KeptBytes(const hdf5::Entry& entry) {
   constexpr Index kStoreAndVariable = 1024;
   Index bytes = kStoreAndVariable + std::ssize(entry.path);
-  for (const std::string& name : entry.axis_names) bytes += 3 * (sizeof(name) + name.size());
-  for (const Attribute& each : entry.attributes) {
-    bytes += 2 * (sizeof(each) + each.name.size() + each.json.size());
+  for (const std::string& name : entry.variable.axis_names) {
+    bytes += 4 * static_cast<Index>(sizeof(std::string) + name.size());
+  }
+  for (const Attribute& each : entry.variable.attributes) {
+    bytes += 2 * static_cast<Index>(sizeof(each) + each.name.size() + each.json.size());
   }
   return bytes;
 }
@@ -27,10 +31,12 @@ Member MemberOf(const std::shared_ptr<const hdf5::Source>& source, hdf5::Entry e
   // netCDF gives this to a variable that has a dimension's name but is not its coordinate.
   Member member = {.name = absl::StrReplaceAll(entry.path, {{"_nc4_non_coord_", ""}}),
                    .tensor = hdf5::OpenDataset(source, entry)};
-  member.variable =
-      std::make_shared<const Variable>(Variable{.attributes = std::move(entry.attributes),
-                                                .chunks = entry.chunk,
-                                                .codec = Joined(entry.filters, ", ", FilterText)});
+  if (entry.copy_size) {
+    member.stored.bytes =
+        std::make_shared<hdf5::CopyableDataset>(source, entry.path, *entry.copy_size);
+  }
+  entry.variable.codec = Joined(entry.filters, ", ", FilterText);
+  member.variable = std::make_shared<const Variable>(std::move(entry.variable));
   return member;
 }
 
@@ -39,7 +45,7 @@ Member MemberOf(const std::shared_ptr<const hdf5::Source>& source, hdf5::Entry e
 bool IsHdf5(std::string_view head) {
   // A block of the user's own may come first, as MATLAB's does.
   for (std::size_t at = 0; at < head.size(); at = std::max<std::size_t>(2 * at, 512)) {
-    if (head.substr(at).starts_with("\x89HDF\r\n\x1a\n")) return true;
+    if (head.substr(at).starts_with(kHdf5Signature)) return true;
   }
   return false;
 }
@@ -54,24 +60,26 @@ absl::StatusOr<TensorFile> ReadHdf5(FileOrPipe& input, const ReadOptions& /*opti
   REAXIS_ASSIGN_OR_RETURN(source->bytes, input.Whole());
 
   TensorFile file;
-  Index remarks = 0;
+  Index skips = 0;
   const auto take = [&](hdf5::Entry entry) {
     budget.AddTensors(1, std::ssize(entry.path));
     budget.Add(KeptBytes(entry));
     if (budget.exceeded()) return;
-    if (entry.kind != hdf5::Entry::kUnreadable && !entry.remark.empty() && remarks++ == 0) {
-      file.note = Cat("skipped ", Printable(entry.remark, 400));
+    if (!entry.skipped.empty() && skips++ == 0) {
+      file.note = Cat("skipped ", Printable(entry.skipped, 400));
     }
+    if (entry.kind == hdf5::Entry::kUnreadable && !entry.copy_size) file.is_whole = false;
     if (entry.kind == hdf5::Entry::kGroup) {
-      file.groups.push_back({std::move(entry.path), std::move(entry.attributes)});
+      file.groups.push_back({std::move(entry.path), std::move(entry.variable.attributes)});
     } else if (entry.kind != hdf5::Entry::kSkipped) {
       file.members.push_back(MemberOf(source, std::move(entry)));
     }
   };
-  REAXIS_RETURN_IF_ERROR(source->Ask(take, hdf5::Verb::kList).status());
+  REAXIS_RETURN_IF_ERROR(source->Ask({.take = take}, hdf5::Verb::kList).status());
   REAXIS_RETURN_IF_ERROR(budget.Check());
   REAXIS_RETURN_IF_ERROR(CheckNamesDiffer(file.members));
-  if (remarks > 1) file.note += Cat(", and more in ", Counted(remarks - 1, "other place"));
+  if (skips > 0 || !input.head().starts_with(kHdf5Signature)) file.is_whole = false;
+  if (skips > 1) file.note += Cat(", and more in ", Counted(skips - 1, "other place"));
   if (input.head().starts_with("MATLAB")) {
     AddToNote(file.note, "the axes are MATLAB's in reverse, as in h5py; permute() turns them back");
   }

@@ -1,10 +1,12 @@
 #include <algorithm>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "core/base/status.h"
 #include "core/formats/chunks/options.h"
+#include "core/formats/hdf5/datasets.h"
 #include "core/formats/hdf5/hdf5.h"
-#include "core/formats/hdf5/helper.h"
+#include "core/formats/hdf5/target.h"
 #include "core/io/chunked.h"
 #include "core/io/output.h"
 #include "core/tensor/dtype.h"
@@ -14,6 +16,7 @@ namespace {
 
 using hdf5::Entry;
 using hdf5::Message;
+using hdf5::Target;
 using hdf5::Verb;
 
 // How one output is stored. One that has no axes or no elements is always contiguous.
@@ -22,11 +25,16 @@ struct Storage {
   std::vector<Codec> codecs;
 };
 
-absl::Status CheckFitsHdf5(const OutputSpec& output) {
-  for (const absl::string_view part : absl::StrSplit(output.name, '/')) {
+absl::Status CheckHdf5Name(const std::string& name) {
+  for (const absl::string_view part : absl::StrSplit(name, '/')) {
     if (!part.empty() && part != "." && part.find('\0') == part.npos) continue;
-    return Invalid("an HDF5 file cannot hold the name ", Quoted(output.name));
+    return Invalid("an HDF5 file cannot hold the name ", Quoted(name));
   }
+  return absl::OkStatus();
+}
+
+absl::Status CheckFitsHdf5(const OutputSpec& output) {
+  REAXIS_RETURN_IF_ERROR(CheckHdf5Name(output.name));
   const DType dtype = output.spec.dtype;
   if (!IsFloat(dtype) || ElementSize(dtype) > 1) return absl::OkStatus();
   return Invalid("HDF5 has no ", dtype, "; apply 'cast(float16)', which loses nothing");
@@ -34,17 +42,14 @@ absl::Status CheckFitsHdf5(const OutputSpec& output) {
 
 absl::StatusOr<Storage> StorageOf(const Contents& contents, const Job& job,
                                   const TensorSpec& spec) {
-  const WriteOptions& options = contents.options;
-  if (!options.shards.empty() || options.zarr_format) {
-    return Invalid("--shards and --zarr-format are for Zarr, not for HDF5");
-  }
+  const WriteOptions options = OptionsFor(contents, job);
   const Variable* input = job.member != nullptr ? job.member->variable.get() : nullptr;
-  const bool had_gzip = input != nullptr && input->codec.find("gzip") != input->codec.npos;
+  const bool keeps_gzip =
+      job.role != Job::kComputed && input != nullptr && absl::StrContains(input->codec, "gzip");
+  const std::string usual = keeps_gzip ? "gzip" : "none";
   Storage storage;
   REAXIS_ASSIGN_OR_RETURN(storage.codecs,
-                          ParseCompressor(!options.compressor.empty() ? options.compressor
-                                          : had_gzip                  ? "gzip"
-                                                                      : "none"));
+                          ParseCompressor(options.compressor.empty() ? usual : options.compressor));
   if (!storage.codecs.empty()) {
     if (storage.codecs[0].kind != Codec::kGzip) {
       return Invalid("HDF5 is written with --compressor gzip or none, for ",
@@ -69,52 +74,10 @@ absl::StatusOr<Storage> StorageOf(const Contents& contents, const Job& job,
   return storage;
 }
 
-// The file being written, whose structure the helper makes.
-class Hdf5Target {
- public:
-  // `written` reads back what went to `writer`.
-  Hdf5Target(std::shared_ptr<hdf5::Helper> helper, ByteWriter& writer,
-             decltype(hdf5::Services::read) written)
-      : helper_(std::move(helper)), writer_(writer), written_(std::move(written)) {}
-
-  ByteWriter& writer() { return writer_; }
-
-  // Gives the address or the size that the helper answers with.
-  absl::StatusOr<Index> Ask(const Message& request) {
-    const auto read = [this](Index address, std::span<std::byte> into) {
-      // The library may read a little past the structure that it wants.
-      const Index there = std::clamp<Index>(end_ - address, 0, std::ssize(into));
-      return there == 0 ? absl::OkStatus() : written_(address, into.first(there));
-    };
-    const auto write = [this](Index address, std::span<const std::byte> bytes) {
-      Reach(address + std::ssize(bytes));
-      return writer_.WriteAt(address, bytes);
-    };
-    REAXIS_ASSIGN_OR_RETURN(Message answer, helper_->Call(request, {read, write}));
-    return answer.Take<Index>();
-  }
-
-  // Notes that the data has been written up to there.
-  void Reach(Index end) { end_ = std::max(end_, end); }
-
-  absl::Status Close() {
-    REAXIS_ASSIGN_OR_RETURN(const Index size, Ask(Message(Verb::kClose)));
-    // A file that ends before its last address counts as cut short.
-    const std::byte zero{};
-    return size > end_ ? writer_.WriteAt(size - 1, {&zero, 1}) : absl::OkStatus();
-  }
-
- private:
-  std::shared_ptr<hdf5::Helper> helper_;
-  ByteWriter& writer_;
-  decltype(hdf5::Services::read) written_;
-  Index end_ = 0;
-};
-
 class Hdf5Sink final : public ChunkedSink {
  public:
   // An output with an address is contiguous, and its chunks are runs.
-  Hdf5Sink(Hdf5Target& target, const Job& job, std::vector<ChunkLayout> layouts,
+  Hdf5Sink(Target& target, const Job& job, std::vector<ChunkLayout> layouts,
            std::vector<CodecChain> codecs, std::vector<Index> addresses)
       : ChunkedSink(job.outputs, std::move(layouts)),
         target_(target),
@@ -141,36 +104,53 @@ class Hdf5Sink final : public ChunkedSink {
       REAXIS_ASSIGN_OR_RETURN(address, target_.Ask(Message(Verb::kPlace, job_.outputs[output].name,
                                                            origin, encoded.size())));
     }
-    target_.Reach(address + std::ssize(encoded));
-    return target_.writer().WriteAt(address, encoded);
+    return target_.WriteAt(address, encoded);
   }
 
  private:
-  Hdf5Target& target_;
+  Target& target_;
   const Job& job_;
   std::vector<CodecChain> codecs_;
   std::vector<Index> addresses_;
 };
 
-Entry EntryOf(const Job& job, std::size_t output, const Storage& storage) {
-  const auto& [name, spec] = job.outputs[output];
-  Entry entry = {.kind = storage.chunk.empty() ? Entry::kContiguous : Entry::kChunked,
-                 .path = name,
-                 .dtype = spec.dtype,
-                 .shape = spec.shape,
-                 .chunk = storage.chunk};
-  for (const Codec& codec : storage.codecs) {
-    entry.filters.push_back(
-        {codec.kind == Codec::kShuffle ? hdf5::kShuffleFilter : hdf5::kDeflateFilter, codec.level});
-  }
-  if (!job.labels.empty()) {
-    entry.attributes = job.labels[output].attributes;
-    entry.axis_names = job.labels[output].axis_names;
+Entry LabelledEntry(const Job& job, std::size_t output, const std::string& path, Shape shape) {
+  Entry entry = {.kind = Entry::kContiguous, .path = path, .variable = {.shape = std::move(shape)}};
+  if (job.labels.empty()) return entry;
+  const Variable& input = *job.member->variable;
+  entry.variable.attributes = job.labels[output].attributes;
+  entry.variable.naming = input.naming;
+  // Only netCDF's dimensions call for a name on every axis.
+  if (input.naming != Variable::kLabels || !input.axis_names.empty()) {
+    entry.variable.axis_names = job.labels[output].axis_names;
   }
   return entry;
 }
 
-absl::Status WriteJob(const Contents& contents, const Job& job, Hdf5Target& target) {
+Entry EntryOf(const Job& job, std::size_t output, const Storage& storage) {
+  const auto& [name, spec] = job.outputs[output];
+  Entry entry = LabelledEntry(job, output, name, spec.shape);
+  entry.dtype = spec.dtype;
+  entry.variable.chunks = storage.chunk;
+  if (!storage.chunk.empty()) entry.kind = Entry::kChunked;
+  for (const Codec& codec : storage.codecs) {
+    entry.filters.push_back(
+        {codec.kind == Codec::kShuffle ? hdf5::kShuffleFilter : hdf5::kDeflateFilter, codec.level});
+  }
+  return entry;
+}
+
+absl::Status PassOnDataset(const Job& job, Target& target) {
+  const Member& member = *job.member;
+  REAXIS_RETURN_IF_ERROR(CheckHdf5Name(member.name));
+  const auto& dataset = dynamic_cast<const hdf5::CopyableDataset&>(*member.stored.bytes);
+  REAXIS_RETURN_IF_ERROR(dataset.CopyTo(
+      target.services(), LabelledEntry(job, 0, member.name, member.variable->shape)));
+  if (job.progress) job.progress(1);
+  return absl::OkStatus();
+}
+
+absl::Status WriteJob(const Contents& contents, const Job& job, Target& target) {
   REAXIS_ASSIGN_OR_RETURN(std::vector<ChunkLayout> layouts, LayOutHdf5(contents, job));
   std::vector<CodecChain> codecs;
   std::vector<Index> addresses;
@@ -187,21 +167,19 @@ absl::Status WriteJob(const Contents& contents, const Job& job, Hdf5Target& targ
     Hdf5Sink sink(target, job, std::move(layouts), std::move(codecs), std::move(addresses));
     return job.run(sink);
   }
-  WriterSink sink(target.writer(), job.outputs, addresses);
-  REAXIS_RETURN_IF_ERROR(job.run(sink));
-  for (std::size_t i = 0; i < addresses.size(); ++i) {
-    target.Reach(addresses[i] + DataBytes(job.outputs[i].spec));
-  }
-  return absl::OkStatus();
+  WriterSink sink(target, job.outputs, addresses);
+  return job.run(sink);
 }
 
-absl::Status WriteAll(const Contents& contents, Hdf5Target target) {
+absl::Status WriteAll(const Contents& contents, Target&& target) {
   REAXIS_RETURN_IF_ERROR(target.Ask(Message(Verb::kCreate)).status());
   for (const Group& group : contents.origin.groups) {
-    const Entry entry = {.path = group.name, .attributes = group.attributes};
+    const Entry entry = {.path = group.name, .variable = {.attributes = group.attributes}};
     REAXIS_RETURN_IF_ERROR(target.Ask(Message(Verb::kAdd, entry)).status());
   }
-  for (const Job& job : contents.jobs) REAXIS_RETURN_IF_ERROR(WriteJob(contents, job, target));
+  for (const Job& job : contents.jobs) {
+    REAXIS_RETURN_IF_ERROR(job.run ? WriteJob(contents, job, target) : PassOnDataset(job, target));
+  }
   return target.Close();
 }
 

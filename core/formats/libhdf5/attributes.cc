@@ -131,8 +131,9 @@ absl::StatusOr<Attributes> ReadAttributes(hid_t object, std::vector<std::string>
 
 absl::Status WriteAttribute(hid_t object, const Attribute& attribute) {
   AttributeValues values = ValuesOf(attribute);
-  if (values.kind == AttributeValues::kOther)
+  if (values.kind == AttributeValues::kOther) {
     values = {AttributeValues::kTexts, {}, {attribute.json}};
+  }
   const auto write = [&](hid_t type, hid_t memory_type, const void* data) {
     const std::string failure = Cat("cannot write the attribute ", Quoted(attribute.name));
     const Handle space = SpaceOfShape(values.shape);
@@ -142,10 +143,13 @@ absl::Status WriteAttribute(hid_t object, const Attribute& attribute) {
     return Check(values.items.empty() ? 0 : H5Awrite(made, memory_type, data), failure);
   };
   const auto write_numbers = [&](DType usual, DType in_memory, const void* data) {
-    // netCDF has no bool.
-    const DType dtype = attribute.dtype.value_or(usual);
-    return write(TypeOf(dtype == DType::kBool ? DType::kInt8 : dtype), TypeOf(in_memory), data);
+    return write(TypeOf(attribute.dtype.value_or(usual)), TypeOf(in_memory), data);
   };
+  if (attribute.dtype == DType::kBool) {
+    std::vector<char> bools;
+    for (const std::string& item : values.items) bools.push_back(item == "1" ? 1 : 0);
+    return write_numbers(DType::kBool, DType::kBool, bools.data());
+  }
   if (values.kind == AttributeValues::kTexts) {
     const Handle type(H5Tcopy(H5T_C_S1));
     H5Tset_size(type, H5T_VARIABLE);
@@ -156,7 +160,8 @@ absl::Status WriteAttribute(hid_t object, const Attribute& attribute) {
   }
   if (values.kind != AttributeValues::kReals) {
     if (const auto bytes = IntegerBytes<std::int64_t>(values.items)) {
-      const DType usual = values.kind == AttributeValues::kBools ? DType::kBool : DType::kInt64;
+      // netCDF has no bool, so only one that came from HDF5 is written as such.
+      const DType usual = values.kind == AttributeValues::kBools ? DType::kInt8 : DType::kInt64;
       return write_numbers(usual, DType::kInt64, bytes->data());
     }
     if (const auto bytes = IntegerBytes<std::uint64_t>(values.items)) {

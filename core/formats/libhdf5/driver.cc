@@ -15,6 +15,7 @@ constexpr std::size_t kLongestTransfer = std::size_t{1} << 20;
 struct DriverFile : H5FD_t {
   haddr_t allocated = 0;
   haddr_t size = 0;
+  bool is_output = false;
 };
 
 // The library's callbacks have no place for a context.
@@ -27,30 +28,36 @@ struct DriverState {
 DriverFile& Own(H5FD_t* file) { return *static_cast<DriverFile*>(file); }
 const DriverFile& Own(const H5FD_t* file) { return *static_cast<const DriverFile*>(file); }
 
-bool IsWatched(H5FD_mem_t type, haddr_t address, std::size_t size) {
-  if (driver_state.watch == nullptr || type != H5FD_MEM_DRAW) return false;
+bool IsWatched(bool is_data, haddr_t address, std::size_t size) {
+  if (driver_state.watch == nullptr || !is_data) return false;
   *driver_state.watch = ChunkPlace{static_cast<Index>(address), static_cast<Index>(size)};
   return true;
 }
 
 herr_t ReadBytes(H5FD_t* file, H5FD_mem_t type, hid_t /*transfer*/, haddr_t address,
                  std::size_t size, void* into) {
-  if (IsWatched(type, address, size)) return 0;
+  const bool is_output = Own(file).is_output;
+  if (IsWatched(type == H5FD_MEM_DRAW && !is_output, address, size)) return 0;
   // As with the library's own driver, zeros follow the end.
   const std::size_t there = std::min<haddr_t>(size, std::max(Own(file).size, address) - address);
   std::memset(static_cast<char*>(into) + there, 0, size - there);
   for (std::size_t done = 0; done < there; done += kLongestTransfer) {
-    Tell(Message(Verb::kRead, address + done, std::min(there - done, kLongestTransfer)));
+    Tell(Message(is_output ? Verb::kReadBack : Verb::kRead, address + done,
+                 std::min(there - done, kLongestTransfer)));
     std::ranges::copy(Listen().Take<std::string>(), static_cast<char*>(into) + done);
   }
   return 0;
 }
 
-herr_t WriteBytes(H5FD_t* file, H5FD_mem_t type, hid_t /*transfer*/, haddr_t address,
+herr_t WriteBytes(H5FD_t* file, H5FD_mem_t /*type*/, hid_t /*transfer*/, haddr_t address,
                   std::size_t size, const void* bytes) {
-  if (IsWatched(type, address, size)) return 0;
+  // The type would not do here: a heap of strings that leaves the cache has that of data.
+  if (IsWatched(bytes == &kDataToPlace, address, size)) return 0;
   Own(file).size = std::max<haddr_t>(Own(file).size, address + size);
-  Tell(Message(Verb::kWrite, address, std::string_view(static_cast<const char*>(bytes), size)));
+  const std::string_view all(static_cast<const char*>(bytes), size);
+  for (std::size_t done = 0; done < size; done += kLongestTransfer) {
+    Tell(Message(Verb::kWrite, address + done, all.substr(done, kLongestTransfer)));
+  }
   return 0;
 }
 
@@ -63,10 +70,11 @@ hid_t RegisterDriver() {
   driver.name = "reaxis";
   driver.maxaddr = kMaxIndex;
   driver.fc_degree = H5F_CLOSE_STRONG;
-  driver.open = [](const char*, unsigned, hid_t, haddr_t) -> H5FD_t* {
+  driver.open = [](const char*, unsigned flags, hid_t, haddr_t) -> H5FD_t* {
     if (!driver_state.size_to_open) return nullptr;
     auto* file = new DriverFile();
     file->size = *driver_state.size_to_open;
+    file->is_output = (flags & H5F_ACC_RDWR) != 0;
     return file;
   };
   driver.close = [](H5FD_t* file) -> herr_t {
@@ -133,9 +141,9 @@ absl::StatusOr<Handle> OpenFile(Index size) {
 
 absl::StatusOr<Handle> CreateFile() {
   const Handle access = AccessList();
-  // The format of 1.8 is the oldest that holds large attributes, and netCDF needs the order of
-  // creation. Without times, equal tensors make equal files.
-  H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
+  // The format of 1.8 is the oldest that holds large attributes, and only a copied dataset may have
+  // a newer one. netCDF needs the order of creation. Without times, equal tensors make equal files.
+  H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_LATEST);
   const Handle creation(H5Pcreate(H5P_FILE_CREATE));
   H5Pset_link_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED);
   H5Pset_attr_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED);

@@ -20,6 +20,9 @@ absl::StatusOr<Handle> CreateFile();
 // The size that the file which was closed last must have.
 Index ClosedSize();
 
+// Within PlaceOfData, its address stands for any amount of data to write.
+inline constexpr char kDataToPlace = 0;
+
 // Runs `call` without moving raw data, and gives the place that it would have read or written. The
 // library's own way to find a chunk, H5Dget_chunk_info_by_coord, walks the whole index each time.
 std::optional<ChunkPlace> PlaceOfData(absl::FunctionRef<void()> call);

@@ -30,10 +30,14 @@ Handle SpaceOfShape(const Shape& shape) {
                               : H5Screate_simple(Rank(shape), Sizes(shape).data(), nullptr));
 }
 
-void Allow(Index bytes) {
+void AllowTime(Index bytes) {
   // This counts processor time, and its signal ends the process.
-  const itimerval timer = {.it_value = {.tv_sec = 5 + (bytes >> 23)}};
+  const itimerval timer = {.it_value = {.tv_sec = 5 + (bytes >> 20)}};
   ::setitimer(ITIMER_PROF, &timer, nullptr);
+}
+
+void Allow(Index bytes) {
+  AllowTime(bytes);
 #ifndef REAXIS_SANITIZED
   constexpr Index kUsualMemory = Index{112} << 20;
   rlimit memory = {};

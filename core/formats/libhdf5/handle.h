@@ -45,5 +45,7 @@ inline std::vector<hsize_t> Sizes(const Shape& shape) { return {shape.begin(), s
 // Starts a piece of work, which is taken for an endless loop or a damaged length if it needs far
 // more time or memory than is usual. `bytes` is the size of the data that it handles.
 void Allow(Index bytes = 0);
+// The same for work that holds little of its data at a time.
+void AllowTime(Index bytes);
 
 }  // namespace reaxis::hdf5

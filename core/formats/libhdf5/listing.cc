@@ -21,7 +21,7 @@ struct Link {
 struct Found {
   Entry::Kind kind;
   std::string path;
-  std::string remark;
+  std::string remark;  // Why it is unreadable or skipped.
 };
 
 class Walk {
@@ -97,28 +97,30 @@ absl::Status Describe(hid_t file, const DatasetNames& names, Entry& entry) {
   const Handle object(H5Oopen(file, Cat("/", entry.path).c_str(), H5P_DEFAULT));
   REAXIS_RETURN_IF_ERROR(Check(object, "its header is damaged"));
   std::vector<std::string> skipped;
-  REAXIS_ASSIGN_OR_RETURN(entry.attributes, ReadAttributes(object, skipped));
-  if (IsBareDimension(entry.attributes)) {
+  Attributes& attributes = entry.variable.attributes;
+  REAXIS_ASSIGN_OR_RETURN(attributes, ReadAttributes(object, skipped));
+  if (IsBareDimension(attributes)) {
     entry.kind = Entry::kSkipped;
     return absl::OkStatus();
   }
   if (entry.kind != Entry::kGroup) {
-    if (FindAttribute(entry.attributes, "MATLAB_empty") != nullptr) {
-      return Invalid("it is an empty MATLAB array, of which the file holds only the shape");
-    }
-    REAXIS_RETURN_IF_ERROR(DescribeStorage(object, entry));
-    REAXIS_ASSIGN_OR_RETURN(entry.axis_names, ReadAxisNames(object, entry, names));
+    entry.variable.shape = ShapeOfSpace(Handle(H5Dget_space(object)));
+    REAXIS_RETURN_IF_ERROR(ReadAxisNames(object, names, entry));
   }
-  const bool is_scale = IsScale(entry.attributes);
-  std::erase_if(entry.attributes,
+  const bool is_scale = IsScale(attributes);
+  std::erase_if(attributes,
                 [&](const Attribute& each) { return IsBookkeeping(each.name, is_scale); });
   std::erase_if(skipped, [&](const std::string& name) { return IsBookkeeping(name, is_scale); });
   if (!skipped.empty()) {
-    entry.remark =
+    entry.skipped =
         Cat("the attribute ", Quoted(skipped[0]), " of ", Quoted(Cat("/", entry.path), 200),
             ", which is too long or is neither real numbers nor text");
   }
-  return absl::OkStatus();
+  if (entry.kind == Entry::kGroup) return absl::OkStatus();
+  REAXIS_RETURN_IF_ERROR(DescribeStorage(object, entry));
+  if (FindAttribute(attributes, "MATLAB_empty") == nullptr) return absl::OkStatus();
+  entry.variable.holds_numbers = false;
+  return Invalid("it is an empty MATLAB array, of which the file holds only the shape");
 }
 
 }  // namespace
@@ -128,11 +130,15 @@ absl::Status ListFile(hid_t file, absl::FunctionRef<void(const Entry&)> take) {
   REAXIS_RETURN_IF_ERROR(walk.Visit("", H5L_TYPE_HARD, 0));
   for (const auto& [kind, path, remark] : walk.found()) {
     Allow();
-    Entry entry = {kind, path, remark};
+    Entry entry = {kind, path};
+    (kind == Entry::kUnreadable ? entry.error : entry.skipped) = remark;
     const absl::Status status =
         remark.empty() ? Describe(file, walk.names(), entry) : absl::OkStatus();
     if (!status.ok() && kind == Entry::kGroup) return WithContext(Walk::Damaged(path), status);
-    if (!status.ok()) entry = {Entry::kUnreadable, path, std::string(status.message())};
+    if (!status.ok()) {
+      entry.kind = Entry::kUnreadable;
+      entry.error = std::string(status.message());
+    }
     take(entry);
   }
   return absl::OkStatus();

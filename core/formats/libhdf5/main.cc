@@ -25,7 +25,7 @@ absl::StatusOr<Message> Done(const absl::StatusOr<T>& result) {
 class Session {
  public:
   absl::StatusOr<Message> Answer(Message& request) {
-    if (request.verb() <= Verb::kDecode) return AnswerOnInput(request);
+    if (request.verb() <= Verb::kCopy) return AnswerOnInput(request);
     if (request.verb() == Verb::kCreate) {
       REAXIS_ASSIGN_OR_RETURN(Handle file, CreateFile());
       builder_.emplace(std::move(file));
@@ -54,7 +54,14 @@ class Session {
           ListFile(file_, [](const Entry& entry) { Tell(Message(Verb::kEntry, entry)); }));
       return Message(Verb::kDone);
     }
-    if (const auto path = request.Take<std::string>(); path != path_) {
+    const auto path = request.Take<std::string>();
+    if (request.verb() == Verb::kCopy) {
+      REAXIS_CHECK(builder_.has_value());
+      AllowTime(size);
+      REAXIS_RETURN_IF_ERROR(builder_->Copy(file_, path, request.Take<Entry>()));
+      return Message(Verb::kDone);
+    }
+    if (path != path_) {
       Handle dataset(H5Dopen2(file_, path.c_str(), H5P_DEFAULT));
       REAXIS_RETURN_IF_ERROR(Check(dataset, "its header is damaged"));
       dataset_ = std::move(dataset);

@@ -43,21 +43,23 @@ class ScaleWriter {
     return Check(H5DSset_scale(dataset, name.c_str()), Failure(path));
   }
 
-  absl::Status NameAxes(const Entry& entry) {
-    std::vector<std::string> scales;
-    for (DimensionIndex axis = 0; axis < Rank(entry.shape); ++axis) {
-      REAXIS_ASSIGN_OR_RETURN(scales.emplace_back(),
-                              FindOrMake(entry.path, entry.axis_names[axis], entry.shape[axis]));
+  absl::Status NameAxes(const NamedAxes& axes) {
+    const auto& [path, shape, names, naming] = axes;
+    std::vector<std::string> scales(shape.size());
+    for (std::size_t axis = 0; naming != Variable::kLabels && axis < shape.size(); ++axis) {
+      REAXIS_ASSIGN_OR_RETURN(scales[axis], FindOrMake(path, names[axis], shape[axis]));
     }
     // netCDF wants a scale on every axis or on none.
     const bool attaches = std::ranges::count(scales, "") == 0;
-    const Handle dataset(H5Dopen2(file_, entry.path.c_str(), H5P_DEFAULT));
-    for (DimensionIndex axis = 0; axis < Rank(entry.shape); ++axis) {
-      const Handle scale(attaches ? H5Dopen2(file_, scales[axis].c_str(), H5P_DEFAULT) : -1);
+    const Handle dataset(H5Dopen2(file_, path.c_str(), H5P_DEFAULT));
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      if (attaches) {
+        const Handle scale(H5Dopen2(file_, scales[axis].c_str(), H5P_DEFAULT));
+        REAXIS_RETURN_IF_ERROR(Check(H5DSattach_scale(dataset, scale, axis), Failure(path)));
+      }
+      if (attaches && naming == Variable::kDimensions) continue;
       REAXIS_RETURN_IF_ERROR(
-          Check(attaches ? H5DSattach_scale(dataset, scale, axis)
-                         : H5DSset_label(dataset, axis, entry.axis_names[axis].c_str()),
-                Failure(entry.path)));
+          Check(H5DSset_label(dataset, axis, names[axis].c_str()), Failure(path)));
     }
     return absl::OkStatus();
   }
@@ -111,33 +113,39 @@ bool IsBookkeeping(std::string_view name, bool of_scale) {
   return std::ranges::count(kNames, name) > 0 || (of_scale && (name == "CLASS" || name == "NAME"));
 }
 
-absl::StatusOr<std::vector<std::string>> ReadAxisNames(hid_t dataset, const Entry& entry,
-                                                       const DatasetNames& names) {
-  std::vector<std::string> axis_names(entry.shape.size());
-  if (axis_names.empty()) return axis_names;
+absl::Status ReadAxisNames(hid_t dataset, const DatasetNames& names, Entry& entry) {
+  Variable& variable = entry.variable;
+  std::vector<std::string> scales(variable.shape.size());
+  if (scales.empty()) return absl::OkStatus();
   if (H5Aexists(dataset, "DIMENSION_LIST") > 0) {
-    REAXIS_RETURN_IF_ERROR(AddAttachedNames(dataset, names, axis_names));
+    REAXIS_RETURN_IF_ERROR(AddAttachedNames(dataset, names, scales));
   }
-  if (IsScale(entry.attributes)) axis_names[0] = OwnName(entry.path);
-  if (const Attribute* labels = FindAttribute(entry.attributes, "DIMENSION_LABELS")) {
-    const std::vector<std::string> items = ValuesOf(*labels).items;
-    for (std::size_t axis = 0; axis < std::min(items.size(), axis_names.size()); ++axis) {
-      if (axis_names[axis].empty()) axis_names[axis] = items[axis];
-    }
+  if (IsScale(variable.attributes)) scales[0] = OwnName(entry.path);
+  const Attribute* labels = FindAttribute(variable.attributes, "DIMENSION_LABELS");
+  variable.axis_names = labels != nullptr ? ValuesOf(*labels).items : scales;
+  variable.axis_names.resize(scales.size());
+  for (std::size_t axis = 0; axis < scales.size(); ++axis) {
+    if (variable.axis_names[axis].empty()) variable.axis_names[axis] = scales[axis];
   }
-  if (std::ranges::count(axis_names, "") == Rank(entry.shape)) axis_names.clear();
-  return axis_names;
+  if (std::ranges::count(variable.axis_names, "") == std::ssize(scales)) {
+    variable.axis_names.clear();
+  }
+  variable.naming = variable.axis_names != scales ? Variable::kLabels
+                    : labels != nullptr           ? Variable::kBoth
+                                                  : Variable::kDimensions;
+  return absl::OkStatus();
 }
 
-absl::Status WriteAxisNames(hid_t file, std::span<const Entry> datasets) {
+absl::Status WriteAxisNames(hid_t file, std::span<const NamedAxes> datasets) {
   ScaleWriter writer(file);
   for (const bool coordinates : {true, false}) {
-    for (const Entry& entry : datasets) {
+    for (const NamedAxes& axes : datasets) {
       Allow();
-      const std::string name = OwnName(entry.path);
-      if ((entry.axis_names == std::vector{name}) != coordinates) continue;
-      REAXIS_RETURN_IF_ERROR(coordinates ? writer.MakeScale(entry.path, entry.shape[0], name)
-                                         : writer.NameAxes(entry));
+      const std::string name = OwnName(axes.path);
+      const bool is_scale = axes.naming != Variable::kLabels && axes.names == std::vector{name};
+      if (is_scale != coordinates) continue;
+      REAXIS_RETURN_IF_ERROR(is_scale ? writer.MakeScale(axes.path, axes.shape[0], name)
+                                      : writer.NameAxes(axes));
     }
   }
   return absl::OkStatus();

@@ -23,12 +23,19 @@ bool IsBareDimension(const Attributes& attributes);
 // Whether an attribute is one by which the libraries record dimensions.
 bool IsBookkeeping(std::string_view name, bool of_scale);
 
-// None if no axis has a scale or a label. The entry has its path, shape and attributes.
-absl::StatusOr<std::vector<std::string>> ReadAxisNames(hid_t dataset, const Entry& entry,
-                                                       const DatasetNames& names);
+// Fills in the axis names, of which there are none if no axis has a label or a scale, and the
+// naming. The entry has its path, shape and attributes.
+absl::Status ReadAxisNames(hid_t dataset, const DatasetNames& names, Entry& entry);
+
+struct NamedAxes {
+  std::string path;
+  Shape shape;
+  std::vector<std::string> names;
+  Variable::Naming naming;
+};
 
 // A vector that has its axis's name is the scale for its group and those below. Any other name gets
 // a bare dimension, or a label where a dimension cannot have that name.
-absl::Status WriteAxisNames(hid_t file, std::span<const Entry> datasets);
+absl::Status WriteAxisNames(hid_t file, std::span<const NamedAxes> datasets);
 
 }  // namespace reaxis::hdf5

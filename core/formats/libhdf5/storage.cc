@@ -63,6 +63,19 @@ Shape ChunkOf(hid_t creation) {
   return Shape(extents, extents + std::max(H5Pget_chunk(creation, H5S_MAX_RANK, extents), 0));
 }
 
+// A copy would turn references into zeros, and it holds a whole chunk outside the memory limit.
+std::optional<Index> CopySize(hid_t type, const Variable& variable) {
+  constexpr Index kLargestCopiedChunk = Index{32} << 20;
+  const auto bytes_of = [&](const Shape& shape) {
+    auto bytes = static_cast<Index>(H5Tget_size(type));
+    for (const Index extent : shape) bytes = SaturatingMultiply(bytes, std::max<Index>(extent, 0));
+    return bytes;
+  };
+  if (H5Tdetect_class(type, H5T_REFERENCE) != 0) return std::nullopt;
+  if (bytes_of(variable.chunks) > kLargestCopiedChunk) return std::nullopt;
+  return bytes_of(variable.shape);
+}
+
 absl::Status ReadFill(hid_t creation, hid_t type, Entry& entry) {
   H5D_fill_time_t time = H5D_FILL_TIME_NEVER;
   H5D_fill_value_t kind = H5D_FILL_VALUE_UNDEFINED;
@@ -123,21 +136,23 @@ absl::Status DescribeStorage(hid_t dataset, Entry& entry) {
     return Invalid("it has external storage, and that is not followed");
   }
   const Handle type(H5Dget_type(dataset));
-  const absl::StatusOr<StoredType> stored = ReadType(type);
-  if (!stored.ok()) return Invalid("it holds ", stored.status().message(), ", not plain numbers");
   const Handle space(H5Dget_space(dataset));
   REAXIS_RETURN_IF_ERROR(Check(space, kBadHeader));
-  if (H5Sget_simple_extent_type(space) == H5S_NULL) {
+  Variable& variable = entry.variable;
+  if (layout == H5D_CHUNKED) variable.chunks = ChunkOf(creation);
+  entry.copy_size = CopySize(type, variable);
+  const absl::StatusOr<StoredType> stored = ReadType(type);
+  variable.holds_numbers = stored.ok() && H5Sget_simple_extent_type(space) != H5S_NULL;
+  if (!stored.ok()) return Invalid("it holds ", stored.status().message(), ", not plain numbers");
+  if (!variable.holds_numbers) {
     return Invalid("it has a null dataspace, and so neither a shape nor data");
   }
   entry.dtype = stored->dtype;
   entry.big_endian = stored->big_endian;
-  entry.shape = ShapeOfSpace(space);
-  REAXIS_ASSIGN_OR_RETURN(const Index size, ByteSize({entry.dtype, entry.shape}));
+  REAXIS_ASSIGN_OR_RETURN(const Index size, ByteSize({entry.dtype, variable.shape}));
   entry.kind = Entry::kDecodedByLibrary;
   if (layout == H5D_CHUNKED) {
     if (stored->plain) entry.kind = Entry::kChunked;
-    entry.chunk = ChunkOf(creation);
     REAXIS_RETURN_IF_ERROR(ReadFilters(creation, entry));
     return ReadFill(creation, type, entry);
   }
@@ -172,8 +187,9 @@ std::vector<ChunkPlace> LocateChunks(hid_t dataset, Index first, Index count) {
       rest /= along;
     }
     ChunkPlace& place = places.emplace_back(LocateChunk(dataset, type, origin));
-    if (partial && (options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) != 0)
+    if (partial && (options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) != 0) {
       place.skipped_filters = -1;
+    }
   }
   return places;
 }

@@ -9,7 +9,7 @@
 
 namespace reaxis::hdf5 {
 
-// Fills in all but the path, the attributes and the axis names. Fails if it cannot be read.
+// Completes an entry that has its shape. If it cannot be read this fails, and says why.
 absl::Status DescribeStorage(hid_t dataset, Entry& entry);
 
 // For `count` chunks from the one with the row-major number `first`.

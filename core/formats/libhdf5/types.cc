@@ -84,8 +84,9 @@ absl::StatusOr<StoredType> ReadType(hid_t type) {
       const auto dtype = Narrowest(is_signed ? DTypeKind::kSigned : DTypeKind::kUnsigned, size);
       if (!dtype) return Invalid("integers of ", 8 * size, " bits");
       if (family == H5T_INTEGER) return Compared(type, *dtype);
-      if (H5Tget_precision(type) != 8 * static_cast<std::size_t>(ElementSize(*dtype)))
+      if (H5Tget_precision(type) != 8 * static_cast<std::size_t>(ElementSize(*dtype))) {
         return Invalid("bit fields");
+      }
       return StoredType{*dtype, size > 1 && H5Tget_order(type) == H5T_ORDER_BE};
     }
     case H5T_FLOAT:

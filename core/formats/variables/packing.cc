@@ -119,7 +119,24 @@ bool IsPackingAttribute(std::string_view name) {
 
 void Unpack(Member& member) {
   if (member.variable == nullptr || !member.tensor.ok()) return;
-  if (const absl::Status status = UnpackMember(member); !status.ok()) member.tensor = status;
+  const absl::Status status = UnpackMember(member);
+  if (status.ok()) return;
+  member.packed = std::make_shared<const Input>(*member.tensor);
+  member.tensor = status;
+}
+
+std::string NoteOnUnpacked(std::span<const Member* const> members) {
+  const auto is_unpacked = [](const Member* member) {
+    return member->packed && member->tensor.ok();
+  };
+  const Index count = std::ranges::count_if(members, is_unpacked);
+  if (count == 0) return "";
+  const Member& first = **std::ranges::find_if(members, is_unpacked);
+  const DType dtype = first.tensor->spec.dtype;
+  return Cat("unpacked ", first.name.empty() ? "it" : Quoted(first.name, 200), " to ", dtype,
+             IsFloat(dtype) ? " with NaN for gaps" : "",
+             count > 1 ? Cat(", and ", count - 1, " more") : "",
+             " (--as-stored gives the stored numbers)");
 }
 
 }  // namespace reaxis

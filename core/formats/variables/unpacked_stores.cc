@@ -1,6 +1,7 @@
 #include "core/formats/variables/unpacked_stores.h"
 
 #include <algorithm>
+#include <cstring>
 #include <limits>
 
 #include "core/base/status.h"
@@ -14,6 +15,47 @@ namespace {
 // So many elements stay in L1 through all the loops.
 constexpr Index kUnpackedAtOnce = 1024;
 
+// With a Real that is wider than the values, each result is rounded to them as NumPy's would be.
+template <typename Real>
+void UnpackAs(const Packing& packing, const std::byte* stored, Index count, std::byte* into) {
+  Real values[kUnpackedAtOnce];
+  WithNumber(packing.stored, [&]<typename Type>(Type) {
+    for (Index i = 0; i < count; ++i) {
+      values[i] = static_cast<Real>(Type::Widen(ReadNumber<typename Type::Bits>(stored, i)));
+    }
+  });
+  const auto each = [&](auto change) {
+    for (Index i = 0; i < count; ++i) values[i] = change(values[i]);
+  };
+  const auto round = [&] {
+    if (ElementSize(packing.values) == sizeof(Real)) return;
+    WithNumber(packing.values, [&]<typename Type>(Type) {
+      if constexpr (std::is_floating_point_v<typename Type::Carrier>) {
+        each([](Real x) { return Type::Widen(Type::Narrow(x)); });
+      }
+    });
+  };
+  round();
+  for (const double exact : packing.gaps) {
+    const auto gap = static_cast<Real>(exact);
+    if (gap != exact) continue;
+    each([gap](Real x) { return x == gap ? std::numeric_limits<Real>::quiet_NaN() : x; });
+  }
+  if (packing.scale)
+    each([scale = static_cast<Real>(*packing.scale)](Real x) { return x * scale; });
+  round();
+  if (packing.offset) {
+    each([offset = static_cast<Real>(*packing.offset)](Real x) { return x + offset; });
+  }
+  WithNumber(packing.values, [&]<typename Type>(Type) {
+    if constexpr (std::is_same_v<typename Type::Bits, Real>) {
+      std::memcpy(into, values, count * sizeof(Real));
+    } else if constexpr (std::is_floating_point_v<typename Type::Carrier>) {
+      for (Index i = 0; i < count; ++i) WriteNumber(into, i, Type::Narrow(values[i]));
+    }
+  });
+}
+
 // Changes `stored`, which must hold whole elements, on the way.
 void UnpackRun(const Packing& packing, std::span<std::byte> stored, std::byte* into) {
   const Index width = ElementSize(packing.stored);
@@ -24,37 +66,15 @@ void UnpackRun(const Packing& packing, std::span<std::byte> stored, std::byte* i
     std::ranges::copy(stored, into);
     return;
   }
+  const auto is_narrow = [](double factor) { return static_cast<float>(factor) == factor; };
+  const bool in_float32 = packing.values == DType::kFloat32 &&
+                          is_narrow(packing.scale.value_or(0)) &&
+                          is_narrow(packing.offset.value_or(0));
+  const auto unpack = in_float32 ? UnpackAs<float> : UnpackAs<double>;
   const Index total = std::ssize(stored) / width;
   for (Index first = 0; first < total; first += kUnpackedAtOnce) {
-    const Index count = std::min(kUnpackedAtOnce, total - first);
-    double values[kUnpackedAtOnce];
-    WithNumber(packing.stored, [&]<typename Type>(Type) {
-      const std::byte* from = stored.data() + first * width;
-      for (Index i = 0; i < count; ++i) {
-        values[i] = static_cast<double>(Type::Widen(ReadNumber<typename Type::Bits>(from, i)));
-      }
-    });
-    const auto each = [&](auto change) {
-      for (Index i = 0; i < count; ++i) values[i] = change(values[i]);
-    };
-    // A product or a sum of two float32 that is rounded first to float64 ends on the same float32.
-    const auto round = [&] {
-      if (packing.values == DType::kFloat32) each([](double x) { return static_cast<float>(x); });
-    };
-    if (!Holds(packing.values, packing.stored)) round();
-    for (const double gap : packing.gaps) {
-      each([gap](double x) { return x == gap ? std::numeric_limits<double>::quiet_NaN() : x; });
-    }
-    if (packing.scale) each([scale = *packing.scale](double x) { return x * scale; });
-    if (packing.offset) {
-      round();
-      each([offset = *packing.offset](double x) { return x + offset; });
-    }
-    WithNumber(packing.values, [&]<typename Type>(Type) {
-      if constexpr (std::is_floating_point_v<typename Type::Carrier>) {
-        for (Index i = 0; i < count; ++i) WriteNumber(into, first + i, Type::Narrow(values[i]));
-      }
-    });
+    unpack(packing, stored.data() + first * width, std::min(kUnpackedAtOnce, total - first),
+           into + first * ElementSize(packing.values));
   }
 }
 
@@ -72,6 +92,7 @@ class UnpackedChunks final : public ChunkedStore {
     return absl::OkStatus();
   }
 
+  void PrefetchChunk(const Indices& position) const override { stored_->PrefetchChunk(position); }
   absl::Status Finish() override { return stored_->Finish(); }
 
  private:

@@ -179,7 +179,7 @@ class ZarrSink final : public ChunkedSink {
 
 absl::StatusOr<std::vector<ZarrArray>> ChooseZarrArrays(const Contents& contents, const Job& job,
                                                         int version) {
-  const WriteOptions& options = contents.options;
+  const WriteOptions options = OptionsFor(contents, job);
   if (version == 2 && !options.shards.empty()) return Invalid("--shards needs Zarr 3");
   std::vector<ZarrArray> arrays;
   for (const OutputSpec& output : job.outputs) {

@@ -222,6 +222,11 @@ std::string ZarrArray::Key(const Indices& position) const {
   return Cat(keys_start_with_c ? "c" + between : "", Joined(position, between));
 }
 
+bool HoldsNumbers(const JsonValue& document, int version) {
+  ZarrArray array{version};
+  return ParseDataType(document[version == 3 ? "data_type" : "dtype"], array).ok();
+}
+
 absl::StatusOr<ZarrArray> ParseZarrArray(const JsonValue& document, int version) {
   ZarrArray array{version};
   ChunkLayout& layout = array.layout;

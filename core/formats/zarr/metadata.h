@@ -34,6 +34,9 @@ struct ZarrArray {
 // Takes the document of zarr.json or .zarray. What reaxis cannot read is refused by its name.
 absl::StatusOr<ZarrArray> ParseZarrArray(const JsonValue& document, int version);
 
+// Whether the array's data type is one of the dtypes, whatever else may be wrong with it.
+bool HoldsNumbers(const JsonValue& document, int version);
+
 // The fields of that document, other than attributes and axis names, with commas between them.
 std::string ZarrArrayFields(const ZarrArray& array);
 

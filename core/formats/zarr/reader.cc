@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstdlib>
 #include <filesystem>
 #include <utility>
 
@@ -15,6 +16,20 @@ struct Document {
   std::string name;
   std::string version;  // Of its file.
 };
+
+// What is known of an array that cannot be read.
+Variable DescribeOpaque(const JsonValue& document, const JsonValue& attributes, int version) {
+  ZarrArray outline{version};
+  outline.states_fill = false;
+  for (const JsonValue& extent : document["shape"].items) {
+    outline.layout.spec.shape.push_back(std::strtoll(extent.text.c_str(), nullptr, 10));
+  }
+  ResultLabels labels = ReadZarrLabels(outline, document, attributes);
+  return {.attributes = std::move(labels.attributes),
+          .shape = outline.layout.spec.shape,
+          .axis_names = std::move(labels.axis_names),
+          .holds_numbers = HoldsNumbers(document, version)};
+}
 
 class StoreReader {
  public:
@@ -93,6 +108,7 @@ class StoreReader {
         REAXIS_RETURN_IF_ERROR(Visit(prefix + name, version));
         continue;
       }
+      file.is_whole = false;
       file.members.push_back({.name = prefix + name.substr(0, name.size() - 1),
                               .tensor = Invalid("it is a link, which may lead outside the store")});
     }
@@ -109,18 +125,23 @@ class StoreReader {
     if (!store.ok()) {
       member.tensor = store.status();
       member.stored.bytes = std::make_shared<OpaqueArray>(place, version);
+      member.variable = std::make_shared<Variable>(DescribeOpaque(document, attributes, version));
       return;
     }
     ResultLabels labels = ReadZarrLabels(*array, document, attributes);
     member.tensor->spec = array->layout.spec;
     member.tensor->store = *store;
     member.tensor->big_endian = array->big_endian;
-    member.tensor->axis_names = std::move(labels.axis_names);
+    member.tensor->axis_names = labels.axis_names;
     const Shape& chunk = array->layout.chunk;
-    member.variable = std::make_shared<Variable>(Variable{
-        std::move(labels.attributes), chunk,
-        array->sharding ? array->sharding->ShardShape(chunk) : Shape(),
-        Joined(array->codecs, ", ", [](const Codec& each) { return CodecName(each.kind); })});
+    const auto name_of = [](const Codec& each) { return CodecName(each.kind); };
+    member.variable = std::make_shared<Variable>(
+        Variable{.attributes = std::move(labels.attributes),
+                 .shape = array->layout.spec.shape,
+                 .axis_names = std::move(labels.axis_names),
+                 .chunks = chunk,
+                 .shards = array->sharding ? array->sharding->ShardShape(chunk) : Shape(),
+                 .codec = Joined(array->codecs, ", ", name_of)});
   }
 
   const std::shared_ptr<const StoreFolder> folder_;

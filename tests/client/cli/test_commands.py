@@ -259,7 +259,7 @@ def test_bash_completion(line, offered):
     assert run(["bash", "-c", script]).stdout.strip() == offered
 
 
-@pytest.mark.parametrize("page", ["docs/cli.md", "docs/formats.md"])
+@pytest.mark.parametrize("page", ["docs/cli.md", "docs/formats.md", "docs/variables.md"])
 def test_manual(page, server, tmp_path):
     (tmp_path / "samples").symlink_to(ROOT / "samples")
     run_examples(page, tmp_path, replace={"localhost:50051": server.address})
