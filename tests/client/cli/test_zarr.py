@@ -331,7 +331,7 @@ def test_a_linked_array_and_a_pipe_are_not_read(refuse, store, tmp_path):
         ({"codecs": [BYTES, {"name": "numcodecs.lzma"}]}, "'numcodecs.lzma'"),
         ({"codecs": [GZIP]}, "'bytes'"),
         ({"data_type": "string"}, "string"),
-        ({"shape": [2**62, 2**62, 2]}, "too large"),
+        ({"shape": [2**62, 2**62, 2]}, "overflows"),
         ({"shape": [12, 10]}, "chunk_shape"),
         ({"fill_value": "much"}, "fill_value"),
         ({"zarr_format": 4}, "zarr_format"),

@@ -127,11 +127,11 @@ def test_tensorstore_reads_ours_and_we_read_its(cli, tmp_path):
         options = draw_options(random, [4, 3, 5], [8, 9, 5])
         cli("apply", "in.npy", f"cast({dtype})", "-o", f"{number}.raw")
         cli("apply", "in.npy", f"cast({dtype})", "-o", f"ours{number}.zarr", *options)
-        inner = {"chunk_shape": [3, 2, 4], "codecs": ["bytes", pick(random, "zstd", "gzip", "blosc")]}
+        inner = {"chunk_shape": [1, 2, 4], "codecs": ["bytes", pick(random, "zstd", "gzip", "blosc")]}
         metadata = {
             "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": [8, 6, 4]}},
             "codecs": [
-                {"name": "transpose", "configuration": {"order": [1, 2, 0]}},
+                {"name": "transpose", "configuration": {"order": [2, 1, 0]}},
                 {"name": "sharding_indexed", "configuration": inner},
             ],
         }
