@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from bench.recipes.job import Arrays, FileJob, Peer
 
+_LEVEL = 1  # Of zstd. The peers write with the one that reaxis does.
+
 
 def shape_at(scale: float) -> tuple[int, int, int]:
     days, rows, columns = (round(extent * scale ** (1 / 3)) for extent in (3650, 360, 720))
@@ -52,7 +54,7 @@ def series_in_tensorstore(output: str) -> None:
     maps = read_in_tensorstore()
     metadata = {
         "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": [len(maps), 10, 10]}},
-        "codecs": [{"name": "bytes"}, {"name": "zstd", "configuration": {"level": 3}}],
+        "codecs": [{"name": "bytes"}, {"name": "zstd", "configuration": {"level": _LEVEL}}],
     }
     # The caller syncs once at the end, which is cheaper than a sync for each chunk.
     settings = {"metadata": metadata, "context": {"file_io_sync": False}}
@@ -64,9 +66,14 @@ def series_in_tensorstore(output: str) -> None:
 
 def series_in_dask(output: str) -> None:
     import dask.array
+    import zarr
 
     maps = dask.array.from_zarr("maps.zarr")
-    maps.rechunk((len(maps), 10, 10)).to_zarr(output)
+    chunks, zstd = (len(maps), 10, 10), zarr.codecs.ZstdCodec(level=_LEVEL)
+    series = zarr.create_array(
+        output, shape=maps.shape, dtype=maps.dtype, chunks=chunks, compressors=zstd
+    )
+    maps.rechunk(chunks).store(series, lock=False)
 
 
 def load_zarr(path: str) -> Arrays:

@@ -1,5 +1,6 @@
 // The passes that move elements, and run their element programs on the way.
 #include <algorithm>
+#include <future>
 #include <utility>
 
 #include "core/base/status.h"
@@ -100,6 +101,32 @@ absl::Status HandOver(const Pass& pass, const PassContext& context) {
   return absl::OkStatus();
 }
 
+// Lays the boxes of a tiled copy end to end in the spill.
+class TileWriter {
+ public:
+  TileWriter(const Pass& pass, RunStores& stores) : pass_(pass), stores_(stores) {}
+
+  absl::Status Append(Buffer tile) {
+    const Index offset = std::exchange(end_, end_ + std::ssize(tile.bytes));
+    auto write = [this, offset, tile = std::move(tile)]() mutable {
+      return stores_.Write(pass_.targets[0], offset, std::exchange(tile, {}).Share());
+    };
+    if (!WritesBehind(pass_)) return write();
+    REAXIS_RETURN_IF_ERROR(Wait());
+    // If no thread can be started, the next wait does the writing.
+    writing_ = std::async(std::launch::async | std::launch::deferred, std::move(write));
+    return absl::OkStatus();
+  }
+
+  absl::Status Wait() { return writing_.valid() ? writing_.get() : absl::OkStatus(); }
+
+ private:
+  const Pass& pass_;
+  RunStores& stores_;
+  Index end_ = 0;
+  std::future<absl::Status> writing_;
+};
+
 }  // namespace
 
 absl::StatusOr<LoadedPiece> LoadView(const View& view, const Box& box, const PassContext& context) {
@@ -162,6 +189,7 @@ absl::Status RunCopyPass(const Pass& pass, const PassContext& context) {
 
   const Index width = ElementSize(view.dtype);
   const bool interleaves = InterleavingOrder(view).has_value();
+  TileWriter tiles(pass, stores);
   Index written = 0;
   const auto copy = [&](const Box& box) -> absl::Status {
     const Index size = ElementCount(box.extents) * width;
@@ -169,10 +197,10 @@ absl::Status RunCopyPass(const Pass& pass, const PassContext& context) {
       return CopyBox(view, box, interleaves, place, context);
     };
     if (pass.tiled) {
-      REAXIS_ASSIGN_OR_RETURN(const Buffer tile, stores.Allocate(size));
+      REAXIS_ASSIGN_OR_RETURN(Buffer tile, stores.Allocate(size));
       REAXIS_RETURN_IF_ERROR(
           fill({tile.data(), DenseStrides(box.extents, width), WriteModeFor(size)}));
-      REAXIS_RETURN_IF_ERROR(stores.Write(target, written, tile.Share()));
+      REAXIS_RETURN_IF_ERROR(tiles.Append(std::move(tile)));
     } else {
       REAXIS_RETURN_IF_ERROR(stores.FillBox(target, {view.dtype, view.extents}, box, fill));
     }
@@ -187,7 +215,7 @@ absl::Status RunCopyPass(const Pass& pass, const PassContext& context) {
       REAXIS_RETURN_IF_ERROR(copy(boxes[number]));
     }
   }
-  return absl::OkStatus();
+  return tiles.Wait();
 }
 
 }  // namespace reaxis

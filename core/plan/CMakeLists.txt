@@ -1,6 +1,6 @@
 reaxis_library(plan
   SOURCES boxes.cc build_fold.cc build_gather.cc build_order.cc build_passes.cc cost.cc
-          bundles.cc chunk_boxes.cc chunk_plan.cc chunk_regions.cc
+          bundles.cc chunk_boxes.cc chunk_picks.cc chunk_plan.cc chunk_regions.cc
           elementwise.cc explain.cc flow.cc fold_order.cc footprint.cc gather_boxes.cc
           build_resample.cc images.cc label_boxes.cc ledger.cc resample_boxes.cc
           order_passes.cc pairs.cc pairs_boxes.cc plan.cc rows.cc rows_boxes.cc

@@ -12,6 +12,7 @@
 #include "core/plan/build_gather.h"
 #include "core/plan/build_order.h"
 #include "core/plan/build_resample.h"
+#include "core/plan/chunk_picks.h"
 #include "core/plan/cost.h"
 #include "core/plan/elementwise.h"
 #include "core/plan/pairs.h"
@@ -150,7 +151,8 @@ class PassBuilder {
   }
 
   void Add(const Gather& gather, const TensorSpec&, std::vector<Flow>& flows) {
-    flows = {BuildGather(plan_, gather, flows)};
+    std::optional<Flow> picked = PickFromChunks(request_, plan_, gather, flows);
+    flows = {picked ? *std::move(picked) : BuildGather(plan_, gather, flows)};
   }
 
   void Add(const Fold& fold, const TensorSpec&, std::vector<Flow>& flows) {

@@ -123,8 +123,12 @@ bool ChunkBoxChooser::GrowPart(Pass& pass, Shape part, Index bytes) const {
     const DimensionIndex axis = lengthens ? run.axis : LastCutAxis(part, whole);
     if (axis < 0 || (!lengthens && size >= bytes)) return true;
     Shape larger = part;
-    larger[axis] += std::min(part[axis], whole[axis] - part[axis]);
-    if (!TryPart(pass, larger)) return TryPart(pass, part);
+    // A thin rest of an axis would be a part of its own, with short runs.
+    larger[axis] = whole[axis];
+    if (whole[axis] / 3 >= part[axis] || !TryPart(pass, larger)) {
+      larger[axis] = part[axis] + std::min(part[axis], whole[axis] - part[axis]);
+      if (!TryPart(pass, larger)) return TryPart(pass, part);
+    }
     part = std::move(larger);
   }
 }

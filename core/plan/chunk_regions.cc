@@ -14,9 +14,6 @@
 namespace reaxis {
 namespace {
 
-// Looking for regions that share no chunk takes quadratic time.
-constexpr std::size_t kMostRegions = 64;
-
 // A window on a chunked input.
 struct ChunkReader {
   Window* window;
@@ -111,7 +108,7 @@ void JoinClusters(std::vector<Cluster>& clusters, Test belong_together) {
 
 // No chunk lies in more than two of the regions, and regions that share one are decoded once each.
 std::vector<Cluster> FindClusters(const ChunkLayout& layout, std::vector<ChunkReader> readers) {
-  if (readers.size() > kMostRegions) return {Cluster(layout, std::move(readers))};
+  if (std::ssize(readers) > kMostRegions) return {Cluster(layout, std::move(readers))};
   std::vector<Cluster> clusters;
   clusters.reserve(readers.size());
   for (const ChunkReader& reader : readers) clusters.push_back(Cluster(layout, {reader}));

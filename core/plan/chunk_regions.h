@@ -6,6 +6,9 @@
 
 namespace reaxis {
 
+// An input with more windows is one region, since finding those that share no chunk is slow.
+inline constexpr Index kMostRegions = 64;
+
 // Makes the passes, which are not yet scheduled, read decoded stores in place of chunked inputs,
 // and gives chunked outputs their ChunkPlan. Fails if a chunk is too large for the memory limit.
 absl::Status FindChunkRegions(const PlanRequest& request, Plan& plan);

@@ -67,7 +67,7 @@ Index OutputMemory(const Plan& plan, const Pass& pass, const Shape& box) {
       return 0;
     }
     return SaturatingMultiply(Footprint(ElementCount(box), ElementSize(view.dtype)),
-                              BufferCount(target));
+                              WritesBehind(pass) ? 2 : BufferCount(target));
   }
   const Shape groups = Pick(box, pass.fold->kept_axes);
   const bool is_run = IsRun(groups, Pick(pass.extents(), pass.fold->kept_axes));

@@ -18,6 +18,9 @@ Index CarriedStates(const Pass& pass);
 // Whether a fold can finish its groups straight into that target.
 bool FinishesInPlace(const Plan& plan, const Pass& pass, StoreId target);
 
+// Whether a copy writes each tile on a thread of its own, while it decodes the chunks of the next.
+inline bool WritesBehind(const Pass& pass) { return pass.tiled && !pass.part.empty(); }
+
 // The buffers that a box of the view is read into.
 Index ReadMemory(const Plan& plan, const View& view, const Shape& box);
 

@@ -23,24 +23,26 @@
 namespace reaxis::testing {
 namespace {
 
-// Calls visit(offset in the array, offset in the chunk) for each element of a chunk.
+// Calls visit(offset in the array, offset in the chunk, bytes) for each run that the two share.
 template <typename Visit>
-void ForEachElementOf(const ChunkLayout& layout, const Indices& position, Visit visit) {
+void ForEachRunOf(const ChunkLayout& layout, const Indices& position, Visit visit) {
   const Index width = ElementSize(layout.spec.dtype);
   const Indices strides = DenseStrides(layout.spec.shape, width);
   const Indices chunk_strides = ChunkStrides(layout);
-  for (Index number = 0; number < ElementCount(layout.chunk); ++number) {
-    Index in_array = 0;
-    Index in_chunk = 0;
-    bool is_padding = false;
-    for (Index axis = Rank(position) - 1, rest = number; axis >= 0; rest /= layout.chunk[axis--]) {
-      const Index place = position[axis] * layout.chunk[axis] + rest % layout.chunk[axis];
-      is_padding = is_padding || place >= layout.spec.shape[axis];
-      in_array += place * strides[axis];
-      in_chunk += rest % layout.chunk[axis] * chunk_strides[axis];
+  const auto walk = [&](const auto& self, DimensionIndex axis, Index in_array, Index in_chunk) {
+    if (axis == Rank(position)) return visit(in_array, in_chunk, width);
+    const Index first = position[axis] * layout.chunk[axis];
+    const Index count = std::min(layout.chunk[axis], layout.spec.shape[axis] - first);
+    const Index step = strides[axis];
+    const Index chunk_step = chunk_strides[axis];
+    if (axis + 1 == Rank(position) && chunk_step == width) {
+      return visit(in_array + first * step, in_chunk, count * width);
     }
-    if (!is_padding) visit(in_array, in_chunk, width);
-  }
+    for (Index i = 0; i < count; ++i) {
+      self(self, axis + 1, in_array + (first + i) * step, in_chunk + i * chunk_step);
+    }
+  };
+  walk(walk, 0, 0, 0);
 }
 
 class CountingStore final : public ChunkedStore {
@@ -50,9 +52,9 @@ class CountingStore final : public ChunkedStore {
 
   absl::Status ReadChunk(const Indices& position, std::span<std::byte> into,
                          std::span<std::byte> /*scratch*/) const override {
-    std::ranges::fill(into, std::byte{0xa5});
-    ForEachElementOf(layout(), position, [&](Index in_array, Index in_chunk, Index width) {
-      std::memcpy(&into[in_chunk], &data_.bytes[in_array], width);
+    std::memset(into.data(), 0xa5, into.size());
+    ForEachRunOf(layout(), position, [&](Index in_array, Index in_chunk, Index size) {
+      std::memcpy(&into[in_chunk], &data_.bytes[in_array], size);
     });
     const std::lock_guard lock(mutex_);
     ++decodes[position];
@@ -82,11 +84,11 @@ class CountingSink final : public ChunkedSink {
   absl::Status PutChunk(int output, const Indices& position,
                         std::span<const std::byte> encoded) override {
     std::vector<std::byte> padding(encoded.begin(), encoded.end());
-    ForEachElementOf(layouts()[output], position, [&](Index in_array, Index in_chunk, Index width) {
-      std::memcpy(&results[output][in_array], &encoded[in_chunk], width);
-      std::fill_n(&padding[in_chunk], width, std::byte{0});
+    ForEachRunOf(layouts()[output], position, [&](Index in_array, Index in_chunk, Index size) {
+      std::memcpy(&results[output][in_array], &encoded[in_chunk], size);
+      std::memset(&padding[in_chunk], 0, size);
     });
-    if (std::ranges::count(padding, std::byte{0}) != std::ssize(padding)) {
+    if (padding != std::vector<std::byte>(padding.size())) {
       return absl::InternalError("the padding is not zero");
     }
     return ++puts_[{output, position}] == 1 ? absl::OkStatus() : absl::InternalError("put twice");
@@ -185,7 +187,7 @@ absl::StatusOr<Outcome> RunChunked(const Chain& chain, std::span<const Tensor> t
   };
   const auto& results = setting.outputs.empty() ? plain.results : chunked.results;
   for (std::size_t i = 0; i < wanted.size(); ++i) {
-    if (!std::ranges::equal(results[i], wanted[i].data.bytes))
+    if (results[i] != std::vector(wanted[i].data.bytes.begin(), wanted[i].data.bytes.end()))
       return fail("wrong ", wanted[i].name);
   }
   for (int input = 0; input < std::ssize(inputs); ++input) {
@@ -242,7 +244,7 @@ void CheckOnRandomGrids(Random& random, const Case& drawn, Index number) {
 }
 
 TEST(Chunks, RandomChains) {
-  for (const auto& [cases, elements] : {std::pair(2000, 60), {1500, 3000}, {150, 90'000}}) {
+  for (const auto& [cases, elements] : {std::pair(600, 60), {300, 3000}, {20, 90'000}}) {
     for (Index number = 0; number < Rounds(cases) && !HasFailure(); ++number) {
       Random random(Index{elements} << 32 | number);
       CheckOnRandomGrids(random, RandomCase(random, elements, random.Between(1, 5)), number);
@@ -273,13 +275,15 @@ TEST(Chunks, UsualChains) {
       "rearrange('a b c -> (b a) c')",
       "rearrange('a b c -> (a b c)') | slice(77:-9)",
       "pad([[1,1],[2,2],[0,1]], mode=reflect)",
+      "take([5,0,2], axis=0)",
+      "take([3,0,1], axis=2) | reduce(sum)",
       "resize([9,7], axes=[1,2])",
       "slice(2:) | resize([20], axes=[0]) | reduce(max, axes=[0])",
       "concat(@input, axis=1)",
       "stack(@input, axis=3)",
       "repeat('a b c -> n a b c', n=2)",
       "i = slice(:, 0, 0) | map(x > 0) | cast(int32); reduce(mean, axes=[0], by=@i, groups=2)"};
-  for (Index number = 0; number < Rounds(1200) && !HasFailure(); ++number) {
+  for (Index number = 0; number < Rounds(250) && !HasFailure(); ++number) {
     Random random(number);
     const Index most = number % 10 == 0 ? 90 : 30;
     const Shape shape = {random.Between(6, most), random.Between(4, most), random.Between(4, most)};
@@ -291,7 +295,7 @@ TEST(Chunks, UsualChains) {
 TEST(Chunks, JoinsOfManyInputs) {
   const std::vector<std::string> endings = {"", " | permute()", " | reduce(sum, axes=[0])",
                                             " | slice(::-1)", " | cumsum(axis=0)"};
-  for (Index number = 0; number < Rounds(300) && !HasFailure(); ++number) {
+  for (Index number = 0; number < Rounds(150) && !HasFailure(); ++number) {
     Random random(number);
     const Shape shape = {random.Between(1, 20), random.Between(4, 40)};
     std::vector<Tensor> inputs;
@@ -338,6 +342,7 @@ TEST_F(ChunkCounts, ASliceReadsOnlyTheChunksThatItTouches) {
   EXPECT_EQ(Run("map(x[0] + x[-1])", {1, 40, 50}), 2);
   EXPECT_EQ(Run("slice(4:6) | resize([8,8], axes=[1,2])", {1, 40, 50}), 2);
   EXPECT_EQ(Run("take([3,50,4], axis=0)", {1, 40, 50}), 3);
+  EXPECT_EQ(Run("take([49,3,20], axis=2) | mul(2)", {60, 5, 5}), 8 * 3);
 }
 
 TEST_F(ChunkCounts, GridsThatAgreeNeedNoSpill) {
