@@ -1,5 +1,5 @@
 reaxis_library(python
-  SOURCES idle_trimmer.cc job.cc memory_gate.cc runtime.cc splitting.cc
+  SOURCES chain_cache.cc idle_trimmer.cc job.cc memory_gate.cc runtime.cc splitting.cc
   DEPS reaxis_exec reaxis_pipelines)
 
 if(NOT REAXIS_BUILD_PYTHON)

@@ -213,9 +213,6 @@ cdef class Core:
         instruction_set = to_str(runtime.executor().InstructionSet())
         return options.threads, instruction_set, limits, programs, residents
 
-    def plans_made(self):
-        return self.get().plans_made()
-
     def close(self):
         self.get().Close()
 
@@ -321,6 +318,9 @@ cdef class Job:
         for output in outputs:
             specs[from_string(output.name)] = from_spec(output.spec)
         return specs
+
+    def shares_plan_with(self, Job other not None):
+        return self.job.plan() == other.job.plan()
 
     def describe(self):
         cdef cpp.Description found = self.job.Describe()

@@ -123,7 +123,7 @@ absl::Status Job::Parse(std::string_view program, bool is_pipeline) {
     REAXIS_ASSIGN_OR_RETURN(program, runtime_->folder().Find(program));
   }
   text_ = program;
-  REAXIS_ASSIGN_OR_RETURN(chain_, runtime_->Parse(text_));
+  REAXIS_ASSIGN_OR_RETURN(chain_, runtime_->chains().Parse(text_));
   runtime_->folder().AddTensors(*chain_, inputs_);
   if (!has_images_) return absl::OkStatus();
   return OpenImages(inputs_, runtime_->executor().options().max_pixels);
@@ -132,7 +132,8 @@ absl::Status Job::Parse(std::string_view program, bool is_pipeline) {
 absl::Status Job::MakePlan(bool streams_results) {
   sink_ = streams_results ? Access::kSequential : Access::kMemory;
   REAXIS_ASSIGN_OR_RETURN(
-      plan_, runtime_->MakePlan(text_, *chain_, inputs_, sink_, [this] { return Interruption(); }));
+      plan_, runtime_->plans().MakePlan(text_, *chain_, inputs_, sink_, runtime_->limits(),
+                                        [this] { return Interruption(); }));
   return absl::OkStatus();
 }
 

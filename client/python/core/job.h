@@ -50,6 +50,7 @@ class Job {
   const Chain& chain() const { return *chain_; }
   const std::vector<Input>& inputs() const { return inputs_; }
 
+  const Plan* plan() const { return plan_.get(); }
   const std::vector<OutputSpec>& outputs() const { return plan_->outputs; }
   Description Describe() const { return reaxis::Describe(*chain_, *plan_); }
 

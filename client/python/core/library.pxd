@@ -115,7 +115,6 @@ cdef extern from "client/python/core/job.h" namespace "reaxis::python" nogil:
         Executor& executor()
         IdleTrimmer& trimmer()
         const PipelineFolder& folder()
-        Index plans_made()
 
     struct Callbacks:
         void* context
@@ -134,6 +133,7 @@ cdef extern from "client/python/core/job.h" namespace "reaxis::python" nogil:
         Status MakePlan(bool streams_results) except +
         const Chain& chain()
         const vector[Input]& inputs()
+        const void* plan()
         const vector[OutputSpec]& outputs()
         Description Describe() except +
         void AddRoom(char*, Index) except +

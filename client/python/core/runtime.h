@@ -2,16 +2,14 @@
 #pragma once
 
 #include <atomic>
-#include <functional>
 #include <memory>
-#include <span>
 #include <string>
-#include <string_view>
 
-#include "client/python/core/cache.h"
+#include "client/python/core/chain_cache.h"
 #include "client/python/core/idle_trimmer.h"
 #include "client/python/core/memory_gate.h"
 #include "core/exec/executor.h"
+#include "core/exec/plan_cache.h"
 #include "core/pipelines/folder.h"
 
 namespace reaxis::python {
@@ -32,11 +30,8 @@ class Runtime {
   // Another with the same options and pipelines, for such a child.
   std::shared_ptr<Runtime> Successor() const;
 
-  // Both give what an earlier call made where they can.
-  absl::StatusOr<std::shared_ptr<const Chain>> Parse(std::string_view text);
-  absl::StatusOr<std::shared_ptr<const Plan>> MakePlan(
-      std::string_view text, const Chain& chain, std::span<const Input> inputs, Access sink,
-      const std::function<absl::Status()>& interrupt);
+  // What one call may plan for.
+  Limits limits() const;
 
   // Ends the calls that run.
   void Close();
@@ -46,7 +41,8 @@ class Runtime {
   MemoryGate& gate() { return gate_; }
   IdleTrimmer& trimmer() { return trimmer_; }
   const PipelineFolder& folder() const { return folder_; }
-  Index plans_made() const { return plans_made_; }
+  ChainCache& chains() { return chains_; }
+  PlanCache& plans() { return plans_; }
 
  private:
   const int forks_;  // Those that led to the process that made it.
@@ -54,9 +50,8 @@ class Runtime {
   Executor executor_;
   MemoryGate gate_;
   IdleTrimmer trimmer_;
-  Cache<Chain> chains_;
-  Cache<Plan> plans_;
-  std::atomic<Index> plans_made_ = 0;
+  ChainCache chains_;
+  PlanCache plans_;
   std::atomic<bool> closed_ = false;
 };
 

@@ -152,10 +152,19 @@ def test_only_the_slabs_that_a_chain_reads_are_sliced():
 
 
 def test_a_repeated_call_is_planned_once():
+    from reaxis_core._native import Job
+
+    def planned(x):
+        job = Job(engine._native_core, None)
+        job.add_array("", "float32", x)
+        job.plan("permute()", False, False)
+        return job
+
     engine, x = reaxis.Engine(), numbers((32, 32))
-    for each in [x, x + 1, x.tolist(), x.T, x.T + 1, x[:5], x]:
-        assert_same(engine.permute(each), np.asarray(each).T)
-    assert engine._native_core.plans_made() == 4
+    first = planned(x)
+    for each, is_alike in [(x + 1, True), (x.T, False), (x[:5], False), (x, True)]:
+        assert planned(each).shares_plan_with(first) == is_alike
+        assert_same(engine.permute(each), each.T)
 
 
 @pytest.mark.conda
@@ -212,8 +221,8 @@ def test_other_threads_run_during_a_call_and_close_ends_it():
     engine = reaxis.Engine()
     with ThreadPoolExecutor(1) as pool:
         call = pool.submit(engine.apply, *ENDLESS)
-        wait_until(engine._native_core.plans_made, "the call to start")
-        time.sleep(0.05)
+        wait_until(call.running, "the call to start")
+        time.sleep(0.2)
         assert engine.reduce([1, 2], "sum") == 3
         engine.close()
         with pytest.raises(reaxis.Error, match="closed") as caught:

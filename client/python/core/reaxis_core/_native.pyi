@@ -41,7 +41,6 @@ class Core:
     ) -> tuple[int, str, dict[str, int], dict[str, str], dict[str, tuple[str, _Shape, bool]]]:
         """The threads, the instruction set, the limits, the pipelines and the resident tensors."""
 
-    def plans_made(self) -> int: ...
     def close(self) -> None: ...
 
 @final
@@ -60,6 +59,7 @@ class Job:
     def plan(
         self, program: str, is_pipeline: bool, streams_results: bool
     ) -> Mapping[str, tuple[str, _Shape]]: ...
+    def shares_plan_with(self, other: Job) -> bool: ...
     def describe(self) -> tuple[str, int, int, int, int, int]:
         """The fields of a Description that follow its outputs."""
 
