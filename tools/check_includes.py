@@ -39,6 +39,7 @@ FORMATS = {
     "json": ["text"],
     "safetensors": ["json", "text"],
     "zarr": ["chunks", "json", "text"],
+    "tiff": ["chunks", "text"],
     "variables": ["json"],
     "hdf5": ["chunks"],
     "libhdf5": ["hdf5", "json", "variables"],
@@ -52,6 +53,7 @@ CONFINED = {
     ("rapidjson/",): ["core/formats/json"],
     ("zstd", "libdeflate.h", "blosc.h"): ["core/formats/chunks"],
     ("jpeglib.h", "jerror.h", "png.h"): ["core/images"],
+    ("tiff.h", "tiffio.h"): ["core/formats/tiff"],
     ("hdf5.h", "hdf5_hl.h"): ["core/formats/libhdf5"],
     ("zip.h",): ["core/formats/npz"],
 }

@@ -195,12 +195,11 @@ absl::Status RunChains(Request request) {
                        destination.format->container;
   if (!explain) REAXIS_RETURN_IF_ERROR(CheckNothingIsLost(request, inputs, carries));
   if (!request.quiet) NoteDoubts(request, chain);
-  EngineOptions engine = request.engine;
-  engine.memory_limit = budget.left();
   if (request.each) {
     // The batch is here, so no server is needed after this.
     REAXIS_ASSIGN_OR_RETURN(
-        inputs.batch, RunOnEach(request, chain, inputs, std::exchange(client, nullptr), engine));
+        inputs.batch,
+        RunOnEach(request, chain, inputs, std::exchange(client, nullptr), space, budget.left()));
   }
   // Without -o, explain takes the output to be of the input's format.
   const Format* written =
@@ -209,7 +208,8 @@ absl::Status RunChains(Request request) {
                           request.rules.empty()
                               ? Tasks::Make(request, chain, inputs, carries ? written : nullptr)
                               : Tasks::MakeByRules(request, inputs, written, budget));
-  engine.memory_limit = budget.left();
+  EngineOptions engine = request.engine;
+  engine.memory_limit = budget.left() - (inputs.batch ? inputs.batch->memory : 0);
   Runner runner(std::move(client), engine);
   Contents contents{{}, origin, space, request.write};
   contents.options.memory_limit = engine.memory_limit;

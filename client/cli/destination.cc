@@ -56,7 +56,7 @@ absl::Status CheckFits(const Contents& contents, const Format& format) {
 
 Access Destination::access() const {
   if (format == nullptr || format->name == "npz") return Access::kRandom;
-  if (format->name == "png") return Access::kSequential;
+  if (format->name == "png" || format->name == "tiff") return Access::kSequential;
   return format->binary && !Output::IsStream(path) ? Access::kRandom : Access::kSequential;
 }
 

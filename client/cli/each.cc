@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <future>
 #include <mutex>
 #include <set>
@@ -24,8 +25,9 @@ struct Item {
 
 // The results, one after the other. Threads write their own parts of it at once.
 struct Results final : ByteWriter {
-  Results(const EngineOptions& options, Index memory)
-      : space(options.spill_dir, options.spill_limit, memory) {}
+  // They take `memory` if that is all that they need, and otherwise spill as file formats do.
+  Results(Index memory, SpoolSpace& shared)
+      : own("", /*spill_limit=*/0, memory), spool(memory > 0 ? own : shared) {}
 
   bool seekable() const override { return true; }
   absl::Status WriteAt(Index offset, std::span<const std::byte> bytes) override {
@@ -34,8 +36,8 @@ struct Results final : ByteWriter {
   }
 
   std::mutex mutex;
-  SpoolSpace space;
-  Spool spool{space};
+  SpoolSpace own;
+  Spool spool;
 };
 
 absl::StatusOr<std::vector<Item>> ListItems(const Inputs& inputs) {
@@ -52,18 +54,18 @@ absl::StatusOr<std::vector<Item>> ListItems(const Inputs& inputs) {
 }
 
 // The one result that the chain must give for every item.
-absl::StatusOr<OutputSpec> CommonResult(const Request& request, const Chain& chain,
-                                        std::span<const Item> items) {
+absl::StatusOr<OutputSpec> CommonResult(Runner& runner, const Program& program,
+                                        std::span<const Item> items, bool quiet) {
   std::optional<OutputSpec> first;
   std::set<std::string> noted;
   for (const Item& item : items) {
-    const auto resolved = Runner(nullptr, request.engine).Resolve({.chain = chain}, item.inputs);
+    const auto resolved = runner.Resolve(program, item.inputs);
     if (!resolved.ok()) return WithContext(item.label, resolved.status());
     if (resolved->outputs.size() != 1) {
       return Invalid("--each must give one result, and it gives ", resolved->outputs.size());
     }
     for (const ResolvedStep& step : resolved->steps) {
-      if (step.surprises && !request.quiet && noted.insert(step.note).second) Say(step.note);
+      if (step.surprises && !quiet && noted.insert(step.note).second) Say(step.note);
     }
     if (!first) first = resolved->outputs[0];
     if (const TensorSpec& spec = resolved->outputs[0].spec; spec != first->spec) {
@@ -87,24 +89,25 @@ absl::StatusOr<Chain> MoveFirstAxis(const Request& request, const TensorSpec& ba
   return ChainOf({Step("permute", {{"axes", axes}})});
 }
 
-// An image is decoded by one thread, so several run side by side, as far as their decoders fit in
-// `memory`. Other files go one at a time, each on all threads, and their stores are not shared.
+// An image is decoded by one thread, so several run side by side, as far as they fit in `memory`.
+// Other files go one at a time, each on all threads, and their stores are not shared.
 Index RunsAtOnce(const Inputs& inputs, std::span<const Item> items, int threads, Index memory) {
-  constexpr Index kMemoryForBoxes = Index{16} << 20;
+  constexpr Index kMemoryForBoxes = Index{8} << 20;
   const auto is_shareable = [](const InputFile& file) {
     return file.contents.format->name == "npy" || Image::Of(*file.picked[0]->tensor) != nullptr;
   };
   if (!std::ranges::all_of(inputs.named_files, is_shareable)) return 1;
-  Index runs = std::min<Index>(threads > 0 ? threads : UsableCores(), std::ssize(items));
+  Index most_needed = 0;
   for (const Item& item : items) {
     if (Image::Of(item.inputs[0]) == nullptr) return 1;
     for (const Input& input : item.inputs) {
       const Image* image = Image::Of(input);
-      if (image != nullptr)
-        runs = std::min(runs, memory / (image->DecoderMemory() + kMemoryForBoxes));
+      if (image == nullptr) continue;
+      most_needed = std::max(most_needed, image->DecoderMemory() + image->size());
     }
   }
-  return std::max<Index>(runs, 1);
+  const Index wanted = std::min<Index>(threads > 0 ? threads : UsableCores(), std::ssize(items));
+  return std::clamp<Index>(memory / (most_needed + kMemoryForBoxes), 1, wanted);
 }
 
 // Calls `run` for each number below `count`, on so many threads. Of several errors it returns that
@@ -132,28 +135,28 @@ absl::Status RunSideBySide(Index count, Index threads, const ProgressFunction& p
 }  // namespace
 
 absl::StatusOr<Batch> RunOnEach(const Request& request, const Chain& chain, const Inputs& inputs,
-                                std::unique_ptr<Client> client, EngineOptions& options) {
+                                std::unique_ptr<Client> client, SpoolSpace& space,
+                                Index memory_limit) {
+  const auto start = std::chrono::steady_clock::now();
   REAXIS_ASSIGN_OR_RETURN(const std::vector<Item> items, ListItems(inputs));
-  REAXIS_ASSIGN_OR_RETURN(const OutputSpec result, CommonResult(request, chain, items));
+  const Index for_batch = memory_limit / 4;
+  const Index runs = RunsAtOnce(inputs, items, request.engine.threads, memory_limit - for_batch);
+  EngineOptions share = request.engine;
+  share.memory_limit = CeilDiv(memory_limit - for_batch, runs);
+  share.spill_limit = CeilDiv(share.spill_limit, runs);
+  Runner runner(std::move(client), share);
+  const Program program{chain, request.text};
+
+  REAXIS_ASSIGN_OR_RETURN(const OutputSpec result,
+                          CommonResult(runner, program, items, request.quiet));
   TensorSpec spec = result.spec;
   spec.shape.insert(spec.shape.begin(), std::ssize(items));
   REAXIS_ASSIGN_OR_RETURN(const Index size, ByteSize(spec));
   REAXIS_ASSIGN_OR_RETURN(Chain join, MoveFirstAxis(request, spec));
-
-  const Index memory = size <= options.memory_limit / 2 ? size : 0;
-  const auto results = std::make_shared<Results>(options, memory);
+  const Index memory = size <= for_batch ? size : 0;
+  const auto results = std::make_shared<Results>(memory, space);
   REAXIS_RETURN_IF_ERROR(results->spool.GrowTo(size));
-  options.memory_limit -= memory;
-  if (options.spill_limit > 0) {
-    options.spill_limit = std::max<Index>(options.spill_limit - (size - memory), 1);
-  }
 
-  const Index runs = RunsAtOnce(inputs, items, options.threads, options.memory_limit);
-  EngineOptions share = options;
-  share.memory_limit = CeilDiv(options.memory_limit, runs);
-  share.spill_limit = CeilDiv(options.spill_limit, runs);
-  Runner runner(std::move(client), share);
-  const Program program{chain, request.text};
   ProgressBar bar("working", !request.quiet);
   REAXIS_RETURN_IF_ERROR(RunSideBySide(std::ssize(items), runs, bar.AddPart(size), [&](Index i) {
     WriterSink sink(*results, {&result, 1}, {i * DataBytes(result.spec)});
@@ -161,8 +164,11 @@ absl::StatusOr<Batch> RunOnEach(const Request& request, const Chain& chain, cons
     const bool is_named = FromAbsl(status.message()).starts_with(items[i].label);
     return is_named ? status : WithContext(items[i].label, status);
   }));
+  if (request.timings) {
+    Say(Cat("--each ", runner.TimingsText(std::chrono::steady_clock::now() - start)));
+  }
   return Batch{{.spec = std::move(spec), .store = std::shared_ptr<Store>(results, &results->spool)},
-               std::move(join)};
+               std::move(join), memory};
 }
 
 }  // namespace reaxis::cli

@@ -8,9 +8,10 @@
 
 namespace reaxis::cli {
 
-// With a null `client` the chain runs here. The batch waits in memory or in the spill folder, and
-// what it takes comes off the limits in `options`.
+// With a null `client` the chain runs here. The batch waits in a quarter of `memory_limit` if it
+// fits there, and otherwise in `space`, which must outlive it.
 absl::StatusOr<Batch> RunOnEach(const Request& request, const Chain& chain, const Inputs& inputs,
-                                std::unique_ptr<Client> client, EngineOptions& options);
+                                std::unique_ptr<Client> client, SpoolSpace& space,
+                                Index memory_limit);
 
 }  // namespace reaxis::cli

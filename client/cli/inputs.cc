@@ -165,8 +165,9 @@ class Opener {
 
 // Lets an input be read more than once.
 absl::Status Rewindable(Input& input, SpoolSpace& space) {
-  if (input.store->access() != Access::kSequential || Image::Of(input) != nullptr)
+  if (input.store->access() != Access::kSequential || Image::Of(input) != nullptr) {
     return absl::OkStatus();
+  }
   auto spool = std::make_shared<Spool>(space);
   REAXIS_RETURN_IF_ERROR(CopyStore(*input.store, *spool, 0, {}));
   input.store = std::move(spool);

@@ -30,6 +30,7 @@ struct InputFile {
 struct Batch {
   Input tensor;
   Chain join;
+  Index memory = 0;  // That it holds.
 };
 
 struct Inputs {

@@ -75,6 +75,7 @@ absl::Status Runner::Run(const Program& program, std::span<const Input> inputs, 
                          const RunOptions& options) {
   const auto start = std::chrono::steady_clock::now();
   absl::Status status = RunUntimed(program, inputs, sink, options);
+  const std::lock_guard lock(timings_mutex_);
   running_ += std::chrono::steady_clock::now() - start;
   ++runs_;
   return status;
@@ -90,6 +91,7 @@ absl::Status Runner::RunUntimed(const Program& program, std::span<const Input> i
                                          [&](std::span<const Input> sent, Sink& taker) {
                                            return client_->RunCall(call, sent, taker, options);
                                          });
+    const std::lock_guard lock(timings_mutex_);
     request_id_ = report.request_id;
     on_server_.queue += report.timings.queue;
     on_server_.upload += report.timings.upload;
@@ -104,6 +106,7 @@ absl::Status Runner::RunUntimed(const Program& program, std::span<const Input> i
 }
 
 std::string Runner::TimingsText(std::chrono::nanoseconds total) const {
+  const std::lock_guard lock(timings_mutex_);
   std::string text = Cat("timings: total ", TimeText(total), ", of which ", TimeText(running_),
                          " in ", Counted(runs_, client_ ? "call" : "run"));
   if (request_id_.empty()) return text;

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 
@@ -17,7 +18,7 @@ struct Program {
   std::string pipeline;  // In place of both, the name of a chain that only the server knows.
 };
 
-// Runs chains that are already parsed, in this process or on a server.
+// Runs chains that are already parsed, in this process or on a server. Safe across threads.
 class Runner {
  public:
   // With a null `client` they run here. The options also hold for chunks on their way to and from
@@ -43,6 +44,7 @@ class Runner {
 
   std::unique_ptr<Client> client_;
   std::unique_ptr<Executor> executor_;
+  mutable std::mutex timings_mutex_;  // Guards the rest.
   Index runs_ = 0;
   std::chrono::nanoseconds running_{0};
   CallTimings on_server_;

@@ -49,6 +49,18 @@ foreach(library header IN ZIP_LISTS compressors compressor_headers)
   endif()
 endforeach()
 
+option(REAXIS_WITH_TIFF "Read and write TIFF, if libtiff is installed" ON)
+if(REAXIS_WITH_TIFF)
+  find_package(TIFF 4.5)
+endif()
+if(TIFF_FOUND)
+  target_sources(reaxis_formats PRIVATE
+    tiff/description.cc tiff/handle.cc tiff/pages.cc tiff/reader.cc tiff/segments.cc tiff/writer.cc)
+  target_link_libraries(reaxis_formats PRIVATE TIFF::TIFF)
+else()
+  target_sources(reaxis_formats PRIVATE tiff/missing.cc)
+endif()
+
 # libhdf5 is linked only into a helper program, which reaxis looks for beside itself.
 option(REAXIS_WITH_HDF5 "Read and write HDF5 and netCDF-4, if libhdf5 is installed" ON)
 if(REAXIS_WITH_HDF5)

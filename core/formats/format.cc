@@ -16,6 +16,7 @@
 #include "core/formats/safetensors/safetensors.h"
 #include "core/formats/signatures.h"
 #include "core/formats/text/text_stream.h"
+#include "core/formats/tiff/tiff.h"
 #include "core/formats/zarr/zarr.h"
 
 namespace reaxis {
@@ -165,6 +166,7 @@ std::span<const Format> AllFormats() {
       {"raw", {".raw", ".bin", ".dat"}, true, false, false, nullptr, ReadRaw, WriteRaw},
       {"jpeg", {".jpg", ".jpeg"}, true, false, false, IsJpeg, ReadImage, RefuseJpeg},
       {"png", {".png"}, true, false, false, IsPng, ReadImage, WritePng},
+      {"tiff", {".tif", ".tiff", ".btf"}, true, false, false, IsTiff, ReadTiff, WriteTiff},
       {"json", {".json"}, false, true, false, IsJson, ReadJson, WriteJson},
       {"jsonl", {".jsonl", ".ndjson"}, false, false, false, nullptr, ReadJsonLines, WriteJsonLines},
       {"csv", {".csv"}, false, false, false, IsText, ReadCsv, WriteDelimited<','>},

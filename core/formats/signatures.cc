@@ -19,7 +19,6 @@ struct Signature {
 
 constexpr auto kPickle = "a pickle, and pickles are never loaded; save it as npy or safetensors";
 constexpr auto kPickleOpcodes = "c}](X\x8a"sv;
-constexpr auto kTiff = "a TIFF image; save its pixels as npy";
 constexpr auto kJpeg2000 = "a JPEG 2000 image; save its pixels as npy";
 constexpr auto kNifti = "a NIfTI image, which the Python client can stream through nibabel";
 constexpr auto kWav = "a WAV sound file; save its samples as npy";
@@ -74,10 +73,6 @@ constexpr Signature kOfBinary[] = {
     {kPickle, "\x80\x04\x95"},
     {kPickle, "\x80\x05\x95"},
 
-    {kTiff, "II*\0"sv},
-    {kTiff, "MM\0*"sv},
-    {kTiff, "II+\0"sv},
-    {kTiff, "MM\0+"sv},
     {kJpeg2000, "jP  \r\n", 4},
     {kJpeg2000, "\xff\x4f\xff\x51"},
     {"a JPEG XL image; save its pixels as npy", "JXL \r\n", 4},

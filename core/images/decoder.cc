@@ -13,7 +13,8 @@ absl::StatusOr<std::span<const std::byte>> BlockReader::Next() {
     return Invalid("the ", format_, " is cut short: it ends after ", file_.size(), " bytes");
   }
   const bool in_memory = file_.access() == Access::kMemory;
-  const Index size = in_memory ? left : std::min(left, kBlockBytes);
+  // The first block is small, because opening a file wants only its header.
+  const Index size = in_memory ? left : std::min(left, position_ > 0 ? kBlockBytes : 8 << 10);
   const Index first = std::exchange(position_, position_ + size);
   if (in_memory) return file_.memory().bytes.subspan(first);
   block_.resize(size);

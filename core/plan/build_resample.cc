@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/plan/bounds.h"
 #include "core/tensor/loops.h"
 
 namespace reaxis {
@@ -24,69 +25,6 @@ Indices AxesInStoredOrder(const View& view, DimensionIndex resized) {
   order.erase(repeated.begin(), repeated.end());
   return order;
 }
-
-// The position in a row-major array that lies so many bytes on. A negative distance gives the
-// opposite of its length.
-Indices Digits(Index bytes, const Indices& strides) {
-  Indices digits;
-  for (const Index stride : strides) {
-    digits.push_back(bytes / stride);
-    bytes %= stride;
-  }
-  return digits;
-}
-
-// The corners of a box that holds all that some windows read of a row-major array.
-class Bounds {
- public:
-  Bounds(const Shape& extents, Index width)
-      : extents_(extents),
-        strides_(DenseStrides(extents, width)),
-        low_(extents),
-        high_(extents.size(), 0) {}
-
-  void Add(const Window& window, const Shape& read) {
-    Indices low = Digits(window.offset, strides_);
-    Indices high = low;
-    for (DimensionIndex loop = 0; loop < Rank(read); ++loop) {
-      const Indices step = Digits(window.strides[loop], strides_);
-      for (DimensionIndex axis = 0; axis < Rank(step); ++axis) {
-        (step[axis] < 0 ? low : high)[axis] += step[axis] * (read[loop] - 1);
-      }
-    }
-    // A window that runs over the end of an axis takes all of it, and goes on in the next.
-    for (DimensionIndex axis = Rank(low) - 1; axis >= 0; --axis) {
-      const Index extent = extents_[axis];
-      if (axis > 0 && (low[axis] < 0 || high[axis] >= extent)) {
-        low[axis - 1] -= CeilDiv(std::max<Index>(-low[axis], 0), extent);
-        high[axis - 1] += high[axis] / extent;
-        low[axis] = 0;
-        high[axis] = extent - 1;
-      }
-      low_[axis] = std::clamp<Index>(low[axis], 0, low_[axis]);
-      high_[axis] = std::clamp(high[axis], high_[axis], extent - 1);
-    }
-  }
-
-  Box box() const {
-    Box box{low_, high_};
-    for (DimensionIndex axis = 0; axis < Rank(low_); ++axis) box.extents[axis] += 1 - low_[axis];
-    return box;
-  }
-
-  // Makes the window read the same elements from an array that holds only the box.
-  void Move(Window& window) const {
-    const Indices cropped = DenseStrides(box().extents, strides_.back());
-    window.offset = Dot(Digits(window.offset, strides_), cropped) - Dot(low_, cropped);
-    for (Index& stride : window.strides) stride = Dot(Digits(stride, strides_), cropped);
-  }
-
- private:
-  Shape extents_;
-  Indices strides_;
-  Indices low_;
-  Indices high_;
-};
 
 void CropTo(const Box& box, Pass& pass) {
   ResamplePlan& resample = *pass.resample;
