@@ -53,18 +53,35 @@ DescribedStack OfTifffile(std::string_view text, const Shape& page) {
   if (AreExtents(stack.shape) && all.size() >= last.size() &&
       std::equal(last.rbegin(), last.rend(), all.rbegin())) {
     stack.pages = ElementCount(all) / ElementCount(last);
+    stack.axes = absl::AsciiStrToLower(ToAbsl(Between(text, "\"axes\": \"", "\"")));
   }
   return stack;
 }
 
-// `order` has a letter for each of the three, from the fastest to the slowest.
-Shape InOrder(std::string_view order, Index channels, Index slices, Index frames) {
-  if (!std::ranges::is_permutation(order, std::string_view("czt"))) order = "czt";
+// The axes that a list of pages stands for, from the slowest to the fastest.
+struct PageAxes {
   Shape extents;
-  for (const char axis : order) {
-    extents.insert(extents.begin(), axis == 'c' ? channels : (axis == 'z' ? slices : frames));
+  std::string letters;
+};
+
+// `order` has a letter for each of the three, from the fastest to the slowest.
+PageAxes InOrder(std::string_view order, Index channels, Index slices, Index frames) {
+  if (!std::ranges::is_permutation(order, std::string_view("czt"))) order = "czt";
+  PageAxes axes{.letters = {order.rbegin(), order.rend()}};
+  for (const char axis : axes.letters) {
+    axes.extents.push_back(axis == 'c' ? channels : (axis == 'z' ? slices : frames));
   }
-  return extents;
+  return axes;
+}
+
+DescribedStack StackOf(const PageAxes& leading, const Shape& page, std::string_view writer) {
+  DescribedStack stack{ShapeOfPages(page, leading.extents), ElementCount(leading.extents)};
+  stack.writer = writer;
+  for (std::size_t axis = 0; axis < leading.letters.size(); ++axis) {
+    if (leading.extents[axis] > 1) stack.axes += leading.letters[axis];
+  }
+  stack.axes += Cat(page[0] > 1 ? "s" : "", page[1] > 1 ? "z" : "", "yx", page[4] > 1 ? "s" : "");
+  return stack;
 }
 
 // Lines such as "slices=10".
@@ -77,11 +94,15 @@ DescribedStack OfImageJ(std::string_view text, const Shape& page, Index listed_p
   // Some writers call the samples of a page channels.
   const bool counts_pages = CountOr(value("images"), 1) == slices * frames;
   if (channels == page[0] || (counts_pages && channels == page[4])) channels = 1;
-  Shape leading = InOrder(absl::AsciiStrToLower(ToAbsl(value("order"))), channels, slices, frames);
-  if (ElementCount(leading) == 1) {
-    leading = {listed_pages > 1 ? listed_pages : std::max<Index>(CountOr(value("images"), 1), 1)};
+  PageAxes leading =
+      InOrder(absl::AsciiStrToLower(ToAbsl(value("order"))), channels, slices, frames);
+  if (ElementCount(leading.extents) == 1) {
+    const Index images = std::max<Index>(CountOr(value("images"), 1), 1);
+    leading = {{listed_pages > 1 ? listed_pages : images}, "i"};
   }
-  return {ShapeOfPages(page, leading), ElementCount(leading), listed_pages == 1, "ImageJ"};
+  DescribedStack stack = StackOf(leading, page, "ImageJ");
+  stack.may_be_unlisted = listed_pages == 1;
+  return stack;
 }
 
 // XML, of which the first Pixels element counts. Each TiffData in it puts a page in its place.
@@ -98,23 +119,25 @@ DescribedStack OfOme(std::string_view text, const Shape& page) {
   const std::string pixels = Cat(" ", Between(text, "Pixels ", ">"));
   const std::string axes =
       absl::AsciiStrToLower(ToAbsl(unquoted(attribute(pixels, "DimensionOrder"))));
-  const Shape leading = InOrder(std::string_view(axes).substr(std::min<Index>(axes.size(), 2)),
+  const PageAxes leading = InOrder(std::string_view(axes).substr(std::min<Index>(axes.size(), 2)),
                                 count(pixels, "SizeC", -1) / (page[0] * page[4]),
                                 count(pixels, "SizeZ", -1), count(pixels, "SizeT", -1));
-  if (!AreExtents(leading) || !axes.starts_with("xy") || axes.size() != 5) return {.writer = "OME"};
+  if (!AreExtents(leading.extents) || !axes.starts_with("xy") || axes.size() != 5) {
+    return {.writer = "OME"};
+  }
   text = text.substr(0, text.find("Pixels>"));
   for (std::size_t at = 0; (at = text.find("TiffData ", at + 1)) != text.npos;) {
     const std::string_view element = Between(text.substr(at), "TiffData", "<>");
     Index place = 0;
     for (int axis = 0; axis < 3; ++axis) {
       const Index first =
-          count(element, std::string("First") + absl::ascii_toupper(axes[4 - axis]), 0);
-      if (first < 0 || first >= leading[axis]) return {.writer = "OME"};
-      place = place * leading[axis] + first;
+          count(element, std::string("First") + absl::ascii_toupper(leading.letters[axis]), 0);
+      if (first < 0 || first >= leading.extents[axis]) return {.writer = "OME"};
+      place = place * leading.extents[axis] + first;
     }
     if (place != count(element, "IFD", 0)) return {.writer = "OME"};
   }
-  return {ShapeOfPages(page, leading), ElementCount(leading), false, "OME"};
+  return StackOf(leading, page, "OME");
 }
 
 }  // namespace

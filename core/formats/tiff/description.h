@@ -15,6 +15,7 @@ struct DescribedStack {
   // Whether the writer may have stored more pages than it listed, right after the first.
   bool may_be_unlisted = false;
   std::string_view writer;
+  std::string axes;  // A small letter for each, or none.
 };
 
 // `page` has the axes of a PageKind. Takes any text, and gives no `writer` if that names no shape.

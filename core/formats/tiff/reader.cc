@@ -59,9 +59,9 @@ class JoinedRanges final : public Store {
 };
 
 // Chooses the shape, and leaves in `pages` the count of those that it takes.
-absl::StatusOr<Shape> ChooseStack(TiffPages& pages, Index file_size, std::string& note) {
+absl::StatusOr<DescribedStack> ChooseStack(TiffPages& pages, Index file_size, std::string& note) {
   const Shape& page = pages.kind.shape;
-  const DescribedStack stack = DescribeStack(pages.description, page, pages.count + pages.others);
+  DescribedStack stack = DescribeStack(pages.description, page, pages.count + pages.others);
   const Index page_bytes = DataBytes({pages.dtype, page});
   const bool is_one_run = pages.kind.is_plain() && pages.ranges[0].size >= page_bytes;
   if (stack.may_be_unlisted && stack.pages > 1 && is_one_run) {
@@ -72,17 +72,34 @@ absl::StatusOr<Shape> ChooseStack(TiffPages& pages, Index file_size, std::string
     }
     pages.others += std::exchange(pages.count, stack.pages) - 1;
     pages.ranges = {all};
-    return stack.shape;
+    return stack;
   }
   if (stack.pages > 0 && stack.pages <= pages.count) {
     pages.others += std::exchange(pages.count, stack.pages) - stack.pages;
-    return stack.shape;
+    return stack;
   }
   if (!stack.writer.empty()) {
     note =
         Cat("took its pages as they come, for they are not as ", stack.writer, " describes them");
   }
-  return ShapeOfPages(page, {pages.count});
+  return DescribedStack{ShapeOfPages(page, {pages.count})};
+}
+
+// None unless each axis has a letter of its own.
+std::vector<std::string> NamesOfAxes(const DescribedStack& stack) {
+  std::vector<std::string> names;
+  for (const char letter : stack.axes) {
+    if (letter < 'a' || letter > 'z' || std::ranges::count(stack.axes, letter) > 1) return {};
+    names.emplace_back(1, letter);
+  }
+  if (names.size() != stack.shape.size()) return {};
+  return names;
+}
+
+std::string CodecText(const PageKind& kind) {
+  if (kind.is_plain()) return "";
+  return Cat(CompressionName(kind.compression), kind.is_tiled ? " in tiles of " : " in strips of ",
+             ShapeOfPages(kind.segment, {}));
 }
 
 }  // namespace
@@ -93,26 +110,21 @@ absl::StatusOr<TensorFile> ReadTiff(FileOrPipe& input, const ReadOptions& /*opti
   REAXIS_ASSIGN_OR_RETURN(std::shared_ptr<Store> file, input.Whole());
   REAXIS_ASSIGN_OR_RETURN(TiffPages pages, FindPages(*file, budget));
   std::string note;
-  Input tensor{.spec = {pages.dtype}};
-  REAXIS_ASSIGN_OR_RETURN(tensor.spec.shape, ChooseStack(pages, file->size(), note));
+  REAXIS_ASSIGN_OR_RETURN(const DescribedStack stack, ChooseStack(pages, file->size(), note));
+  Input tensor{.spec = {pages.dtype, stack.shape}, .axis_names = NamesOfAxes(stack)};
   REAXIS_ASSIGN_OR_RETURN(const Index size, ByteSize(tensor.spec));
   if (pages.others > 0) {
     AddToNote(note, Cat("skipped ", Counted(pages.others, "page"), " outside its first series"));
   }
+  Variable variable{.codec = CodecText(pages.kind)};
   if (pages.kind.is_plain()) {
     tensor.store = std::make_shared<JoinedRanges>(std::move(file), pages.ranges, size);
     tensor.big_endian = pages.big_endian;
-    return LoneTensor(std::move(tensor), std::move(note));
+  } else {
+    pages.description = std::string();
+    const std::string label = InputName(input.path().empty() ? "-" : input.path());
+    REAXIS_ASSIGN_OR_RETURN(tensor.store, MakeSegmentStore(std::move(file), std::move(pages), label));
   }
-
-  const PageKind& kind = pages.kind;
-  Variable variable{.codec = Cat(CompressionName(kind.compression),
-                                 kind.is_tiled ? " in tiles of " : " in strips of ",
-                                 ShapeOfPages(kind.segment, {}))};
-  pages.description = std::string();
-  REAXIS_ASSIGN_OR_RETURN(tensor.store,
-                          MakeSegmentStore(std::move(file), std::move(pages),
-                                           InputName(input.path().empty() ? "-" : input.path())));
   TensorFile contents = LoneTensor(std::move(tensor), std::move(note));
   contents.members[0].variable = std::make_shared<Variable>(std::move(variable));
   return contents;

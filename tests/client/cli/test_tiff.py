@@ -95,6 +95,15 @@ def test_stacks(tifffile, agrees, path, shape, options):
     assert agrees() == ""
 
 
+@pytest.mark.parametrize("options", [{}, {"imagej": True}, {"ome": True}])
+def test_the_axes_of_a_stack_have_names(anywhere, tifffile, path, options):
+    array = draw((2, 5, 6, 9, 8), np.uint16)
+    tifffile.imwrite(path, array, metadata={"axes": "TZCYX"}, **options)
+    assert "axes [t,z,c,y,x]" in anywhere("info", path).stdout
+    done = anywhere("apply", path, "slice(1) | reduce(max, axes=[z,x])", "-o", "-")
+    assert_same(np.load(io.BytesIO(done.output)), array[1].max((0, 3)))
+
+
 @pytest.mark.parametrize(
     ("mode", "compression"),
     [("1", "group3"), ("1", "group4"), ("RGB", "jpeg"), ("L", "jpeg"), ("P", "tiff_lzw")],
