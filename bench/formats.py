@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bench.copying import copy_folder
-from bench.recipes import checkpoint, climate
+from bench.recipes import checkpoint, climate, microscopy
 from bench.recipes.job import FileJob, Peer
 from bench.timing import duration, memory, size
 
@@ -98,6 +98,7 @@ HDF5_FOLD = FileJob(
 )
 
 CASES = {
+    "tiff": Case("Job 9: flat-field a TIFF", microscopy.CONTRAST, {"tifffile and NumPy": 2}),
     "rechunk": Case("Job 10: rechunk a Zarr", climate.SERIES, {"TensorStore": 1, "Dask": 3}),
     "zarr-fold": Case("Mean of a Zarr", ZARR_FOLD, {"TensorStore, only reading": 1}),
     "hdf5-fold": Case("Mean of a gzip HDF5 dataset", HDF5_FOLD, {"h5py and NumPy": 2}),

@@ -159,7 +159,7 @@ void AddStepOptions(std::vector<OptionGroup>& groups) {
 std::vector<OptionSyntax> InputOptions() {
   return {
       {"--from", "FORMAT",
-       "npy, npz, safetensors, raw, jpeg, png, csv, tsv, txt, json or jsonl (default: by content)",
+       "The format to read, such as npy, raw or csv (default: by content)",
        [](Text v, Request& r) { return Set(r.read.format, FindFormat(v)); }},
       {"--tensor", "GLOB...", "The tensors to take from a file of several (default: all)",
        [](Text v, Request& r) { return Extend<std::string>(r.globs, std::vector{v}); }},
