@@ -116,7 +116,8 @@ absl::StatusOr<TensorFile> ReadTiff(FileOrPipe& input, const ReadOptions& /*opti
   if (pages.others > 0) {
     AddToNote(note, Cat("skipped ", Counted(pages.others, "page"), " outside its first series"));
   }
-  Variable variable{.codec = CodecText(pages.kind)};
+  Variable variable{
+      .shape = stack.shape, .axis_names = tensor.axis_names, .codec = CodecText(pages.kind)};
   if (pages.kind.is_plain()) {
     tensor.store = std::make_shared<JoinedRanges>(std::move(file), pages.ranges, size);
     tensor.big_endian = pages.big_endian;
