@@ -2,7 +2,8 @@
 
 import { readFileSync } from 'node:fs';
 import { BlockList, isIP } from 'node:net';
-import { type ChannelCredentials, Client as Connection, credentials } from '@grpc/grpc-js';
+import { checkServerIdentity } from 'node:tls';
+import { Client as Connection, credentials } from '@grpc/grpc-js';
 import { InvalidArgumentError } from './errors';
 import type { ClientOptions } from './types';
 
@@ -32,9 +33,12 @@ LOOPBACK.addSubnet('127.0.0.0', 8);
 LOOPBACK.addAddress('0.0.0.0');
 LOOPBACK.addSubnet('::', 127, 'ipv6');
 
-function isLoopback(address: string): boolean {
+function hostOf(address: string): string {
   const target = address.toLowerCase().replace(/^(dns:(.*\/)?|ipv[46]:)/, '');
-  const host = /^\[(.*?)\]/.exec(target)?.[1] ?? target.replace(/:.*/, '');
+  return /^\[(.*?)\]/.exec(target)?.[1] ?? target.replace(/:.*/, '');
+}
+
+function isLoopback(host: string): boolean {
   const family = isIP(host);
   if (family) return LOOPBACK.check(host, family === 6 ? 'ipv6' : 'ipv4');
   return /^unix$|(^|\.)localhost\.?$/.test(host);
@@ -46,14 +50,27 @@ function splitAddresses(text: string): string[] {
   return text.split(',').map((address) => address.trim());
 }
 
-function credentialsFor({ tls, tlsCa, tlsCert, tlsKey }: ClientOptions): ChannelCredentials {
+function connect(address: string, { tls, tlsCa, tlsCert, tlsKey }: ClientOptions): Connection {
   if ((tlsCert === undefined) !== (tlsKey === undefined)) {
     throw new InvalidArgumentError('tlsCert and tlsKey go together');
   }
   const [ca, key, cert] = [tlsCa, tlsKey, tlsCert].map((file) =>
     file === undefined ? null : readFileSync(file),
   );
-  return tls || ca || cert ? credentials.createSsl(ca, key, cert) : credentials.createInsecure();
+  const host = hostOf(address);
+  // gRPC would send even loopback through an http_proxy of the environment.
+  const options = { ...CHANNEL_OPTIONS, 'grpc.enable_http_proxy': isLoopback(host) ? 0 : 1 };
+  if (!(tls || ca || cert)) return new Connection(address, credentials.createInsecure(), options);
+  if (!isIP(host)) return new Connection(address, credentials.createSsl(ca, key, cert), options);
+  // gRPC would give the IP address as the server's name, which current Node refuses. So it gets a
+  // name that nobody has, and the certificate is still checked against the address.
+  const security = credentials.createSsl(ca, key, cert, {
+    checkServerIdentity: (_, certificate) => checkServerIdentity(host, certificate),
+  });
+  return new Connection(address, security, {
+    ...options,
+    'grpc.ssl_target_name_override': 'reaxis.invalid',
+  });
 }
 
 export interface Replica {
@@ -77,14 +94,9 @@ export class Replicas {
         'the first argument is "HOST:PORT", "unix:PATH" or a list of them, and no URL',
       );
     }
-    const security = credentialsFor(options);
     this.#all = addresses.map((one) => ({
       address: one,
-      connection: new Connection(one, security, {
-        ...CHANNEL_OPTIONS,
-        // gRPC would send even loopback through an http_proxy of the environment.
-        'grpc.enable_http_proxy': isLoopback(one) ? 0 : 1,
-      }),
+      connection: connect(one, options),
       failedAt: -Infinity,
       hasApply: true,
     }));

@@ -138,17 +138,19 @@ def test_mutual_tls_and_a_token(node, start_server, tmp_path):
     run(["openssl", *request.split(), *files], cwd=tmp_path)
     (tmp_path / "token").write_text("secret\n")
     flags = {"tls-cert": "cert", "tls-key": "key", "tls-client-ca": "cert", "token-file": "token"}
-    server = start_server(*(f"--{flag}={tmp_path / file}" for flag, file in flags.items()))
+    words = [f"--{flag}={tmp_path / file}" for flag, file in flags.items()]
+    server, impostor = start_server(*words), start_server(*words, listen="127.0.0.2:0")
     code = f"""
-        const outcome = (options) => new Client('{server.address}', {{ ...options, retries: 0 }})
+        const outcome = ({{ at = '{server.address}', ...options }}) =>
+          new Client(at, {{ ...options, retries: 0 }})
           .apply(Int8Array.of(7), '').then(({{ result }}) => result.data[0], (error) => error.name);
         const tls = {{ tlsCa: 'cert', tlsCert: 'cert', tlsKey: 'key' }};
         const settings = [
           {{ ...tls, tokenFile: 'token' }}, {{ ...tls, token: 'secret' }},
-          {{ ...tls, token: 'no' }},
+          {{ ...tls, token: 'no' }}, {{ ...tls, token: 'secret', at: '{impostor.address}' }},
           {{ tlsCa: 'cert' }}, {{ ...tls, tlsCa: undefined }}, {{}}];"""
     outcomes = node(code, "await Promise.all(settings.map(outcome))")
-    assert outcomes == [7, 7, "UnauthenticatedError", *["UnavailableError"] * 3]
+    assert outcomes == [7, 7, "UnauthenticatedError", *["UnavailableError"] * 4]
 
 
 def test_a_unix_socket_and_loopback_bypass_a_proxy(node, server, start_server, tmp_path):
