@@ -73,7 +73,9 @@ export class Client {
   ): Promise<Description> {
     checkOptions(options, ['inputs', ...CALL_OPTIONS]);
     const named = typeof program === 'string' ? { chain: program } : program;
-    if (!('chain' in named)) checkText(named.pipeline || undefined, 'a pipeline has a name');
+    if (typeof program !== 'string') {
+      checkText(program?.pipeline || undefined, 'a chain or a { pipeline } follows the input');
+    }
     // Only an image's own bytes tell its shape.
     const room = ({ isImage }: { isImage: boolean }) => (isImage ? Infinity : 0);
     const request = { ...named, inputs: toMessages(toSources(x, options.inputs), room) };
@@ -129,10 +131,7 @@ export class Client {
   }
 
   #call({ timeoutMs, deadline = Infinity, signal, requestId, metadata }: CallOptions): Call {
-    const headers = new Metadata();
-    for (const [key, value] of Object.entries({ ...this.#options.metadata, ...metadata })) {
-      headers.set(key, value);
-    }
+    const headers = toHeaders({ ...this.#options.metadata, ...metadata });
     if (this.#token) headers.set('authorization', `Bearer ${this.#token}`);
     if (requestId !== undefined) {
       if (!/^[\w.:/=+-]{1,64}$/.test(requestId)) {
@@ -164,6 +163,16 @@ function readToken({ token, tokenFile }: ClientOptions): string | undefined {
     throw new InvalidArgumentError('the token must be one line of printable ASCII');
   }
   return text;
+}
+
+function toHeaders(metadata: Record<string, string>): Metadata {
+  const headers = new Metadata();
+  try {
+    for (const [key, value] of Object.entries(metadata)) headers.set(key, value);
+  } catch (error) {
+    throw new InvalidArgumentError((error as Error).message);
+  }
+  return headers;
 }
 
 /** Also catches arguments that are given in the wrong order. */

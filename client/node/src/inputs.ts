@@ -41,7 +41,8 @@ function toSource(name: string, value: unknown): Source {
     return { name, spec: { dtype: 'uint8', shape: [file.byteLength] }, isImage: true, data: file };
   }
   if (!Array.isArray(shape)) {
-    throw refuse('must be { data, shape }, a typed array, or a Buffer with a JPEG or PNG file');
+    const kinds = '{ data, shape }, a typed array, or a Buffer with a JPEG or PNG file';
+    throw refuse(`must be ${kinds}${advice(value)}`);
   }
   if (!shape.every((extent) => Number.isSafeInteger(extent) && extent >= 0)) {
     throw refuse(`has the shape [${shape}], but extents are whole numbers from 0`);
@@ -62,6 +63,20 @@ function toSource(name: string, value: unknown): Source {
   if (data instanceof Stream) data.on('error', () => {});
   const spec = { dtype: checkDtype(dtype), shape: [...shape] };
   return { name, spec, isImage: false, data: data as Source['data'] };
+}
+
+/** For what callers often give in place of an input. */
+function advice(value: unknown): string {
+  const has = (property: string) => property in Object(value);
+  if (typeof value === 'string') return '; readFile(path) gives a Buffer';
+  if (Array.isArray(value)) return '; Float32Array.from(list) gives a typed array';
+  if (isAnyArrayBuffer(value)) return '; for an image, give Buffer.from(bytes)';
+  if (has('then')) return '; await it first';
+  if (has('arrayBuffer')) return '; for an image, give Buffer.from(await it.arrayBuffer())';
+  if (has('result')) return '; of the results of a call, give one, such as .result';
+  if (has('dims')) return '; give its dims as the shape';
+  if (has('width')) return '; the shape of pixels is [height, width, channels]';
+  return '';
 }
 
 /** The inputs of a request. Those in memory carry their data, as far as `room` goes. */

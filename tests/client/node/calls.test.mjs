@@ -160,7 +160,12 @@ test('mistakes are named', async () => {
     [/name comes before the input/, () => client.run(matrix, 'name')],
     [/name comes before the input/, () => client.run('', matrix)],
     [/must be { data, shape }/, () => client.apply([1, 2], '')],
-    [/must be { data, shape }/, () => client.apply({ data: matrix.data, dims: [2, 3] }, '')],
+    [/dims as the shape/, () => client.apply({ data: matrix.data, dims: [2, 3] }, '')],
+    [/readFile/, () => client.apply('photo.jpg', '')],
+    [/await it first/, () => client.apply(Promise.resolve(matrix), '')],
+    [/such as .result/, () => client.apply({ result: matrix }, '')],
+    [/a chain or a { pipeline }/, () => client.describe(matrix)],
+    [/illegal characters/, () => client.apply(matrix, '', { metadata: { 'two words': '' } })],
     [/Float32Array.from/, () => client.apply({ data: [1, 2], shape: [2] }, '')],
     [
       /24 bytes, but float32 \[2,2\] takes 16/,
