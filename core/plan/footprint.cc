@@ -19,6 +19,8 @@ namespace {
 
 // Pieces that each fill this much of a row are as fast to copy straight to their places.
 constexpr Index kShortestDirectRun = 256;
+// A transposition pays for each element, so narrow ones go straight from fewer bytes on.
+constexpr Index kFewestDirectElements = 48;
 
 Index Footprint(Index count, Index size) {
   return BufferFootprint(SaturatingMultiply(count, size));
@@ -128,7 +130,9 @@ std::optional<Indices> InterleavingOrder(const View& view) {
       whole = false;
       longest[axis] = std::max(longest[axis], piece.region.extents[axis]);
     }
-    if (run >= kShortestDirectRun) return std::nullopt;
+    if (run >= std::min(kShortestDirectRun, kFewestDirectElements * ElementSize(view.dtype))) {
+      return std::nullopt;
+    }
   }
   // The most finely cut axis goes outermost, which leaves each piece long runs.
   Indices order = AllAxes(rank);
