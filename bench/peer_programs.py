@@ -162,5 +162,7 @@ def parse(chain, room=reused):
     """For the forms of chain that the suites have, a function from the inputs to a Job."""
     for form, make in FORMS.items():
         if match := re.fullmatch(form, chain):
-            return lambda x, operands, make=make, found=match: make(room, x, operands, *found.groups())
+            return lambda x, operands, make=make, found=match: make(
+                room, x, operands, *found.groups()
+            )
     return None

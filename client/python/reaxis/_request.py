@@ -18,7 +18,8 @@ SMALL_BYTES = 1 << 20
 _MAX_RANK = 32
 # The start of a JPEG or a PNG, or of a kind of image that the core then refuses by its name.
 _IMAGE_SIGNATURE = re.compile(
-    rb"\xff\xd8\xff|\x89PNG\r\n\x1a\n|GIF8[79]a|RIFF....WEBP|....ftyp(avi|he[iv]|m[is]f1)", re.DOTALL
+    rb"\xff\xd8\xff|\x89PNG\r\n\x1a\n|GIF8[79]a|RIFF....WEBP|....ftyp(avi|he[iv]|m[is]f1)",
+    re.DOTALL,
 )
 
 

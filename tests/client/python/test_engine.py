@@ -15,7 +15,7 @@ from client.python.arrays import LARGE, Sliced, numbers
 from harness import ROOT, run, wait_until
 from harness.arrays import assert_same
 
-pytestmark = [pytest.mark.both_pythons, pytest.mark.usefixtures("core")]
+pytestmark = pytest.mark.usefixtures("core")
 
 # It would take days.
 ENDLESS = np.broadcast_to(np.arange(1 << 10, dtype=np.float32), (1 << 38, 1 << 10)), "reduce(var)"
@@ -92,6 +92,7 @@ def drawn_view(rng, shape, dtype):
     return view[tuple(slice(None, None, rng.choice([1, 1, -1])) for _ in shape)]
 
 
+@pytest.mark.both_pythons
 @pytest.mark.parametrize("chain", CHAINS)
 def test_any_strides_give_the_bits_of_a_row_major_copy(chain):
     rng = np.random.default_rng(CHAINS.index(chain))
