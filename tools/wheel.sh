@@ -16,6 +16,7 @@ build_wheel() { python -I -m pip wheel --quiet --no-index --no-build-isolation -
 # The back ends leave files beside the sources, so they get a copy.
 mkdir -p "$work/client" "$dist"
 cp -r "$ROOT/client/python" "$work/client"
+rm -rf "$work/client/python/build"
 cp "$ROOT"/{CMakeLists.txt,pyproject.toml} "$work"
 cp "$built"/reaxis_core/*.so "$work/client/python/core/reaxis_core"
 cd "$work"

@@ -93,6 +93,8 @@ def reduce(
     q: float | Sequence[float] | None = None,
 ) -> str:
     """A mask is the input named "mask". Without a quantile, `q` is the size of a pattern's axis."""
+    if isinstance(op, str) and "->" in op and isinstance(axes, str):
+        op, axes = axes, op  # einops has the pattern first.
     names = list(op) if isinstance(op, Iterable) and not isinstance(op, str) else [op]
     if not all(isinstance(name, str) for name in names):
         raise TypeError(f"op is a name such as 'mean', or a list of names, not {op!r}")

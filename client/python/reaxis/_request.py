@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 from reaxis._arrays import Array
 from reaxis._chains import mask_names
-from reaxis._errors import InvalidArgumentError
+from reaxis._errors import InvalidArgumentError, WrongTypeError
 from reaxis._sinks import Empty, allocate, fit, writable, writable_members
 from reaxis._specs import TensorSpec
+from reaxis._values import is_a
 
 # Inputs up to this size together are read whole before a call starts.
 SMALL_BYTES = 1 << 20
@@ -21,6 +22,8 @@ _IMAGE_SIGNATURE = re.compile(
     rb"\xff\xd8\xff|\x89PNG\r\n\x1a\n|GIF8[79]a|RIFF....WEBP|....ftyp(avi|he[iv]|m[is]f1)",
     re.DOTALL,
 )
+
+_OTHER_COLOUR_MODES = ("P", "PA", "CMYK", "YCbCr", "LAB", "HSV")  # Pillow's.
 
 
 class Input(NamedTuple):
@@ -53,7 +56,24 @@ class Request(NamedTuple):
         if not all(isinstance(name, str) for name in inputs or ()):
             raise TypeError(f"the names of inputs are str, not {[*(inputs or ())]}")
         named = ((name.removeprefix("@"), value) for name, value in (inputs or {}).items())
-        return Request(program, is_pipeline, [("", x), *named])
+        request = Request(program, is_pipeline, [("", x), *named])
+        for _, value in request.values:
+            request._refuse_false_pixels(value)
+        return request
+
+    def _refuse_false_pixels(self, value: Any) -> None:
+        """As an array, each of these would pass for an image that it is not."""
+        if isinstance(value, list | tuple) and value and self.is_image(value[0]):
+            raise WrongTypeError("a list of image files is no array; make one call for each image")
+        if (
+            is_a(value, "PIL.Image", "Image")
+            and value.mode in _OTHER_COLOUR_MODES
+            and (self.is_pipeline or re.search(r"\brgb\s*\(", self.program))
+        ):
+            raise InvalidArgumentError(
+                f"the values of an image of mode {value.mode} are neither grey nor RGB: call "
+                "convert('RGB') first, or np.asarray to take them as they are"
+            )
 
     def is_image(self, value: Any) -> bool:
         """For a chain, any other bytes are a list of uint8."""

@@ -188,3 +188,7 @@ def test_a_cancelled_task_stops_reading_its_input(server):
             assert len(x.slices) == read < LARGE[0]
 
     asyncio.run(main())
+
+
+def test_reduce_takes_the_pattern_first_too_as_einops_does(client):
+    assert client.reduce([[1, 2], [3, 4]], "a b -> a", "sum").tolist() == [3, 7]

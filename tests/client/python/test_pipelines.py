@@ -68,6 +68,7 @@ def test_server_info_lists_them(serving):
         (("scor", [1]), "did you mean 'score'"),
         (("", [1]), "name is empty"),
         (([1], "score"), "name comes first"),
+        (("score", [png(np.zeros((1, 1, 3), np.uint8))] * 2), "one call for each"),
         (("score", "photo.jpg"), "read_bytes"),
         (("score", [1], {0: [1]}), "names of inputs"),
         (("score", b"<html>"), "not a JPEG or PNG"),
@@ -85,6 +86,16 @@ def test_a_chain_sees_the_pixels_of_each_image(client):
     assert client.apply(memoryview(png(a)), "").tobytes() == png(a)
     with pytest.raises(reaxis.InvalidArgumentError):
         client.permute(png(a)[:-40])
+
+
+@pytest.mark.conda
+def test_a_palettes_indices_are_not_taken_for_grey(client):
+    from PIL import Image
+
+    image = Image.new("P", (2, 1), 7)
+    assert client.apply(image, "").tolist() == [[7, 7]]
+    with pytest.raises(reaxis.InvalidArgumentError, match=r"convert\('RGB'\)"):
+        client.apply(image, "rgb()")
 
 
 @pytest.mark.parametrize(
