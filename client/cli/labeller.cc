@@ -70,13 +70,13 @@ Labeller::Labeller(const Request& request, const Inputs& inputs, Runner& runner,
     : request_(request),
       inputs_(inputs),
       runner_(runner),
-      has_labels_(format != nullptr && format->has_labels()),
+      format_(format != nullptr && format->has_labels() ? format : nullptr),
       jobs_(jobs) {}
 
 void Labeller::Add(std::span<const Input> inputs, const ResolvedChain& resolved) {
   Job& job = jobs_.back();
   const Member& member = *job.member;
-  if (!has_labels_ || member.variable == nullptr) return;
+  if (format_ == nullptr || member.variable == nullptr) return;
   // Nothing is known of a program that only a server has, or of what --each has made.
   const bool is_known = resolved.graph.outputs.size() == job.outputs.size() &&
                         (!request_.each || job.role == Job::kGoesAlong);
@@ -101,7 +101,7 @@ void Labeller::Add(std::span<const Input> inputs, const ResolvedChain& resolved)
 void Labeller::AddPassedOn() {
   Job& job = jobs_.back();
   const Variable* variable = job.member->variable.get();
-  if (!has_labels_ || variable == nullptr) return;
+  if (format_ == nullptr || variable == nullptr) return;
   job.labels.push_back({.attributes = variable->attributes});
   arrays_.push_back({jobs_.size() - 1, 0, job.member->name, variable->shape,
                      LabelsOfInput(variable->axis_names, /*first=*/true)});
@@ -123,8 +123,12 @@ void Labeller::Finish() {
   std::map<std::pair<std::string, std::string>, std::vector<Use>> dimensions;
   std::map<std::pair<DimensionIndex, Index>, std::string> made_up;  // By axis and extent.
   for (Array& array : arrays_) {
+    // h5py's labels are no dimensions, so they may be missing and need not agree.
+    const bool are_labels =
+        format_->name == "hdf5" && jobs_[array.job].member->variable->naming == Variable::kLabels;
     for (DimensionIndex axis = 0; axis < Rank(array.shape); ++axis) {
       std::string& name = LabelsOf(array).axis_names.emplace_back(array.axes[axis].name);
+      if (are_labels) continue;
       if (!name.empty()) {
         dimensions[{OwnerOf(name, array.path, coordinates), name}].push_back({&array, axis});
         continue;

@@ -72,7 +72,7 @@ class Labeller {
   const Request& request_;
   const Inputs& inputs_;
   Runner& runner_;
-  const bool has_labels_;
+  const Format* format_;  // Null if it has no labels.
   std::vector<Job>& jobs_;
   std::deque<Array> arrays_;
   std::set<std::string, std::less<>> names_;  // Of axes and of arrays.

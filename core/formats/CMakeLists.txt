@@ -68,8 +68,9 @@ if(REAXIS_WITH_HDF5)
 endif()
 if(HDF5_FOUND)
   reaxis_program(reaxis-hdf5
-    SOURCES libhdf5/attributes.cc libhdf5/building.cc libhdf5/driver.cc libhdf5/handle.cc
-            libhdf5/listing.cc libhdf5/main.cc libhdf5/scales.cc libhdf5/storage.cc libhdf5/types.cc
+    SOURCES libhdf5/attributes.cc libhdf5/building.cc libhdf5/copying.cc libhdf5/driver.cc
+            libhdf5/handle.cc libhdf5/listing.cc libhdf5/main.cc libhdf5/scales.cc
+            libhdf5/storage.cc libhdf5/types.cc
     DEPS reaxis_formats hdf5::hdf5_hl hdf5::hdf5)
   target_link_options(reaxis-hdf5 PRIVATE LINKER:--as-needed)
   # The sanitizers map far more memory than the limit that it sets itself.

@@ -117,13 +117,9 @@ class Hdf5Sink final : public ChunkedSink {
 Entry LabelledEntry(const Job& job, std::size_t output, const std::string& path, Shape shape) {
   Entry entry = {.kind = Entry::kContiguous, .path = path, .variable = {.shape = std::move(shape)}};
   if (job.labels.empty()) return entry;
-  const Variable& input = *job.member->variable;
   entry.variable.attributes = job.labels[output].attributes;
-  entry.variable.naming = input.naming;
-  // Only netCDF's dimensions call for a name on every axis.
-  if (input.naming != Variable::kLabels || !input.axis_names.empty()) {
-    entry.variable.axis_names = job.labels[output].axis_names;
-  }
+  entry.variable.axis_names = job.labels[output].axis_names;
+  entry.variable.naming = job.member->variable->naming;
   return entry;
 }
 

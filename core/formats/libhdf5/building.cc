@@ -2,6 +2,7 @@
 
 #include "core/base/status.h"
 #include "core/formats/libhdf5/attributes.h"
+#include "core/formats/libhdf5/copying.h"
 #include "core/formats/libhdf5/driver.h"
 #include "core/formats/libhdf5/types.h"
 #include "core/tensor/dtype.h"
@@ -61,12 +62,7 @@ absl::Status Builder::Label(hid_t object, const Entry& entry) {
 absl::Status Builder::Copy(hid_t input, const std::string& from, const Entry& entry) {
   const std::string path = Cat("/", entry.path);
   REAXIS_RETURN_IF_ERROR(AddGroups(path));
-  // Some attributes point to other objects of the input, so all are written anew.
-  const Handle options(H5Pcreate(H5P_OBJECT_COPY));
-  H5Pset_copy_object(options, H5O_COPY_WITHOUT_ATTR_FLAG);
-  REAXIS_RETURN_IF_ERROR(
-      Check(H5Ocopy(input, from.c_str(), file_, path.c_str(), options, H5P_DEFAULT),
-            "it cannot be passed on"));
+  REAXIS_RETURN_IF_ERROR(CopyDataset(input, from, file_, path));
   return Label(Handle(H5Oopen(file_, path.c_str(), H5P_DEFAULT)), entry);
 }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/match.h"
 #include "core/base/status.h"
 
 namespace reaxis::hdf5 {
@@ -17,6 +18,10 @@ absl::Status Check(std::int64_t result, std::string_view what) {
     return 0;
   };
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, innermost, &reason);
+  if (absl::StrContains(reason, "version")) {
+    reason += Cat(", unless it is of a newer format than libhdf5 ", H5_VERS_MAJOR, ".",
+                  H5_VERS_MINOR, " reads");
+  }
   return Invalid(what, reason.empty() ? "" : Cat(" (", reason, ")"));
 }
 
@@ -28,6 +33,11 @@ Shape ShapeOfSpace(hid_t space) {
 Handle SpaceOfShape(const Shape& shape) {
   return Handle(shape.empty() ? H5Screate(H5S_SCALAR)
                               : H5Screate_simple(Rank(shape), Sizes(shape).data(), nullptr));
+}
+
+void SelectBox(hid_t space, const Indices& origin, const Shape& shape) {
+  H5Sselect_hyperslab(space, H5S_SELECT_SET, Sizes(origin).data(), nullptr, Sizes(shape).data(),
+                      nullptr);
 }
 
 void AllowTime(Index bytes) {

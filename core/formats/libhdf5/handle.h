@@ -39,6 +39,7 @@ absl::Status Check(std::int64_t result, std::string_view what);
 // The extents of a dataspace.
 Shape ShapeOfSpace(hid_t space);
 Handle SpaceOfShape(const Shape& shape);
+void SelectBox(hid_t space, const Indices& origin, const Shape& shape);
 
 inline std::vector<hsize_t> Sizes(const Shape& shape) { return {shape.begin(), shape.end()}; }
 

@@ -62,11 +62,11 @@ class Walk {
   const std::vector<Found>& found() const { return found_; }
   const DatasetNames& names() const { return names_; }
 
+ private:
   static std::string Damaged(const std::string& path) {
     return Cat("it is a damaged HDF5 file, at ", Quoted(Cat("/", path), 200));
   }
 
- private:
   absl::Status Add(Entry::Kind kind, const std::string& path, std::string remark = "") {
     found_.push_back({kind, path, std::move(remark)});
     return absl::OkStatus();
@@ -134,8 +134,9 @@ absl::Status ListFile(hid_t file, absl::FunctionRef<void(const Entry&)> take) {
     (kind == Entry::kUnreadable ? entry.error : entry.skipped) = remark;
     const absl::Status status =
         remark.empty() ? Describe(file, walk.names(), entry) : absl::OkStatus();
-    if (!status.ok() && kind == Entry::kGroup) return WithContext(Walk::Damaged(path), status);
-    if (!status.ok()) {
+    if (!status.ok() && kind == Entry::kGroup) {
+      entry.skipped = Cat("what ", Quoted(Cat("/", path), 200), " says of itself: ", status.message());
+    } else if (!status.ok()) {
       entry.kind = Entry::kUnreadable;
       entry.error = std::string(status.message());
     }

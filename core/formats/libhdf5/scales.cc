@@ -57,7 +57,7 @@ class ScaleWriter {
         const Handle scale(H5Dopen2(file_, scales[axis].c_str(), H5P_DEFAULT));
         REAXIS_RETURN_IF_ERROR(Check(H5DSattach_scale(dataset, scale, axis), Failure(path)));
       }
-      if (attaches && naming == Variable::kDimensions) continue;
+      if (names[axis].empty() || (attaches && naming == Variable::kDimensions)) continue;
       REAXIS_RETURN_IF_ERROR(
           Check(H5DSset_label(dataset, axis, names[axis].c_str()), Failure(path)));
     }
@@ -124,15 +124,17 @@ absl::Status ReadAxisNames(hid_t dataset, const DatasetNames& names, Entry& entr
   const Attribute* labels = FindAttribute(variable.attributes, "DIMENSION_LABELS");
   variable.axis_names = labels != nullptr ? ValuesOf(*labels).items : scales;
   variable.axis_names.resize(scales.size());
+  variable.naming = labels != nullptr ? Variable::kBoth : Variable::kDimensions;
   for (std::size_t axis = 0; axis < scales.size(); ++axis) {
-    if (variable.axis_names[axis].empty()) variable.axis_names[axis] = scales[axis];
+    std::string& name = variable.axis_names[axis];
+    if (name.empty()) name = scales[axis];
+    if (!scales[axis].empty() && name != scales[axis]) variable.naming = Variable::kLabels;
   }
-  if (std::ranges::count(variable.axis_names, "") == std::ssize(scales)) {
-    variable.axis_names.clear();
-  }
-  variable.naming = variable.axis_names != scales ? Variable::kLabels
-                    : labels != nullptr           ? Variable::kBoth
-                                                  : Variable::kDimensions;
+  const auto are_empty = [](const std::vector<std::string>& all) {
+    return std::ranges::all_of(all, &std::string::empty);
+  };
+  if (are_empty(scales)) variable.naming = Variable::kLabels;
+  if (are_empty(variable.axis_names)) variable.axis_names.clear();
   return absl::OkStatus();
 }
 

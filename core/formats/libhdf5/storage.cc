@@ -95,12 +95,8 @@ herr_t ReadBox(hid_t dataset, hid_t type, const Indices& origin, const Shape& bo
     inside[axis] = std::min(box[axis], inside[axis] - origin[axis]);
   }
   if (!inside.empty()) {
-    const auto select = [&](hid_t space, const Indices& start) {
-      H5Sselect_hyperslab(space, H5S_SELECT_SET, Sizes(start).data(), nullptr, Sizes(inside).data(),
-                          nullptr);
-    };
-    select(in_file, origin);
-    select(in_memory, Indices(box.size()));
+    SelectBox(in_file, origin, inside);
+    SelectBox(in_memory, Indices(box.size()), inside);
   }
   return H5Dread(dataset, type, in_memory, in_file, H5P_DEFAULT, into);
 }
@@ -197,7 +193,11 @@ std::vector<ChunkPlace> LocateChunks(hid_t dataset, Index first, Index count) {
 absl::StatusOr<std::string> DecodeBox(hid_t dataset, const Indices& origin, const Shape& box) {
   Handle type(H5Dget_type(dataset));
   REAXIS_ASSIGN_OR_RETURN(const StoredType stored, ReadType(type));
-  if (!stored.plain) type = TypeOf(stored.dtype);
+  if (!stored.plain) {
+    type = TypeOf(stored.dtype);
+    // Asked for the other byte order, libhdf5 1.10 would swap the bytes and do nothing else.
+    if (stored.big_endian) H5Tset_order(type, H5T_ORDER_BE);
+  }
   const Index size = DataBytes({stored.dtype, box});
   Allow(size);
   std::string bytes(size, '\0');

@@ -31,7 +31,7 @@ StoredType Compared(hid_t type, DType dtype) {
   const Handle usual = TypeOf(dtype);
   if (big_endian) H5Tset_order(usual, H5T_ORDER_BE);
   const bool plain = H5Tequal(type, usual) > 0;
-  return {dtype, plain && big_endian && ElementSize(dtype) > 1, plain};
+  return {dtype, big_endian && ElementSize(dtype) > 1, plain};
 }
 
 std::string MemberName(hid_t type, unsigned member) {

@@ -8,7 +8,7 @@ namespace reaxis::hdf5 {
 struct StoredType {
   DType dtype = DType::kUint8;
   bool big_endian = false;
-  // If not, as for an integer of 12 bits, the library has to convert it to TypeOf(dtype).
+  // If not, as for an integer of 12 bits, the library has to convert it to the dtype.
   bool plain = true;
 };
 

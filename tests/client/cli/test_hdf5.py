@@ -13,6 +13,8 @@ from harness import BIN_DIR, SANITIZED, run
 
 pytestmark = pytest.mark.conda
 
+# Debian 12's libhdf5 reads no newer format.
+V110 = ("v110", "v110")
 X = np.arange(24 * 30, dtype="i4").reshape(24, 30)
 
 
@@ -59,7 +61,8 @@ def test_files_from_jhdf(cli, h5py, outside_data, tmp_path):
         errors = {each["name"]: each["error"] for each in listed if "error" in each}
         readable = [f"--tensor={each['name']}" for each in listed if "error" not in each]
         ours = load(cli, path, *readable, "--drop-others") if readable else {}
-        with h5py.File(path) as file:
+        # One file is marked as open for writing, which h5py overlooks only in memory.
+        with h5py.File(io.BytesIO(path.read_bytes())) as file:
             assert datasets_of(h5py, file).keys() <= {each["name"] for each in listed}, path
             for name, values in ours.items():
                 assert_same_bits(values, file[name][()], f"{path}#{name}")
@@ -109,7 +112,7 @@ def draw_dataset(random, file, name):
 @pytest.mark.parametrize("seed", range(3))
 def test_random_datasets_go_both_ways(anywhere, create, opened, seed):
     random = np.random.default_rng(seed)
-    with create(libver=["earliest", "latest"][seed % 2], userblock_size=seed // 2 * 1024) as file:
+    with create(libver=["earliest", V110][seed % 2], userblock_size=seed // 2 * 1024) as file:
         wanted = {f"g{n % 3}/d{n}": None for n in range(24)}
         wanted = {name: draw_dataset(random, file, name)[()] for name in wanted}
     limit = ["--memory-limit", ["3MiB", "16MiB", "1GiB"][seed]]
@@ -242,7 +245,7 @@ def test_nothing_outside_the_file_is_read(cli, h5py, create, tmp_path):
     assert cli("permute", "in.h5#/x", "-o", "out.h5", "-q").stderr.count("is left out") == 4
 
 
-@pytest.mark.parametrize("libver", ["earliest", "latest"])
+@pytest.mark.parametrize("libver", ["earliest", V110], ids=["earliest", "v110"])
 def test_other_datasets_pass_through_as_they_are_stored(cli, h5py, create, opened, libver):
     records = np.array([(1, 2.5), (3, 4.5)], [("n", "i2"), ("v", "f8")])
     attributes = {"text": "é", "many": np.float32([1, 2]), "flag": True, "big": np.uint64(2**63)}
@@ -250,19 +253,21 @@ def test_other_datasets_pass_through_as_they_are_stored(cli, h5py, create, opene
         file["x"], file["g/records"], file["words"] = X, records, ["a", "bc"]
         file.create_dataset("plugin", data=X, compression="lzf", maxshape=(None, 30))
         file.create_dataset("kinds", data=[0, 1], dtype=h5py.enum_dtype({"no": 0, "yes": 1}))
+        file.create_dataset("filled", (3, 5000), h5py.string_dtype(), fillvalue="-")[1] = "text"
         file.create_group("empty")
         for name in ["/", "g", "x", "words"]:
             file[name].attrs.update(attributes)
         file["x"].dims[0].label = "row"
     cli("permute", "in.h5#x", "-o", "in.h5")
     with opened("in.h5") as file:
-        assert set(file) == {"empty", "g", "kinds", "plugin", "words", "x"}
+        assert set(file) == {"empty", "filled", "g", "kinds", "plugin", "words", "x"}
         assert_same_bits(file["x"], X.T)
         assert [axis.label for axis in file["x"].dims] == ["", "row"]
         assert_same_bits(file["plugin"], X)
         assert (file["plugin"].compression, file["plugin"].maxshape) == ("lzf", (None, 30))
         assert file["g/records"][()].tolist() == records.tolist()
         assert file["words"].asstr()[()].tolist() == ["a", "bc"]
+        assert file["filled"].asstr()[:, -1].tolist() == ["-", "text", "-"]
         assert h5py.check_enum_dtype(file["kinds"].dtype) == {"no": 0, "yes": 1}
         for name in ["/", "g", "x", "words"]:
             for key, value in attributes.items():
@@ -310,7 +315,7 @@ def test_a_chunk_too_large_for_the_limit(cli, create):
     assert "limit" in refusal.stderr
 
 
-@pytest.mark.parametrize("libver", ["earliest", "latest"])
+@pytest.mark.parametrize("libver", ["earliest", V110], ids=["earliest", "v110"])
 def test_a_damaged_file_never_ends_the_process(cli, create, tmp_path, libver):
     with create(libver=libver) as file:
         file.create_dataset("g/x", data=X[:4], chunks=(2, 9), compression="gzip")
