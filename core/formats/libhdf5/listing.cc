@@ -45,7 +45,9 @@ class Walk {
       if (link == H5L_TYPE_HARD) names_.emplace(object, path.substr(path.rfind('/') + 1));
       return Add(Entry::kContiguous, path);
     }
-    if (type != H5O_TYPE_GROUP) return absl::OkStatus();
+    if (type != H5O_TYPE_GROUP) {
+      return Add(Entry::kSkipped, path, Cat(Quoted(path, 200), ", which is the name of a type"));
+    }
     if (link == H5L_TYPE_SOFT || !groups_.insert(object).second) {
       return Add(Entry::kSkipped, path, Cat(Quoted(path, 200), ", a second name for a group"));
     }
@@ -135,7 +137,8 @@ absl::Status ListFile(hid_t file, absl::FunctionRef<void(const Entry&)> take) {
     const absl::Status status =
         remark.empty() ? Describe(file, walk.names(), entry) : absl::OkStatus();
     if (!status.ok() && kind == Entry::kGroup) {
-      entry.skipped = Cat("what ", Quoted(Cat("/", path), 200), " says of itself: ", status.message());
+      entry.skipped =
+          Cat("what ", Quoted(Cat("/", path), 200), " says of itself: ", status.message());
     } else if (!status.ok()) {
       entry.kind = Entry::kUnreadable;
       entry.error = std::string(status.message());
