@@ -41,7 +41,10 @@ std::optional<wire::Rope> GrpcStream::Read() {
   guarded_.BeginRead();
   const bool got = raw_.Read(&message);
   guarded_.EndRead(got ? static_cast<Index>(message.Length()) : 0);
-  if (!got) return std::nullopt;
+  if (!got) {
+    asks_from_ = Clock::time_point();
+    return std::nullopt;
+  }
   if (std::cmp_greater(message.Length(), limit_.bytes)) {
     oversized_ = true;
     return std::nullopt;
@@ -55,7 +58,9 @@ bool GrpcStream::Write(const wire::Rope& message, Flush flush) {
   grpc::WriteOptions options;
   if (flush == Flush::kWithNext) options.set_buffer_hint();
   if (flush == Flush::kWithStatus) options.set_last_message();
-  return raw_.Write(wire::ToGrpc(message), options);
+  const bool written = raw_.Write(wire::ToGrpc(message), options);
+  if (!written) asks_from_ = Clock::time_point();
+  return written;
 }
 
 absl::Status GrpcStream::Ended() const {
@@ -63,6 +68,7 @@ absl::Status GrpcStream::Ended() const {
   if (std::chrono::system_clock::now() >= context_.deadline()) {
     return absl::DeadlineExceededError("the caller's deadline has passed");
   }
+  if (Clock::now() < asks_from_.load()) return absl::OkStatus();
   return context_.IsCancelled() ? absl::CancelledError("the call was cancelled") : absl::OkStatus();
 }
 

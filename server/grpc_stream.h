@@ -49,6 +49,9 @@ class GrpcStream final : public Stream {
   const std::string peer_;
   bool has_written_ = false;
   std::atomic<bool> oversized_ = false;
+  // Asking gRPC whether a call is cancelled takes a system call, and longer than a small job does.
+  // So it is not asked in a call's first millisecond, unless a read or a write has failed.
+  std::atomic<Clock::time_point> asks_from_ = Clock::now() + std::chrono::milliseconds(1);
   OversizeGuard::Call guarded_;  // Last, because the guard uses the others while this lives.
 };
 
