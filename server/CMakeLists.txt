@@ -9,9 +9,10 @@ reaxis_messages(reflection_proto ${CMAKE_CURRENT_SOURCE_DIR} grpc/reflection/v1/
 
 reaxis_library(server
   SOURCES admission.cc arrival_gate.cc budget.cc call_limiter.cc caller.cc config.cc credentials.cc
-          early_upload.cc grpc_stream.cc job_planner.cc job_runner.cc log.cc message_room.cc
-          metrics.cc oversize_guard.cc pipelines.cc received_bytes.cc record.cc reflection.cc
-          sockets.cc tensor_service.cc tls_files.cc transfer.cc transport.cc watchdog.cc
+          early_upload.cc grpc_stream.cc health.cc job_planner.cc job_runner.cc log.cc
+          message_room.cc metrics.cc oversize_guard.cc pipelines.cc received_bytes.cc record.cc
+          reflection.cc sockets.cc tensor_service.cc tls_files.cc transfer.cc transport.cc
+          watchdog.cc
           kserve/messages.cc kserve/service.cc kserve/stores.cc
   DEPS reaxis_exec reaxis_pipelines reaxis_wire reaxis_kserve_proto
   PRIVATE_DEPS reaxis_health_proto reaxis_reflection_proto absl::time CLI11::CLI11 OpenSSL::SSL

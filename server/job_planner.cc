@@ -63,7 +63,7 @@ absl::Status JobPlanner::FitPlan(Job& job, const Interrupt& interrupt) {
   const auto plan_with = [&](Index memory) -> absl::Status {
     const Access sink = job.whole_reply ? Access::kMemory : Access::kSequential;
     REAXIS_ASSIGN_OR_RETURN(job.plan,
-                            plans_.MakePlan(request.text, request.chain, request.inputs, sink,
+                            plans_.MakePlan(request.text, *request.chain, request.inputs, sink,
                                             {memory, largest.spill - job.early_spill}, interrupt));
     return CheckLimits(job);
   };

@@ -9,7 +9,6 @@
 
 #include "core/base/status.h"
 #include "core/io/memory.h"
-#include "core/ops/chain_text.h"
 #include "server/log.h"
 #include "wire/retryable.h"
 
@@ -83,14 +82,16 @@ absl::Status JobRunner::Bind(Job& job) {
   if (!request.pipeline.empty()) {
     REAXIS_ASSIGN_OR_RETURN(request.text, folder->Find(request.pipeline));
     job.caller.record().pipeline = request.pipeline;
-    REAXIS_ASSIGN_OR_RETURN(request.chain, ParseChain(request.text));
     request.footprint += std::ssize(request.text) * wire::kStructureExpansion;
   } else if (config_.pipelines_only) {
     return absl::PermissionDeniedError(
         "this server runs only its own pipelines (--pipelines-only); name one in place of a chain");
   }
+  if (request.chain == nullptr) {
+    REAXIS_ASSIGN_OR_RETURN(request.chain, chains_.Parse(request.text));
+  }
   const std::size_t callers_inputs = request.inputs.size();
-  folder->AddTensors(request.chain, request.inputs);
+  folder->AddTensors(*request.chain, request.inputs);
   job.resident_inputs = request.inputs.size() - callers_inputs;
   return absl::OkStatus();
 }

@@ -11,6 +11,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "core/exec/executor.h"
+#include "core/ops/chain_cache.h"
 #include "server/admission.h"
 #include "server/budget.h"
 #include "server/call_limiter.h"
@@ -47,8 +48,8 @@ class JobRunner {
   absl::Status ReadLargeRequest(Job& job, MessageRoom::Claim& claim,
                                 absl::FunctionRef<absl::Status(wire::Rope)> use);
 
-  // Gives the request the chain of its pipeline, and the resident tensors that it reads. A later
-  // reload changes neither.
+  // Gives the request the chain of its text or its pipeline, and the resident tensors that it
+  // reads. A later reload changes neither.
   absl::Status Bind(Job& job);
 
   // Plans a bound request, checks its cost against the limits, and counts the memory that it holds.
@@ -93,6 +94,7 @@ class JobRunner {
   const int threads_ = executor_.StartThreads();
   CallLimiter limiter_;
   Admission admission_;
+  ChainCache chains_{Index{2} << 20};
   JobPlanner planner_;
   MessageRoom message_room_;
   Metrics metrics_;

@@ -6,10 +6,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <memory>
 #include <string>
 
-#include "absl/strings/str_format.h"
 #include "core/base/text.h"
 
 namespace reaxis::server {
@@ -18,6 +18,7 @@ namespace {
 // These keep a line shorter than PIPE_BUF, so that a pipe takes it whole or not at all.
 constexpr std::size_t kLongestValue = 200;
 constexpr std::size_t kLongestMessage = 1000;
+constexpr std::size_t kUsualLine = 512;
 
 struct Log {
   spdlog::logger logger{"", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
@@ -33,18 +34,20 @@ Log& TheLog() {
 class Line {
  public:
   explicit Line(std::string_view message) {
+    text_.reserve(kUsualLine);
     if (json_) {
-      text_ = "\"message\":";
+      text_ += "\"message\":";
       Quote(message, kLongestMessage);
     } else {
-      text_ = Printable(message, kLongestMessage);
+      text_ += Printable(message, kLongestMessage);
     }
   }
 
   // For a value that needs no escaping.
   void Word(const char* key, std::string_view value) {
     Key(key);
-    text_ += json_ ? Cat("\"", value, "\"") : std::string(value);
+    const std::string_view quote = json_ ? "\"" : "";
+    text_.append(quote).append(value).append(quote);
   }
 
   void Text(const char* key, std::string_view value, std::size_t limit = kLongestValue) {
@@ -60,7 +63,9 @@ class Line {
 
   void Milliseconds(const char* key, std::chrono::nanoseconds time) {
     Key(key);
-    absl::StrAppendFormat(&text_, "%.3f", std::chrono::duration<double, std::milli>(time).count());
+    const auto microseconds = std::chrono::round<std::chrono::microseconds>(time).count();
+    absl::StrAppend(&text_, microseconds / 1000, ".",
+                    absl::Dec(microseconds % 1000, absl::kZeroPad3));
   }
 
   void Write(spdlog::level::level_enum level) const {
@@ -74,10 +79,15 @@ class Line {
 
   // Printable leaves valid UTF-8 without control characters, so only these two need escaping.
   void Quote(std::string_view value, std::size_t limit) {
+    const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
     text_ += '"';
-    for (const char c : Printable(value, limit)) {
-      if (c == '"' || c == '\\') text_ += '\\';
-      text_ += c;
+    if (value.size() <= limit && std::ranges::all_of(value, is_plain)) {
+      text_ += value;
+    } else {
+      for (const char c : Printable(value, limit)) {
+        if (c == '"' || c == '\\') text_ += '\\';
+        text_ += c;
+      }
     }
     text_ += '"';
   }

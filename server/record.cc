@@ -50,7 +50,7 @@ CallRecord StartRecord(wire::Method method, const Stream& stream) {
 
 void NoteRequest(const wire::Request& request, CallRecord& record) {
   constexpr std::size_t kLongestName = 40;
-  record.chain = ToText(request.chain);
+  record.chain = ToText(*request.chain);
   if (request.inputs.empty()) return;
   record.input = ToText(request.inputs[0].spec);
   record.other_inputs = Joined(std::span(request.inputs).subspan(1), ", ", [](const Input& input) {

@@ -54,7 +54,7 @@ absl::Status ServeApply(JobRunner& runner, Job& job) {
 absl::Status ServeDescribe(JobRunner& runner, Job& job) {
   job.only_describes = true;
   REAXIS_RETURN_IF_ERROR(ReadAndPlan(runner, job, Method::kDescribe));
-  return job.caller.Write(wire::EncodeDescription(Describe(job.request.chain, *job.plan)),
+  return job.caller.Write(wire::EncodeDescription(Describe(*job.request.chain, *job.plan)),
                           Flush::kWithStatus);
 }
 

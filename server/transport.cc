@@ -2,7 +2,6 @@
 
 #include <grpc/grpc.h>
 #include <grpcpp/grpcpp.h>
-#include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/impl/rpc_service_method.h>
 #include <grpcpp/impl/service_type.h>
 #include <grpcpp/resource_quota.h>
@@ -17,6 +16,7 @@
 #include "core/base/status.h"
 #include "server/arrival_gate.h"
 #include "server/grpc_stream.h"
+#include "server/health.h"
 #include "server/kserve/messages.h"
 #include "server/kserve/service.h"
 #include "server/reflection.h"
@@ -124,12 +124,19 @@ class Listener {
     }
   }
 
+  Listener(const Listener&) = delete;
+  Listener& operator=(const Listener&) = delete;
+
+  ~Listener() {
+    if (server_ != nullptr) server_->Shutdown(std::chrono::system_clock::now());
+    if (health_) health_->Stop();
+  }
+
   RawMethods& methods() { return methods_; }
   const wire::Address& address() const { return address_; }
 
   absl::Status Start(const TlsFiles* tls, const JobRunner& runner) {
     REAXIS_RETURN_IF_ERROR(CheckFree(address_));
-    grpc::EnableDefaultHealthCheckService(protocol_.has_health);
     grpc::ServerBuilder builder;
     builder.SetMaxReceiveMessageSize(protocol_.largest_message);
     BoundMemory(runner.config(), runner.budget(), protocol_.quota, builder);
@@ -138,14 +145,17 @@ class Listener {
     // has to start new ones.
     builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 8);
     builder.RegisterService(&methods_);
+    if (protocol_.has_health) health_.emplace(protocol_.service, builder);
+    // Nothing reads what channelz would count at each call.
+    builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
     builder.AddListeningPort(address_.ForGrpc(), MakeCredentials(tls), &address_.port);
     server_ = builder.BuildAndStart();
     if (server_ == nullptr) return absl::InternalError(Cat("cannot listen on ", address_));
-    if (protocol_.has_health) health().SetServingStatus(protocol_.service, true);
+    if (health_) health_->Start();
     return absl::OkStatus();
   }
 
-  grpc::HealthCheckServiceInterface& health() { return *server_->GetHealthCheckService(); }
+  Health& health() { return *health_; }
 
   // Server::Shutdown would block, and takes its deadline at the start. This is its first half.
   void BeginShutdown() {
@@ -164,6 +174,7 @@ class Listener {
   Reflection reflection_;
   RawMethods methods_;
   wire::Address address_;
+  std::optional<Health> health_;
   std::unique_ptr<grpc::Server> server_;
   // gRPC posts here when the shutdown is complete.
   grpc_completion_queue* notice_queue_ = nullptr;
@@ -195,7 +206,7 @@ class GrpcTransport final : public Transport {
   const wire::Address& kserve_address() const override { return kserve_->address(); }
 
   void StopAccepting() override {
-    ours_.health().Shutdown();
+    ours_.health().StopServing();
     gate_.RunWhenQuiet(runner_.budget().calls, [this] {
       ours_.BeginShutdown();
       if (kserve_) kserve_->BeginShutdown();
@@ -219,7 +230,7 @@ class GrpcTransport final : public Transport {
                            });
   }
 
-  // GrpcStream checks the size of a message here, so that the refusal can name the flag. gRPC's
+  // GrpcStream checks the size of a message here, so that the refusal can name the flag. The
   // health service would then take messages of any size, and KServe has probes of its own.
   void AddKserve() {
     const Budget& budget = runner_.budget();

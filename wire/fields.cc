@@ -2,8 +2,10 @@
 
 #include <google/protobuf/wrappers.pb.h>
 
+#include <algorithm>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "core/base/status.h"
 #include "wire/protocol.h"
 
@@ -86,6 +88,8 @@ absl::StatusOr<Field> TakeCountedField(Rope& message, Index& counted) {
 }
 
 absl::StatusOr<std::string> ToUtf8(const Rope& body) {
+  std::string plain = body.ToString();
+  if (std::ranges::all_of(plain, absl::ascii_isascii)) return plain;
   // Protobuf offers its check of UTF-8 only as a part of parsing.
   google::protobuf::StringValue text;
   const Rope message = WithBytesField("", google::protobuf::StringValue::kValueFieldNumber, body);

@@ -8,7 +8,6 @@
 #include "absl/functional/function_ref.h"
 #include "core/base/status.h"
 #include "core/io/memory.h"
-#include "core/ops/chain_text.h"
 #include "core/ops/input_checks.h"
 #include "core/ops/resolve.h"
 #include "core/tensor/dtype.h"
@@ -159,12 +158,13 @@ class MessageReader {
   Index structure_bytes_ = 0;
 };
 
-absl::StatusOr<Chain> GetChain(const v1::TransformRequest& request) {
+// Gives null unless the request has typed steps.
+absl::StatusOr<std::shared_ptr<const Chain>> GetChain(const v1::TransformRequest& request) {
   if (!request.pipeline().empty() && !(request.steps().empty() && request.chain().empty())) {
     return Invalid("the request has both pipeline and ",
                    request.steps().empty() ? "chain" : "steps", "; give one");
   }
-  if (request.steps().empty()) return ParseChain(request.chain());
+  if (request.steps().empty()) return nullptr;
   if (!request.chain().empty()) return Invalid("the request has both steps and chain; give one");
   std::vector<Step> steps;
   for (const v1::Step& message : request.steps()) {
@@ -177,7 +177,7 @@ absl::StatusOr<Chain> GetChain(const v1::TransformRequest& request) {
     }
     steps.push_back(*std::move(step));
   }
-  return ChainOf(std::move(steps));
+  return std::make_shared<const Chain>(ChainOf(std::move(steps)));
 }
 
 absl::Status GetInput(Method method, const v1::Tensor& tensor, Rope data, BufferPool& pool,
@@ -241,9 +241,9 @@ absl::StatusOr<Request> DecodeRequest(Method method, Rope message, BufferPool& p
       method == Method::kTransformStream
           ? reader.ReadStreamPart(std::move(message), StreamRequest::kRequestFieldNumber, read)
           : read(std::move(message)));
-  Request request{.footprint = reader.structure_bytes() * kStructureExpansion,
+  Request request{.text = structure.chain(),
                   .pipeline = structure.pipeline(),
-                  .text = structure.chain()};
+                  .footprint = reader.structure_bytes() * kStructureExpansion};
   REAXIS_ASSIGN_OR_RETURN(request.chain, GetChain(structure));
   for (int i = 0; i < structure.inputs_size(); ++i) {
     request.footprint += BufferFootprint(data[i].size());

@@ -2,6 +2,7 @@
 // given.
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -22,13 +23,13 @@ inline constexpr Index kStructureExpansion = 64;
 struct Request {
   // An input has a store when its data came inline or it has no elements.
   std::vector<Input> inputs;
-  Chain chain;
-  // A bound on the memory that the request holds.
-  Index footprint = 0;
-  // If not empty, the name of the program to run in place of `chain`.
-  std::string pipeline;
-  // What `chain` was parsed from. It is empty if the steps came as messages.
+  // The program is one of these three. Only steps that came as messages give a chain here, so that
+  // a server need not parse a text that it has seen before.
+  std::shared_ptr<const Chain> chain;
   std::string text;
+  std::string pipeline;
+  // A bound on the memory that the request holds, once its text is parsed too.
+  Index footprint = 0;
 };
 
 struct InputChunk {

@@ -146,7 +146,6 @@ absl::Status SetProgram(const inference::ModelInferRequest& fields, wire::Reques
                    " runs the request's parameter 'chain', which must be given as a string");
   }
   request.text = chain->second.string_param();
-  REAXIS_ASSIGN_OR_RETURN(request.chain, ParseChain(request.text));
   return absl::OkStatus();
 }
 
@@ -162,7 +161,7 @@ absl::Status PlanInference(JobRunner& runner, Job& job, Inference& inference) {
   REAXIS_RETURN_IF_ERROR(runner.Bind(job));
   // The protocol makes a caller name the first input, and that name must not take one of the
   // program's own.
-  for (const Statement& statement : request.chain.statements) {
+  for (const Statement& statement : request.chain->statements) {
     if (request.inputs.empty()) break;
     std::string& first = request.inputs[0].name;
     if (std::ranges::count(statement.names, first, &Term::text) > 0) first.clear();

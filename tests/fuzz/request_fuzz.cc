@@ -35,8 +35,9 @@ void CheckRequest(Method method, const Rope& message) {
     const Rope data(input.store != nullptr ? input.store->memory() : SharedBytes{});
     REAXIS_CHECK(data.ToString() == tensor.data());
   }
+  REAXIS_CHECK(request->text == stream.request().chain());
   // The server prints every chain for its log, before anything has checked it.
-  REAXIS_CHECK(ToText(request->chain).empty() == (request->chain.statements == Chain().statements));
+  if (request->chain != nullptr) REAXIS_CHECK(!ToText(*request->chain).empty());
 }
 
 void CheckChunk(const Rope& message) {

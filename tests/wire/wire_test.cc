@@ -55,9 +55,9 @@ TEST(StepsTest, TextToTypedStepsToTextIsTheIdentity) {
       const absl::StatusOr<Request> decoded =
           Decode(Method::kDescribe, Rope(request.SerializeAsString()));
       ASSERT_TRUE(decoded.ok()) << ToText(*step) << ": " << decoded.status();
-      ASSERT_TRUE(decoded->chain.statements == ChainOf({*step}).statements) << ToText(*step);
+      ASSERT_TRUE(decoded->chain->statements == ChainOf({*step}).statements) << ToText(*step);
       if (step->name() != step->definition().name) continue;
-      ASSERT_EQ(ToText(decoded->chain), ToText(*step));
+      ASSERT_EQ(ToText(*decoded->chain), ToText(*step));
     }
   }
   EXPECT_EQ(std::ssize(kinds), v1::Step::descriptor()->field_count());

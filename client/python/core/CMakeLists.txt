@@ -1,5 +1,5 @@
 reaxis_library(python
-  SOURCES chain_cache.cc idle_trimmer.cc job.cc memory_gate.cc runtime.cc splitting.cc
+  SOURCES idle_trimmer.cc job.cc memory_gate.cc runtime.cc splitting.cc
   DEPS reaxis_exec reaxis_pipelines)
 # Without the module it is there only for the linters.
 set_target_properties(reaxis_python PROPERTIES EXCLUDE_FROM_ALL ON)

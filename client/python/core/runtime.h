@@ -5,11 +5,11 @@
 #include <memory>
 #include <string>
 
-#include "client/python/core/chain_cache.h"
 #include "client/python/core/idle_trimmer.h"
 #include "client/python/core/memory_gate.h"
 #include "core/exec/executor.h"
 #include "core/exec/plan_cache.h"
+#include "core/ops/chain_cache.h"
 #include "core/pipelines/folder.h"
 
 namespace reaxis::python {
@@ -50,7 +50,7 @@ class Runtime {
   Executor executor_;
   MemoryGate gate_;
   IdleTrimmer trimmer_;
-  ChainCache chains_;
+  ChainCache chains_{Index{8} << 20};
   PlanCache plans_;
   std::atomic<bool> closed_ = false;
 };

@@ -1,14 +1,13 @@
-#include "client/python/core/chain_cache.h"
+#include "core/ops/chain_cache.h"
 
 #include <utility>
 
 #include "core/base/status.h"
 #include "core/ops/chain_text.h"
 
-namespace reaxis::python {
+namespace reaxis {
 
 absl::StatusOr<std::shared_ptr<const Chain>> ChainCache::Parse(std::string_view text) {
-  constexpr Index kCapacity = Index{8} << 20;
   constexpr Index kBytesPerChain = 1024;
   constexpr Index kBytesPerCharacter = 64;
 
@@ -18,10 +17,10 @@ absl::StatusOr<std::shared_ptr<const Chain>> ChainCache::Parse(std::string_view 
   REAXIS_ASSIGN_OR_RETURN(Chain parsed, ParseChain(text));
   auto chain = std::make_shared<const Chain>(std::move(parsed));
   const Index bytes = kBytesPerChain + std::ssize(text) * kBytesPerCharacter;
-  if (bytes > kCapacity) return chain;
+  if (bytes > capacity_) return chain;
 
   lock.lock();
-  if (bytes_ + bytes > kCapacity) {
+  if (bytes_ + bytes > capacity_) {
     chains_.clear();
     bytes_ = 0;
   }
@@ -29,4 +28,4 @@ absl::StatusOr<std::shared_ptr<const Chain>> ChainCache::Parse(std::string_view 
   return chain;
 }
 
-}  // namespace reaxis::python
+}  // namespace reaxis
