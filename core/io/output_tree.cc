@@ -18,9 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Past this, syncing the whole file system takes less time than syncing each file.
-constexpr Index kMostSyncedFiles = 8192;
-
 // Hidden folders end in this, so that a later run can tell those of its own output.
 std::string HiddenEnding(const std::string& path) {
   constexpr std::size_t kLongestName = 200;
@@ -135,7 +132,6 @@ absl::StatusOr<File> OutputTree::Open(const std::string& name) {
     const int error = errno;
     return SystemError(Cat("cannot create ", shown), error);
   }
-  ++opened_;
   return File(descriptor, shown);
 }
 
@@ -143,44 +139,27 @@ bool OutputTree::Has(const std::string& name) const {
   return ::faccessat(folder_.descriptor(), name.c_str(), F_OK, 0) == 0 || errno != ENOENT;
 }
 
-absl::Status OutputTree::Add(const std::string& name, std::span<const std::byte> bytes) {
-  constexpr Index kWorthSending = Index{64} << 10;
+absl::Status OutputTree::Edit(const std::string& name,
+                              absl::FunctionRef<absl::Status(const File&, Index)> edit) {
   REAXIS_ASSIGN_OR_RETURN(const File file, Open(name));
-  REAXIS_RETURN_IF_ERROR(file.WriteAt(0, bytes));
-  // This only starts the writes, and leaves their errors for Sync to report.
-  if (std::ssize(bytes) >= kWorthSending) {
-    ::sync_file_range(file.descriptor(), 0, 0, SYNC_FILE_RANGE_WRITE);
+  const Index size = ::lseek(file.descriptor(), 0, SEEK_END);
+  if (size < 0) return SystemError(Cat("cannot write ", file.name()), errno);
+  REAXIS_RETURN_IF_ERROR(edit(file, size));
+  sync_.Changed(name, ::lseek(file.descriptor(), 0, SEEK_END) - size);
+  for (std::size_t end = 0; size == 0 && (end = name.find('/', end + 1)) != name.npos;) {
+    sync_.Changed(name.substr(0, end), 0);
   }
   return absl::OkStatus();
 }
 
-absl::Status OutputTree::Sync() const {
-  const std::string failure = Cat("cannot write ", shown_);
-  if (opened_ > kMostSyncedFiles) {
-    return ::syncfs(folder_.descriptor()) == 0 ? absl::OkStatus() : SystemError(failure, errno);
-  }
-  std::vector<std::string> paths = {hidden_};
-  std::error_code error;
-  for (fs::recursive_directory_iterator each(hidden_, error), end; !error && each != end;
-       each.increment(error)) {
-    paths.push_back(each->path());
-  }
-  if (error) return SystemError(failure, error.value());
-  // With all the data on its way first, one commit of the journal serves every file.
-  for (const bool waits : {false, true}) {
-    for (const std::string& path : paths) {
-      REAXIS_ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
-      if (!waits) ::sync_file_range(file.descriptor(), 0, 0, SYNC_FILE_RANGE_WRITE);
-      if (waits && ::fsync(file.descriptor()) != 0 && errno != EINVAL) {
-        return SystemError(failure, errno);
-      }
-    }
-  }
-  return absl::OkStatus();
+absl::Status OutputTree::Add(const std::string& name, std::span<const std::byte> bytes) {
+  return Edit(name, [&](const File& file, Index /*size*/) { return file.WriteAt(0, bytes); });
 }
 
 absl::Status OutputTree::Commit() {
-  REAXIS_RETURN_IF_ERROR(Sync());
+  if (const int error = sync_.Finish(); error != 0) {
+    return SystemError(Cat("cannot write ", shown_), error);
+  }
   REAXIS_RETURN_IF_ERROR(CheckTarget(path_, shown_, may_replace_));
   Names& names = AllNames();
   const std::scoped_lock lock(names.mutex);

@@ -5,7 +5,9 @@
 #include <memory>
 #include <string>
 
+#include "absl/functional/function_ref.h"
 #include "core/io/file.h"
+#include "core/io/folder_sync.h"
 
 namespace reaxis {
 
@@ -21,15 +23,16 @@ class OutputTree {
                                                             Check may_replace);
   ~OutputTree();
 
-  // Opens a file to read and write, and makes it and its folders if need be. `name` is a path
-  // within the tree, and the caller sees to it that it has no "..".
-  absl::StatusOr<File> Open(const std::string& name);
+  // Gives `edit` a file to read and write, and its size. The file and its folders are made if need
+  // be. `name` is a path within the tree, and the caller sees to it that it has no "..".
+  absl::Status Edit(const std::string& name,
+                    absl::FunctionRef<absl::Status(const File& file, Index size)> edit);
+
+  // Writes a whole file.
+  absl::Status Add(const std::string& name, std::span<const std::byte> bytes);
 
   // False only if there is surely no such file.
   bool Has(const std::string& name) const;
-
-  // Writes a whole file, and starts sending it to the disk.
-  absl::Status Add(const std::string& name, std::span<const std::byte> bytes);
 
   absl::Status Commit();
 
@@ -41,14 +44,14 @@ class OutputTree {
         folder_(std::move(folder)),
         may_replace_(check) {}
 
-  absl::Status Sync() const;
+  absl::StatusOr<File> Open(const std::string& name);
 
   std::string path_;
   std::string shown_;
   std::string hidden_;
   File folder_;  // Its lock shows other processes that the hidden folder is in use.
   Check may_replace_;
-  Index opened_ = 0;
+  FolderSync sync_{folder_};
 };
 
 }  // namespace reaxis

@@ -1,7 +1,5 @@
 #include "core/formats/zarr/array_sink.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -137,16 +135,16 @@ class ZarrSink final : public ChunkedSink {
     const ZarrArray& array = arrays_[output];
     if (encoded.empty()) return absl::OkStatus();
     if (!array.sharding) return tree_.Add(prefixes_[output] + array.Key(position), encoded);
-    const auto [shard, entry] = array.sharding->Locate(position);
-    REAXIS_ASSIGN_OR_RETURN(const File file, tree_.Open(prefixes_[output] + array.Key(shard)));
-    Index end = ::lseek(file.descriptor(), 0, SEEK_END);
-    if (end <= 0) {
-      end = array.sharding->index_bytes();
-      REAXIS_RETURN_IF_ERROR(file.WriteAt(0, AsBytes(std::string(end, '\xff'))));
-    }
-    const std::array<Index, 2> place = {end, std::ssize(encoded)};
-    REAXIS_RETURN_IF_ERROR(file.WriteAt(entry, std::as_bytes(std::span(place))));
-    return file.WriteAt(end, encoded);
+    const std::pair<Indices, Index> shard = array.sharding->Locate(position);
+    return tree_.Edit(prefixes_[output] + array.Key(shard.first), [&](const File& file, Index end) {
+      if (end == 0) {
+        end = array.sharding->index_bytes();
+        REAXIS_RETURN_IF_ERROR(file.WriteAt(0, AsBytes(std::string(end, '\xff'))));
+      }
+      const std::array<Index, 2> entry = {end, std::ssize(encoded)};
+      REAXIS_RETURN_IF_ERROR(file.WriteAt(shard.second, std::as_bytes(std::span(entry))));
+      return file.WriteAt(end, encoded);
+    });
   }
 
   absl::Status AddChecksums(int output) {
@@ -154,16 +152,16 @@ class ZarrSink final : public ChunkedSink {
     const Shape counts = array.layout.counts();
     if (!array.sharding || ElementCount(counts) == 0) return absl::OkStatus();
     std::string index(array.sharding->index_bytes() - sizeof(std::uint32_t), '\0');
+    const auto add_checksum = [&](const File& file, Index /*size*/) {
+      REAXIS_RETURN_IF_ERROR(file.ReadAt(0, AsWritableBytes(index)));
+      const std::uint32_t checksum = Crc32c(AsBytes(index));
+      return file.WriteAt(std::ssize(index), std::as_bytes(std::span(&checksum, 1)));
+    };
     const BoxGrid shards(Box::Whole(counts), array.sharding->counts);
     for (Index number = 0; number < shards.size(); ++number) {
       const std::string name =
           prefixes_[output] + array.Key(array.sharding->Locate(shards[number].origin).first);
-      if (!tree_.Has(name)) continue;
-      REAXIS_ASSIGN_OR_RETURN(const File file, tree_.Open(name));
-      REAXIS_RETURN_IF_ERROR(file.ReadAt(0, AsWritableBytes(index)));
-      const std::uint32_t checksum = Crc32c(AsBytes(index));
-      REAXIS_RETURN_IF_ERROR(
-          file.WriteAt(std::ssize(index), std::as_bytes(std::span(&checksum, 1))));
+      if (tree_.Has(name)) REAXIS_RETURN_IF_ERROR(tree_.Edit(name, add_checksum));
     }
     return absl::OkStatus();
   }

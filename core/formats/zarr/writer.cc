@@ -72,6 +72,17 @@ absl::StatusOr<std::set<std::string>> FindGroups(const std::set<std::string>& ar
   return groups;
 }
 
+absl::Status CopyEntry(const StoreFolder::Entry& from, const File& to) {
+  constexpr Index kBlockBytes = 1 << 20;
+  std::string block;
+  for (Index done = 0; done < from.size; done += kBlockBytes) {
+    block.resize(std::min(kBlockBytes, from.size - done));
+    REAXIS_RETURN_IF_ERROR(from.file.ReadAt(done, AsWritableBytes(block)));
+    REAXIS_RETURN_IF_ERROR(to.WriteAt(done, AsBytes(block)));
+  }
+  return absl::OkStatus();
+}
+
 class StoreWriter {
  public:
   StoreWriter(const Contents& contents, int version, OutputTree& tree)
@@ -104,7 +115,6 @@ class StoreWriter {
 
   // Copies the files below `prefix` as they are.
   absl::Status PassOn(const ArrayPlace& place, const std::string& prefix) {
-    constexpr Index kBlockBytes = 1 << 20;
     REAXIS_ASSIGN_OR_RETURN(const std::vector<std::string> names, place.folder->List(prefix));
     for (const std::string& name : names) {
       const std::string path = prefix + name;
@@ -117,18 +127,13 @@ class StoreWriter {
       if (!from->has_value()) continue;
       const bool is_document = prefix == place.prefix && (name == place.metadata_name ||
                                                           (version_ == 2 && name == ".zattrs"));
-      std::string block;
       if (is_document) {
         std::string& text = documents_[path] = std::string((*from)->size, '\0');
         REAXIS_RETURN_IF_ERROR((*from)->file.ReadAt(0, AsWritableBytes(text)));
         continue;
       }
-      REAXIS_ASSIGN_OR_RETURN(const File to, tree_.Open(path));
-      for (Index done = 0; done < (*from)->size; done += kBlockBytes) {
-        block.resize(std::min(kBlockBytes, (*from)->size - done));
-        REAXIS_RETURN_IF_ERROR((*from)->file.ReadAt(done, AsWritableBytes(block)));
-        REAXIS_RETURN_IF_ERROR(to.WriteAt(done, AsBytes(block)));
-      }
+      REAXIS_RETURN_IF_ERROR(
+          tree_.Edit(path, [&](const File& to, Index /*size*/) { return CopyEntry(**from, to); }));
     }
     return place.CheckUnchanged();
   }
