@@ -18,22 +18,22 @@ absl::StatusOr<Results> LowerSoftmax(const Step& step, Lowering& lowering) {
   if (ElementCount(entering.shape()) == 0) return entering.Converted(dtype);
   const DType working = WorkingType(dtype);
   REAXIS_RETURN_IF_ERROR(CheckSize(entering.shape(), ElementSize(working)));
-  const auto fold = [&](ReduceOp op, DType result, const Value& value) {
-    return AddFold({.results = {{op, result}}, .axes = {axis}}, {value}, /*keepdims=*/true);
+  const auto fold = [&](ReduceOp op, const Value& value) {
+    return AddFold({.results = {{op, working}}, .axes = {axis}}, {value}, /*keepdims=*/true);
   };
 
   // With the greatest score taken off, no exponential overflows and their sum is at least 1.
   const Value x = entering.Converted(working);
-  REAXIS_ASSIGN_OR_RETURN(const auto greatest, fold(ReduceOp::kMax, working, x));
+  REAXIS_ASSIGN_OR_RETURN(const auto greatest, fold(ReduceOp::kMax, x));
   const Value shifted = Apply(kSubtract, working, {x, greatest[0]});
   const Value weights = Apply(kExp, working, {shifted});
-  REAXIS_ASSIGN_OR_RETURN(const auto total, fold(ReduceOp::kSum, DType::kFloat64, weights));
+  REAXIS_ASSIGN_OR_RETURN(const auto total, fold(ReduceOp::kSum, weights));
   if (kLogarithm) {
-    const Value offset = Apply(kLog, DType::kFloat64, {total[0]}).Converted(working);
+    const Value offset = Apply(kLog, working, {total[0]});
     return Apply(kSubtract, working, {shifted, offset}).Converted(dtype);
   }
-  const Value one = Scalar(x.graph(), DType::kFloat64, Number::Integer(1));
-  const Value factor = Apply(kDivide, DType::kFloat64, {one, total[0]}).Converted(working);
+  const Value one = Scalar(x.graph(), working, Number::Integer(1));
+  const Value factor = Apply(kDivide, working, {one, total[0]});
   return Apply(kMultiply, working, {weights, factor}).Converted(dtype);
 }
 
