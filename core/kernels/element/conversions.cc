@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <limits>
 #include <type_traits>
 
 #include "core/kernels/element/kernels.h"
@@ -51,6 +52,33 @@ struct WholeFloat64s {
   }
 };
 
+// Both kinds of float8 go by way of float16, which the processor converts. Only where kIsModern.
+struct Float8E5m2s {
+  static constexpr Index kWidth = 1;
+  template <typename D>
+  static HWY_INLINE auto Load(D d, const std::byte* from) {
+    const hn::Rebind<std::uint16_t, D> words;
+    const auto bits = hn::ShiftLeft<8>(hn::PromoteTo(words, LoadAs<std::uint8_t>(d, from)));
+    return WithPlainNan(hn::PromoteTo(d, hn::BitCast(hn::Rebind<hwy::float16_t, D>(), bits)));
+  }
+};
+
+struct Float8E4m3s {
+  static constexpr Index kWidth = 1;
+  template <typename D>
+  static HWY_INLINE auto Load(D d, const std::byte* from) {
+    const hn::Rebind<std::int16_t, D> words;
+    // The sign is extended into the two highest bits, of which float16's exponent takes one.
+    const auto shifted = hn::ShiftLeft<7>(hn::PromoteTo(words, LoadAs<std::int8_t>(d, from)));
+    const auto bits = hn::AndNot(hn::Set(words, 0x4000), shifted);
+    const auto half = hn::PromoteTo(d, hn::BitCast(hn::Rebind<hwy::float16_t, D>(), bits));
+    // The biases of the exponents differ by 8. The code of NaN then stands for 480.
+    const auto value = hn::Mul(half, hn::Set(d, 256.0f));
+    const auto nan = hn::CopySignToAbs(hn::Set(d, std::numeric_limits<float>::quiet_NaN()), value);
+    return hn::IfThenElse(hn::Eq(hn::Abs(value), hn::Set(d, 480.0f)), nan, value);
+  }
+};
+
 template <typename In, typename Out>
 struct CastBody {
   using D = hn::ScalableTag<float>;
@@ -93,6 +121,8 @@ KernelCall FindByHand(DType from, DType to, bool nearest) {
   if (to == kUint16) return Quantize<std::uint16_t>(from, nearest);
   if (from == kFloat32 && to == kBfloat16) return Cast<Float32s, Bfloat16s>();
   if constexpr (kIsModern) {
+    if (from == kFloat8E4m3fn && to == kFloat32) return Cast<Float8E4m3s, Float32s>();
+    if (from == kFloat8E5m2 && to == kFloat32) return Cast<Float8E5m2s, Float32s>();
     if (from == kFloat32 && to == kFloat16) return Cast<Float32s, Float16s>();
     if (from == kFloat16 && to == kFloat32) return Cast<PlainFloat16s, Float32s>();
     if (from == kFloat16 && to == kBfloat16) return Cast<Float16s, Bfloat16s>();
