@@ -28,6 +28,22 @@ absl::Status IsNot(std::string_view text, std::string_view what) {
 
 bool IsNone(std::string_view text) { return absl::EqualsIgnoreCase(ToAbsl(text), "none"); }
 
+// A file that a person wrote, as UTF-8 without a byte-order mark.
+absl::StatusOr<std::string> ReadTyped(const std::string& path, std::string_view what, Index most) {
+  REAXIS_ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
+  std::string bytes(most + 1, '\0');
+  REAXIS_ASSIGN_OR_RETURN(const Index size, ReadPipe(file, AsWritableBytes(bytes)));
+  if (size > most) return Invalid(what, " may have at most ", FormatBytes(most));
+  MemoryStore store({AsBytes(bytes).first(size)});
+  TextStream stream(store);
+  std::string text;
+  for (std::string_view part; !(part = stream.Buffered()).empty(); stream.Skip(part.size())) {
+    text += part;
+  }
+  REAXIS_RETURN_IF_ERROR(WithContext(InputName(path), stream.status()));
+  return text;
+}
+
 }  // namespace
 
 std::vector<std::string> SplitList(std::string_view text) {
@@ -238,14 +254,8 @@ absl::StatusOr<CallMetadata> ParseMetadata(std::string_view text) {
 }
 
 absl::Status ReadRules(const std::string& path, std::vector<Rule>& rules) {
-  REAXIS_ASSIGN_OR_RETURN(const std::string bytes, ReadSmallFile(path));
-  MemoryStore store({AsBytes(bytes)});
-  TextStream stream(store);
-  std::string text;
-  for (std::string_view part; !(part = stream.Buffered()).empty(); stream.Skip(part.size())) {
-    text += part;
-  }
-  REAXIS_RETURN_IF_ERROR(WithContext(InputName(path), stream.status()));
+  constexpr Index kMostRuleBytes = Index{1} << 20;
+  REAXIS_ASSIGN_OR_RETURN(const std::string text, ReadTyped(path, "rules", kMostRuleBytes));
   return ParseRules(text, path, rules);
 }
 
@@ -257,16 +267,7 @@ absl::StatusOr<std::string> ReadToken(const std::string& path) {
 }
 
 absl::StatusOr<std::string> ReadChainFile(const std::string& path) {
-  REAXIS_ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
-  std::string text(kMaxChainBytes + 1, '\0');
-  REAXIS_ASSIGN_OR_RETURN(const Index size,
-                          ReadPipe(file, std::as_writable_bytes(std::span(text))));
-  if (size == std::ssize(text)) {
-    return Invalid("a chain may have at most ", FormatBytes(kMaxChainBytes));
-  }
-  text.resize(size);
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  return text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+  return ReadTyped(path, "a chain", kMaxChainBytes);
 }
 
 }  // namespace reaxis::cli

@@ -48,8 +48,10 @@ struct Client::State {
   }
 
   absl::Status Send(client::Transform& transform, const client::CallTerms& terms,
-                    std::size_t signature) {
-    if (transform.method() == wire::Method::kTransform && unary.IsWorthTrying(signature)) {
+                    std::size_t signature, Index result_bytes) {
+    const bool is_small =
+        transform.method() == wire::Method::kTransform && result_bytes <= wire::kChunkBytes;
+    if (is_small && unary.IsWorthTrying(signature)) {
       absl::StatusOr<wire::Rope> reply =
           replicas->Ask(wire::MethodPath(wire::Method::kApply), terms, transform.request());
       if (reply.ok()) return transform.TakeWholeReply(*std::move(reply));
@@ -121,7 +123,8 @@ absl::Status Client::RunCall(const RemoteCall& call, std::span<const Input> inpu
   client::Transform transform(state_->packer, inputs, sink, options);
   REAXIS_RETURN_IF_ERROR(transform.Prepare(call));
   const std::size_t signature = client::UnaryPolicy::SignatureOf(call, inputs);
-  REAXIS_RETURN_IF_ERROR(ExplainMissingPipelines(call, state_->Send(transform, terms, signature)));
+  const absl::Status status = state_->Send(transform, terms, signature, call.result_bytes);
+  if (!status.ok()) return ExplainMissingPipelines(call, status);
   const auto& [queue, upload, compute, send] = transform.summary();
   if (call.report != nullptr) call.report->timings = {queue, upload, compute, send};
   return absl::OkStatus();

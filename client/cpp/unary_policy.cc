@@ -14,6 +14,8 @@ constexpr std::chrono::minutes kAskAgainAfter{1};
 std::size_t UnaryPolicy::SignatureOf(const RemoteCall& call, std::span<const Input> inputs) {
   std::size_t signature = absl::HashOf(call.chain, call.pipeline);
   for (const Input& input : inputs) {
+    // Every image file has a length of its own, which says little about its pixels.
+    if (input.encoding == Encoding::kImage) continue;
     signature = absl::HashOf(signature, input.spec.dtype, input.spec.shape);
   }
   return signature;

@@ -16,7 +16,7 @@ namespace reaxis::client {
 // comes before any work. It is remembered, so that the next call is spared it. Safe across threads.
 class UnaryPolicy {
  public:
-  // Calls with one signature give results of one size.
+  // Calls with one signature are taken to give results of one size.
   static std::size_t SignatureOf(const RemoteCall& call, std::span<const Input> inputs);
 
   bool IsWorthTrying(std::size_t signature) const;

@@ -71,6 +71,9 @@ struct RemoteCall {
   CallMetadata metadata = {};
   // Filled in when the call ends, if it is not null.
   CallReport* report = nullptr;
+  // The size of the results, if the caller knows it. It spares a call with small inputs and large
+  // results the round trip that would find that out.
+  Index result_bytes = 0;
 };
 
 struct PipelineInfo {
