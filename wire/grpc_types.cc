@@ -12,6 +12,8 @@ using Owner = std::shared_ptr<const void>;
 
 // Copying a piece smaller than this costs less than the two allocations that lending it takes.
 constexpr std::size_t kSmallestLoan = 1024;
+// Copying a message this small costs less than gRPC and the kernel spend on its several pieces.
+constexpr Index kLargestFlatMessage = 16 << 10;
 constexpr std::size_t kLongestStatusText = 1000;
 
 grpc::Slice ToSlice(const SharedBytes& piece) {
@@ -37,6 +39,13 @@ struct ReceivedMessage {
 }  // namespace
 
 grpc::ByteBuffer ToGrpc(const Rope& message) {
+  if (message.size() <= kLargestFlatMessage) {
+    grpc::Slice flat(static_cast<std::size_t>(message.size()));
+    // The slice is new, and nobody else sees it yet.
+    auto* const room = const_cast<std::uint8_t*>(flat.begin());
+    Rope(message).Read(std::as_writable_bytes(std::span(room, flat.size())));
+    return {&flat, 1};
+  }
   std::vector<grpc::Slice> slices;
   slices.reserve(message.pieces().size());
   for (const SharedBytes& piece : message.pieces()) slices.push_back(ToSlice(piece));

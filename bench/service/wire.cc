@@ -4,6 +4,8 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
+#include <array>
 #include <latch>
 #include <optional>
 #include <string>
@@ -203,12 +205,12 @@ void PrintSearches() {
   }
 }
 
-void PrintTargets() {
-  std::puts("| One caller | ms | Beside | ms | Ratio | At most |\n|---|--:|---|--:|--:|--:|");
+void PrintSmallCall() {
   const Row small = MeasureTranspose(kLoads[0]);
   PrintTarget("Transpose of 4 KiB", small.ours, "gRPC echo", small.echo, 1.3);
-  PrintSearches();
+}
 
+void PrintLargeCalls() {
   constexpr Load kLarge{256 * kMiB, 1, 15, 1};
   const Bench bench(kLarge.size);
   const Buffer result = TouchedBuffer(kLarge.size);
@@ -231,7 +233,9 @@ void PrintTargets() {
 }
 
 int Main(std::span<const std::string> arguments) {
+  constexpr std::array kParts = {"small", "search", "large", "callers"};
   std::string flight;
+  std::string only;
   Index largest = 2560 * kMiB;
   for (std::size_t i = 0; i < arguments.size(); i += 2) {
     if (arguments[i] == "--serve-socket") ServeBareSocket();
@@ -239,21 +243,30 @@ int Main(std::span<const std::string> arguments) {
     const std::string value = i + 1 < arguments.size() ? arguments[i + 1] : "";
     if (arguments[i] == "--flight" && !value.empty()) {
       flight = value;
+    } else if (arguments[i] == "--only" && std::ranges::count(kParts, value) > 0) {
+      only = value;
     } else if (arguments[i] == "--largest" && ParseBytes(value).ok()) {
       largest = *ParseBytes(value);
     } else {
       std::fputs(
-          "Usage: reaxis-wire-bench [--flight COMMAND] [--largest SIZE]\n"
+          "Usage: reaxis-wire-bench [--flight COMMAND] [--only PART] [--largest SIZE]\n"
           "  --flight   Runs bench/flight_peer.py.\n"
+          "  --only     small, search or large, of the first table; or callers, the second.\n"
           "  --largest  Leaves out of the second table the rows whose callers together send more.\n"
           "             The largest row needs 12 GiB of memory.\n",
           stderr);
       return 2;
     }
   }
-  PrintTargets();
-  std::puts("");
-  PrintLoads(flight, largest);
+  const auto runs = [&](std::string_view part) { return only.empty() || only == part; };
+  if (only != "callers") {
+    std::puts("| One caller | ms | Beside | ms | Ratio | At most |\n|---|--:|---|--:|--:|--:|");
+    if (runs("small")) PrintSmallCall();
+    if (runs("search")) PrintSearches();
+    if (runs("large")) PrintLargeCalls();
+    std::puts("");
+  }
+  if (runs("callers")) PrintLoads(flight, largest);
   return 0;
 }
 

@@ -56,10 +56,14 @@ Loan::~Loan() {
 SharedBytes Loan::Lend(SharedBytes bytes) {
   if (bytes.owner != nullptr) return bytes;
   if (token_ == nullptr) {
-    // The future becomes ready when the last copy of the token destroys the promise.
-    const auto promise = std::make_shared<std::promise<void>>();
-    returned_ = promise->get_future();
-    token_ = promise;
+    // The last copy of the token keeps the promise. Breaking it would make a costly exception.
+    struct Token {
+      ~Token() { returned.set_value(); }
+      std::promise<void> returned;
+    };
+    const auto token = std::make_shared<Token>();
+    returned_ = token->returned.get_future();
+    token_ = token;
   }
   return {bytes.bytes, token_};
 }

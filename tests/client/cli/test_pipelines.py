@@ -99,7 +99,7 @@ def test_status_lists_them(cli, serving):
     assert re.findall(r"^pipeline +(.*)", text, re.MULTILINE) == ["nearest", "turn"]
     assert "@corpus  float32 [4,3]  48 B in memory" in text
     status = json.loads(cli("status", "--server", serving.address, "--json").stdout)
-    assert status["pipelines"][0] == {"name": "nearest", "chain": NEAREST}
+    assert status["pipelines"][0] == {"name": "nearest", "chain": NEAREST.rstrip()}
     assert status["resident_tensors"] == [
         {"name": "corpus", "dtype": "float32", "shape": [4, 3], "in_memory": True}
     ]
