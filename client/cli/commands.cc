@@ -1,124 +1,27 @@
 #include "client/cli/commands.h"
 
 #include <algorithm>
-#include <set>
+#include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/strip.h"
-#include "client/cli/completion.h"
 #include "client/cli/destination.h"
 #include "client/cli/each.h"
-#include "client/cli/info.h"
 #include "client/cli/inputs.h"
-#include "client/cli/labeller.h"
-#include "client/cli/rule_listing.h"
-#include "client/cli/status.h"
+#include "client/cli/show/explain.h"
+#include "client/cli/show/info.h"
+#include "client/cli/show/status.h"
+#include "client/cli/syntax/completion.h"
+#include "client/cli/syntax/suggestions.h"
 #include "client/cli/tasks.h"
 #include "client/cli/terminal.h"
+#include "client/cli/transform.h"
 #include "core/base/machine.h"
 #include "core/base/status.h"
-#include "core/formats/json/events.h"
 #include "core/ops/chain_text.h"
-#include "core/tensor/dtype.h"
 
 namespace reaxis::cli {
 namespace {
-
-// A tensor keeps its name. Several results of one are named as the chain names them, and among
-// other tensors, or with --name, after both.
-absl::Status NameOutputs(const Request& request, const Tasks& tasks, const Task& task,
-                         std::span<OutputSpec> outputs) {
-  if (task.match != nullptr) return tasks.NameByRule(task, outputs);
-  const std::string& name = tasks.NameOf(task);
-  const bool several = outputs.size() > 1;
-  if (tasks.all().size() > 1 || (!name.empty() && (!several || !request.name.empty()))) {
-    for (OutputSpec& output : outputs) output.name = several ? Cat(name, ".", output.name) : name;
-  }
-  return absl::OkStatus();
-}
-
-absl::Status Transform(const Request& request, const Inputs& files, Runner& runner,
-                       const Tasks& tasks, const Destination& destination, Contents contents) {
-  ProgressBar bar("working", !request.quiet && !destination.streams_to_terminal());
-  const auto run = [&](const Task& task, Sink& sink) {
-    const RunOptions options = {.progress = contents.jobs[&task - tasks.all().data()].progress};
-    return tasks.About(task,
-                       runner.Run(tasks.ProgramOf(task), tasks.InputsOf(task), sink, options));
-  };
-  std::set<std::string> noted;
-  Labeller labeller(request, files, runner, destination.format, contents.jobs);
-  contents.jobs.reserve(tasks.all().size());
-  for (const Task& task : tasks.all()) {
-    Job& job = contents.jobs.emplace_back(Job{.member = task.member, .role = tasks.RoleOf(task)});
-    if (task.kind == Task::kPassOn) {
-      job.progress = bar.AddPart(task.member->stored.bytes->size());
-      labeller.AddPassedOn();
-      continue;
-    }
-    const std::vector<Input> inputs = tasks.InputsOf(task);
-    const auto resolved = runner.Resolve(tasks.ProgramOf(task), inputs);
-    if (!resolved.ok()) return tasks.About(task, resolved.status());
-    for (const ResolvedStep& step : resolved->steps) {
-      if (step.surprises && !request.quiet && noted.insert(step.note).second) Say(step.note);
-    }
-    job.outputs = resolved->outputs;
-    REAXIS_RETURN_IF_ERROR(NameOutputs(request, tasks, task, job.outputs));
-    Index read = 0;
-    Index written = 0;
-    for (const Input& input : inputs) read = SaturatingAdd(read, DataBytes(input.spec));
-    for (const OutputSpec& out : job.outputs) written = SaturatingAdd(written, DataBytes(out.spec));
-    job.progress = bar.AddPart(std::max(read, written));
-    job.run = [&run, &task](Sink& sink) { return run(task, sink); };
-    labeller.Add(inputs, *resolved);
-  }
-  labeller.Finish();
-  return Write(contents, destination, request.quiet);
-}
-
-std::string ExplanationJson(std::string_view tensor, const Description& description) {
-  std::string outputs;
-  for (const auto& [name, spec] : description.outputs) {
-    outputs += Cat(outputs.empty() ? "" : ",", R"({"name":)", QuoteJson(name), R"(,"dtype":")",
-                   spec.dtype, R"(","shape":)", spec.shape, "}");
-  }
-  return Cat(R"({"name":)", QuoteJson(tensor), R"(,"outputs":[)", outputs, "],",
-             CostJson(description), "}\n");
-}
-
-// The chunks that the results of a task would be written in, if any.
-absl::StatusOr<std::vector<ChunkLayout>> LayOut(const Destination& destination, Contents contents,
-                                                const Tasks& tasks, const Task& task,
-                                                std::vector<OutputSpec> outputs) {
-  const Job& job = contents.jobs.emplace_back(
-      Job{.member = task.member, .outputs = std::move(outputs), .role = tasks.RoleOf(task)});
-  if (tasks.all().size() == 1) REAXIS_RETURN_IF_ERROR(CheckWriteOptions(contents, destination));
-  const Format* format = destination.format;
-  if (format == nullptr || format->lay_out == nullptr) return std::vector<ChunkLayout>();
-  return format->lay_out(contents, job);
-}
-
-absl::Status Explain(const Request& request, Runner& runner, const Tasks& tasks,
-                     const Destination& destination, const Contents& contents, bool json) {
-  const Access sink = destination.access();
-  if (!request.rules.empty()) return ListRules(runner, tasks, sink, json);
-  std::string_view gap;
-  for (const Task& task : tasks.all()) {
-    auto description = runner.Describe(tasks.ProgramOf(task), tasks.InputsOf(task), sink);
-    if (!description.ok()) return tasks.About(task, description.status());
-    REAXIS_ASSIGN_OR_RETURN(const std::vector<ChunkLayout> chunks,
-                            LayOut(destination, contents, tasks, task, description->outputs));
-    if (!chunks.empty()) {
-      description = runner.Describe(tasks.ProgramOf(task), tasks.InputsOf(task), sink, chunks);
-    }
-    if (!description.ok()) return tasks.About(task, description.status());
-    REAXIS_RETURN_IF_ERROR(NameOutputs(request, tasks, task, description->outputs));
-    const std::string& name = tasks.NameOf(task);
-    const std::string heading =
-        tasks.all().size() == 1 ? "" : Cat(std::exchange(gap, "\n"), Printable(name, 200), ":\n");
-    REAXIS_RETURN_IF_ERROR(Print(json ? ExplanationJson(name, *description)
-                                      : heading + PrintableLines(description->plan)));
-  }
-  return absl::OkStatus();
-}
 
 // `results` is how many each tensor will give.
 HeaderBudget BudgetFor(const Request& request, Index results) {
@@ -151,35 +54,42 @@ void NoteDoubts(const Request& request, const Chain& chain) {
   }
   for (const NamedFile& named : request.with) {
     const auto is_read_by = [&](const Rule& rule) { return Reads(rule.chain, named.name); };
-    const bool is_known = request.pipeline.empty() || !request.pipelines.empty();
     if (!request.rules.empty()) {
       if (std::ranges::none_of(request.rules, is_read_by)) {
         Say(Cat("no rule uses @", Printable(named.name)));
       }
-    } else if (request.has_chain() && is_known && !Reads(chain, named.name)) {
+    } else if (request.has_chain() && request.pipeline.empty() && !Reads(chain, named.name)) {
       Say(Cat("the chain does not use @", Printable(named.name)));
     }
   }
 }
 
-// Makes the text of a pipeline of that folder the request's chain.
+// A pipeline of that folder becomes the request's chain. A name that is left is the server's.
 absl::StatusOr<PipelineFolder> OpenPipelines(Request& request) {
   if (request.pipelines.empty()) return PipelineFolder();
   REAXIS_ASSIGN_OR_RETURN(PipelineFolder folder, PipelineFolder::Load(request.pipelines));
   if (!request.pipeline.empty()) {
-    REAXIS_ASSIGN_OR_RETURN(request.text, folder.Find(request.pipeline));
+    REAXIS_ASSIGN_OR_RETURN(request.text, folder.Find(std::exchange(request.pipeline, "")));
   }
   return folder;
 }
 
+absl::StatusOr<Chain> ParseChainOf(const Request& request) {
+  absl::StatusOr<Chain> chain = ParseChain(request.has_chain() ? request.text : "");
+  if (chain.ok() || absl::StrContains(chain.status().message(), "did you mean")) return chain;
+  const std::string advice = AdviceOnChain(request);
+  if (advice.empty()) return chain;
+  return Invalid(Quoted(request.text, 200), " is no chain", advice);
+}
+
 absl::Status RunChains(Request request) {
-  const auto start = std::chrono::steady_clock::now();
+  Timings timings;
   const bool explain = request.command == Command::kExplain;
   // For explain, --json is the form of the explanation, not of the results.
   const bool explain_json = explain && std::exchange(request.json, false);
   // Reading a large text takes long, so the chain and the server's options are checked first.
   REAXIS_ASSIGN_OR_RETURN(PipelineFolder folder, OpenPipelines(request));
-  REAXIS_ASSIGN_OR_RETURN(const Chain chain, ParseChain(request.has_chain() ? request.text : ""));
+  REAXIS_ASSIGN_OR_RETURN(const Chain chain, ParseChainOf(request));
   std::unique_ptr<Client> client;
   if (!request.client.addresses.empty()) {
     REAXIS_ASSIGN_OR_RETURN(client, Client::Create(request.client));
@@ -197,9 +107,9 @@ absl::Status RunChains(Request request) {
   if (!request.quiet) NoteDoubts(request, chain);
   if (request.each) {
     // The batch is here, so no server is needed after this.
-    REAXIS_ASSIGN_OR_RETURN(
-        inputs.batch,
-        RunOnEach(request, chain, inputs, std::exchange(client, nullptr), space, budget.left()));
+    REAXIS_ASSIGN_OR_RETURN(inputs.batch,
+                            RunOnEach(request, chain, inputs, std::exchange(client, nullptr), space,
+                                      budget.left(), timings));
   }
   // Without -o, explain takes the output to be of the input's format.
   const Format* written =
@@ -210,13 +120,13 @@ absl::Status RunChains(Request request) {
                               : Tasks::MakeByRules(request, inputs, written, budget));
   EngineOptions engine = request.engine;
   engine.memory_limit = budget.left() - (inputs.batch ? inputs.batch->memory : 0);
-  Runner runner(std::move(client), engine);
+  Runner runner(std::move(client), engine, timings);
   Contents contents{{}, origin, space, request.write};
   contents.options.memory_limit = engine.memory_limit;
   absl::Status status =
-      explain ? Explain(request, runner, tasks, destination, contents, explain_json)
+      explain ? Explain(runner, tasks, destination, contents, explain_json)
               : Transform(request, inputs, runner, tasks, destination, std::move(contents));
-  if (request.timings) Say(runner.TimingsText(std::chrono::steady_clock::now() - start));
+  if (request.timings) Say(timings.Text());
   return status;
 }
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "client/cli/preview.h"
+#include "client/cli/show/preview.h"
 #include "client/cli/terminal.h"
 #include "core/base/status.h"
 #include "core/formats/json/events.h"

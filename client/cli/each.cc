@@ -40,13 +40,14 @@ struct Results final : ByteWriter {
   Spool spool;
 };
 
-absl::StatusOr<std::vector<Item>> ListItems(const Inputs& inputs) {
+absl::StatusOr<std::vector<Item>> ListItems(const Chain& chain, const Inputs& inputs) {
   std::vector<Item> items;
   for (const InputFile& file : inputs.files) {
     for (const Member* member : file.picked) {
       REAXIS_ASSIGN_OR_RETURN(Input input, file.Open(*member));
       Item& item = items.emplace_back(Item{file.Label(*member), {std::move(input)}});
       item.inputs.insert(item.inputs.end(), inputs.named.begin(), inputs.named.end());
+      inputs.folder.AddTensors(chain, item.inputs);
     }
   }
   if (items.empty()) return Invalid("the inputs hold no tensor");
@@ -136,16 +137,15 @@ absl::Status RunSideBySide(Index count, Index threads, const ProgressFunction& p
 
 absl::StatusOr<Batch> RunOnEach(const Request& request, const Chain& chain, const Inputs& inputs,
                                 std::unique_ptr<Client> client, SpoolSpace& space,
-                                Index memory_limit) {
-  const auto start = std::chrono::steady_clock::now();
-  REAXIS_ASSIGN_OR_RETURN(const std::vector<Item> items, ListItems(inputs));
+                                Index memory_limit, Timings& timings) {
+  REAXIS_ASSIGN_OR_RETURN(const std::vector<Item> items, ListItems(chain, inputs));
   const Index for_batch = memory_limit / 4;
   const Index runs = RunsAtOnce(inputs, items, request.engine.threads, memory_limit - for_batch);
   EngineOptions share = request.engine;
   share.memory_limit = CeilDiv(memory_limit - for_batch, runs);
   share.spill_limit = CeilDiv(share.spill_limit, runs);
-  Runner runner(std::move(client), share);
-  const Program program{chain, request.text};
+  Runner runner(std::move(client), share, timings);
+  const Program program{chain, request.text, request.pipeline};
 
   REAXIS_ASSIGN_OR_RETURN(const OutputSpec result,
                           CommonResult(runner, program, items, request.quiet));
@@ -160,15 +160,14 @@ absl::StatusOr<Batch> RunOnEach(const Request& request, const Chain& chain, cons
   ProgressBar bar("working", !request.quiet);
   REAXIS_RETURN_IF_ERROR(RunSideBySide(std::ssize(items), runs, bar.AddPart(size), [&](Index i) {
     WriterSink sink(*results, {&result, 1}, {i * DataBytes(result.spec)});
-    const absl::Status status = runner.Run(program, items[i].inputs, sink, {});
+    const absl::Status status =
+        runner.Run(program, items[i].inputs, sink, {}, DataBytes(result.spec));
     const bool is_named = FromAbsl(status.message()).starts_with(items[i].label);
     return is_named ? status : WithContext(items[i].label, status);
   }));
-  if (request.timings) {
-    Say(Cat("--each ", runner.TimingsText(std::chrono::steady_clock::now() - start)));
-  }
   return Batch{{.spec = std::move(spec), .store = std::shared_ptr<Store>(results, &results->spool)},
-               std::move(join), memory};
+               std::move(join),
+               memory};
 }
 
 }  // namespace reaxis::cli

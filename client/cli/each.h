@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "client/cli/inputs.h"
+#include "client/cli/timings.h"
 #include "reaxis/client.h"
 
 namespace reaxis::cli {
@@ -12,6 +13,6 @@ namespace reaxis::cli {
 // fits there, and otherwise in `space`, which must outlive it.
 absl::StatusOr<Batch> RunOnEach(const Request& request, const Chain& chain, const Inputs& inputs,
                                 std::unique_ptr<Client> client, SpoolSpace& space,
-                                Index memory_limit);
+                                Index memory_limit, Timings& timings);
 
 }  // namespace reaxis::cli

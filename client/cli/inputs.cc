@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <map>
 
-#include "client/cli/coordinates.h"
+#include "client/cli/labels/coordinates.h"
 #include "client/cli/picking.h"
 #include "client/cli/terminal.h"
 #include "core/base/status.h"

@@ -6,8 +6,8 @@
 #include <new>
 #include <thread>
 
-#include "client/cli/arguments.h"
 #include "client/cli/commands.h"
+#include "client/cli/syntax/arguments.h"
 #include "client/cli/terminal.h"
 #include "core/base/status.h"
 #include "core/io/output.h"

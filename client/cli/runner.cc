@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include "absl/strings/match.h"
-#include "absl/strings/str_format.h"
-#include "client/cli/axis_numbers.h"
 #include "client/cli/chunk_streams.h"
+#include "client/cli/labels/axis_numbers.h"
 #include "core/base/status.h"
 #include "core/exec/inputs.h"
 #include "core/images/images.h"
@@ -13,7 +12,6 @@
 #include "core/ops/chain_text.h"
 
 namespace reaxis::cli {
-
 namespace {
 
 absl::StatusOr<ResolvedChain> ResolveHere(const Chain& chain, std::span<const Input> inputs) {
@@ -39,14 +37,12 @@ absl::StatusOr<std::string> TextToSend(const Program& program, std::span<const I
   return resolved.status();
 }
 
-std::string TimeText(std::chrono::nanoseconds time) {
-  return absl::StrFormat("%.3f ms", std::chrono::duration<double, std::milli>(time).count());
-}
-
 }  // namespace
 
-Runner::Runner(std::unique_ptr<Client> client, const EngineOptions& options)
-    : client_(std::move(client)), executor_(std::make_unique<Executor>(options)) {}
+Runner::Runner(std::unique_ptr<Client> client, const EngineOptions& options, Timings& timings)
+    : client_(std::move(client)),
+      executor_(std::make_unique<Executor>(options)),
+      timings_(timings) {}
 
 absl::StatusOr<ResolvedChain> Runner::Resolve(const Program& program,
                                               std::span<const Input> inputs) {
@@ -72,48 +68,28 @@ absl::StatusOr<Description> Runner::Describe(const Program& program, std::span<c
 }
 
 absl::Status Runner::Run(const Program& program, std::span<const Input> inputs, Sink& sink,
-                         const RunOptions& options) {
-  const auto start = std::chrono::steady_clock::now();
-  absl::Status status = RunUntimed(program, inputs, sink, options);
-  const std::lock_guard lock(timings_mutex_);
-  running_ += std::chrono::steady_clock::now() - start;
-  ++runs_;
-  return status;
-}
-
-absl::Status Runner::RunUntimed(const Program& program, std::span<const Input> inputs, Sink& sink,
-                                const RunOptions& options) {
+                         const RunOptions& options, Index result_bytes) {
+  const Timings::Clock::time_point start = Timings::Clock::now();
   if (client_) {
-    REAXIS_ASSIGN_OR_RETURN(const std::string text, TextToSend(program, inputs));
+    REAXIS_ASSIGN_OR_RETURN(std::string text, TextToSend(program, inputs));
     CallReport report;
-    const RemoteCall call{.chain = text, .pipeline = program.pipeline, .report = &report};
+    const RemoteCall call{.chain = std::move(text),
+                          .pipeline = program.pipeline,
+                          .report = &report,
+                          .result_bytes = result_bytes};
     absl::Status status = RunWithStreams(*executor_, AsEncoded(inputs), sink,
                                          [&](std::span<const Input> sent, Sink& taker) {
                                            return client_->RunCall(call, sent, taker, options);
                                          });
-    const std::lock_guard lock(timings_mutex_);
-    request_id_ = report.request_id;
-    on_server_.queue += report.timings.queue;
-    on_server_.upload += report.timings.upload;
-    on_server_.compute += report.timings.compute;
-    on_server_.send += report.timings.send;
+    timings_.AddCall(start, report);
     return status;
   }
   REAXIS_ASSIGN_OR_RETURN(
       const Plan plan, Executor::MakePlan(program.chain, inputs, sink.access(), executor_->limits(),
                                           {}, ChunksOf(sink)));
-  return executor_->Run(plan, inputs, sink, options);
-}
-
-std::string Runner::TimingsText(std::chrono::nanoseconds total) const {
-  const std::lock_guard lock(timings_mutex_);
-  std::string text = Cat("timings: total ", TimeText(total), ", of which ", TimeText(running_),
-                         " in ", Counted(runs_, client_ ? "call" : "run"));
-  if (request_id_.empty()) return text;
-  return Cat(text, "; on the server: queue ", TimeText(on_server_.queue), ", upload ",
-             TimeText(on_server_.upload), ", compute ", TimeText(on_server_.compute), ", send ",
-             TimeText(on_server_.send), runs_ > 1 ? "; last" : ";", " request id ",
-             Printable(request_id_));
+  absl::Status status = executor_->Run(plan, inputs, sink, options);
+  timings_.AddRun(start);
+  return status;
 }
 
 }  // namespace reaxis::cli

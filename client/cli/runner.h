@@ -1,13 +1,12 @@
 #pragma once
 
-#include <chrono>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <string>
 
-#include "client/cli/request.h"
+#include "client/cli/timings.h"
 #include "core/exec/executor.h"
+#include "reaxis/client.h"
 
 namespace reaxis::cli {
 
@@ -22,8 +21,8 @@ struct Program {
 class Runner {
  public:
   // With a null `client` they run here. The options also hold for chunks on their way to and from
-  // a server.
-  Runner(std::unique_ptr<Client> client, const EngineOptions& options);
+  // a server. `timings` must outlive it.
+  Runner(std::unique_ptr<Client> client, const EngineOptions& options, Timings& timings);
 
   // What a program gives for these inputs. This finds every mistake in it. Where only the server
   // can tell, because it holds the chain or a tensor, the result has nothing but the outputs.
@@ -32,23 +31,14 @@ class Runner {
   absl::StatusOr<Description> Describe(const Program& program, std::span<const Input> inputs,
                                        Access sink,
                                        std::span<const ChunkLayout> output_chunks = {});
+  // `result_bytes` may be 0 for unknown. It only helps to choose the cheapest kind of call.
   absl::Status Run(const Program& program, std::span<const Input> inputs, Sink& sink,
-                   const RunOptions& options);
-
-  // For --timings: where the time of all the runs went. `total` is that of the whole command.
-  std::string TimingsText(std::chrono::nanoseconds total) const;
+                   const RunOptions& options, Index result_bytes = 0);
 
  private:
-  absl::Status RunUntimed(const Program& program, std::span<const Input> inputs, Sink& sink,
-                          const RunOptions& options);
-
   std::unique_ptr<Client> client_;
   std::unique_ptr<Executor> executor_;
-  mutable std::mutex timings_mutex_;  // Guards the rest.
-  Index runs_ = 0;
-  std::chrono::nanoseconds running_{0};
-  CallTimings on_server_;
-  std::string request_id_;  // Of the last call.
+  Timings& timings_;
 };
 
 }  // namespace reaxis::cli

@@ -166,10 +166,10 @@ absl::StatusOr<Tasks> Tasks::Make(const Request& request, const Chain& chain, co
   } else {
     made.program_.chain = ChainOfCommand(request, chain);
   }
-  if (!request.client.addresses.empty()) {
+  if (!request.client.addresses.empty() && !request.each) {
     // A server's errors then point into the text as the user wrote it.
     made.program_.text = request.has_chain() ? request.text : ToText(made.program_.chain);
-    if (request.pipelines.empty()) made.program_.pipeline = request.pipeline;
+    made.program_.pipeline = request.pipeline;
   }
   const std::vector<const Member*> others = inputs.Unpicked(file);
   for (const Member& member : file.contents.members) {
@@ -212,7 +212,7 @@ std::vector<Input> Tasks::InputsOf(const Task& task) const {
   }
   const Chain& chain = ProgramOf(task).chain;
   for (const Input& named : inputs_->named) {
-    if (!matching_ || Reads(chain, named.name)) inputs.push_back(named);
+    if (!by_rules() || Reads(chain, named.name)) inputs.push_back(named);
   }
   inputs_->folder.AddTensors(chain, inputs);
   return inputs;
@@ -228,6 +228,16 @@ Job::Role Tasks::RoleOf(const Task& task) const {
 const std::string& Tasks::NameOf(const Task& task) const {
   if (task.is_picked() && !request_->name.empty()) return request_->name;
   return task.kind == Task::kJoin ? joined_name_ : task.member->name;
+}
+
+absl::Status Tasks::NameOutputs(const Task& task, std::span<OutputSpec> outputs) const {
+  if (task.match != nullptr) return NameByRule(task, outputs);
+  const std::string& name = NameOf(task);
+  const bool several = outputs.size() > 1;
+  if (tasks_.size() > 1 || (!name.empty() && (!several || !request_->name.empty()))) {
+    for (OutputSpec& output : outputs) output.name = several ? Cat(name, ".", output.name) : name;
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Tasks::About(const Task& task, const absl::Status& status) const {

@@ -49,12 +49,15 @@ class Tasks {
   Job::Role RoleOf(const Task& task) const;
   // The name that the result keeps. It may be empty.
   const std::string& NameOf(const Task& task) const;
+  // Gives a run's outputs the names that a rule gives them. Without one, a tensor keeps its name.
+  // Several results of it are named as the chain names them, and among other tensors, or with
+  // --name, after both.
+  absl::Status NameOutputs(const Task& task, std::span<OutputSpec> outputs) const;
   // Says which tensor an error is about, where a file has several.
   absl::Status About(const Task& task, const absl::Status& status) const;
 
-  // These two are for a task with a match.
+  bool by_rules() const { return matching_.has_value(); }
   const Member& InputOfRule(const RuleMatch& match, std::size_t input) const;
-  absl::Status NameByRule(const Task& task, std::span<OutputSpec> outputs) const;
 
  private:
   Tasks(const Request& request, const Inputs& inputs) : request_(&request), inputs_(&inputs) {}
@@ -62,6 +65,7 @@ class Tasks {
   absl::Status AddJoin();
   void AddUnpicked(const Member& member, const Format* container);
   absl::Status Settle(Task& task, const Format* format);
+  absl::Status NameByRule(const Task& task, std::span<OutputSpec> outputs) const;
   void NoteRoundedIntegers() const;
 
   const Request* request_;

@@ -21,6 +21,7 @@ def folder(tmp_path):
     folder.mkdir()
     np.save(folder / "corpus.npy", CORPUS)
     (folder / "nearest.chain").write_text(NEAREST)
+    (folder / "shift.chain").write_text("add(@corpus[0])")
     (folder / "turn.chain").write_text("permute(@axes)")
     return folder
 
@@ -60,6 +61,20 @@ def test_any_chain_reads_a_resident_tensor(piped):
     assert "unknown input 'other'" in piped("apply", "x.npy", "add(@other)", expect=2).stderr
 
 
+def test_stack_runs_a_pipeline_on_each_input(piped, tmp_path):
+    np.save(tmp_path / "y.npy", -X)
+    done = piped("stack", "x.npy", "y.npy", "--pipeline", "shift", "--json", "--timings")
+    assert data(done) == (np.stack([X, -X]) + CORPUS[0]).tolist()
+    assert re.search(r" in (3 runs|2 calls and 1 run)", done.stderr)
+
+
+def test_a_small_input_with_large_results_is_not_tried_by_apply(cli, serving, tmp_path):
+    cli("apply", "x.npy", "repeat('a b -> 300000 a b')", "--server", serving.address, "-o", "y.npy")
+    assert np.array_equal(np.load(tmp_path / "y.npy"), np.broadcast_to(X, (300000, 2, 3)))
+    wait_until(lambda: "Transform" in serving.log, "the line of the call")
+    assert "Apply" not in serving.log
+
+
 def test_a_large_input_and_axes_from_an_input(piped, tmp_path):
     large = np.arange(1 << 20).reshape(512, 2048)
     np.save(tmp_path / "large.npy", large)
@@ -75,6 +90,8 @@ def test_a_large_input_and_axes_from_an_input(piped, tmp_path):
         (["--pipeline", "turn"], "unknown input 'axes'"),
         (["abs()", "--pipeline", "nearest"], "--pipeline gives the chain"),
         (["--chain-file", "f", "--pipeline", "nearest"], "both give the chain"),
+        (["nearest"], "write --pipeline nearest"),
+        (["pipelines/turn.chain"], "write --chain-file pipelines/turn.chain"),
     ],
 )
 def test_mistakes(piped, words, message):
@@ -96,7 +113,7 @@ def test_a_folder_here_may_run_on_a_server_without_it(cli, server):
 
 def test_status_lists_them(cli, serving):
     text = cli("status", "--server", serving.address).stdout
-    assert re.findall(r"^pipeline +(.*)", text, re.MULTILINE) == ["nearest", "turn"]
+    assert re.findall(r"^pipeline +(.*)", text, re.MULTILINE) == ["nearest", "shift", "turn"]
     assert "@corpus  float32 [4,3]  48 B in memory" in text
     status = json.loads(cli("status", "--server", serving.address, "--json").stdout)
     assert status["pipelines"][0] == {"name": "nearest", "chain": NEAREST.rstrip()}

@@ -1,4 +1,4 @@
-#include "client/cli/attributes.h"
+#include "client/cli/labels/attributes.h"
 
 #include <algorithm>
 

@@ -1,11 +1,11 @@
-#include "client/cli/labeller.h"
+#include "client/cli/labels/labeller.h"
 
 #include <algorithm>
 #include <map>
 #include <tuple>
 
-#include "client/cli/attributes.h"
-#include "client/cli/coordinates.h"
+#include "client/cli/labels/attributes.h"
+#include "client/cli/labels/coordinates.h"
 #include "client/cli/terminal.h"
 #include "core/base/status.h"
 #include "core/ops/chain_text.h"

@@ -1,9 +1,9 @@
-#include "client/cli/preview.h"
+#include "client/cli/show/preview.h"
 
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
-#include "client/cli/numerals.h"
+#include "client/cli/show/numerals.h"
 #include "client/cli/terminal.h"
 #include "core/base/status.h"
 #include "core/tensor/dtype.h"

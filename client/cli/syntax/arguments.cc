@@ -1,4 +1,4 @@
-#include "client/cli/arguments.h"
+#include "client/cli/syntax/arguments.h"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -7,9 +7,9 @@
 #include <cstdlib>
 #include <map>
 
-#include "client/cli/suggestions.h"
-#include "client/cli/syntax.h"
-#include "client/cli/values.h"
+#include "client/cli/syntax/suggestions.h"
+#include "client/cli/syntax/syntax.h"
+#include "client/cli/syntax/values.h"
 #include "core/base/status.h"
 #include "core/ops/chain_text.h"
 #include "reaxis/version.h"
@@ -68,7 +68,7 @@ absl::StatusOr<const CommandSyntax*> FindCommand(std::string_view name) {
 // The option that stands in place of CHAIN, if any.
 absl::StatusOr<std::string> FindChainOption(const CLI::App& app) {
   std::string found;
-  for (const std::string name : {"--chain-file", "--pipeline", "--rule", "--rules"}) {
+  for (const std::string name : {"--each", "--chain-file", "--pipeline", "--rule", "--rules"}) {
     const CLI::Option* option = app.get_option_no_throw(name);
     if (option == nullptr || option->count() == 0) continue;
     if (!found.empty() && found != "--rule") {
@@ -137,11 +137,11 @@ absl::Status CheckComplete(const Request& request) {
   if (!request.pipeline.empty() && request.pipelines.empty()) {
     return Invalid("--pipeline needs --server, or REAXIS_SERVER, or the folder in --pipelines");
   }
-  if (!client.metadata.empty() && request.command != Command::kStatus) {
-    return Invalid("--request-id and --metadata need --server, or REAXIS_SERVER");
-  }
   if (request.command == Command::kStatus) {
     return Invalid("status needs --server HOST:PORT, or REAXIS_SERVER");
+  }
+  if (!client.metadata.empty()) {
+    return Invalid("--request-id and --metadata need --server, or REAXIS_SERVER");
   }
   if (client.tls || !client.tls_ca_file.empty() || !client.tls_cert_file.empty() ||
       !client.tls_key_file.empty() || !client.token.empty() || client.timeout.count() > 0) {
@@ -178,6 +178,7 @@ absl::StatusOr<std::variant<Request, std::string>> ParseCommand(
   Request request = {.command = command.command};
   REAXIS_ASSIGN_OR_RETURN(const std::string chain_option, FindChainOption(app));
   REAXIS_RETURN_IF_ERROR(SetOperands(command, app.remaining(), chain_option, request));
+  request.each = command.command == Command::kStack && !chain_option.empty();
   if (const char* server = std::getenv("REAXIS_SERVER")) {
     request.client.addresses = SplitList(server);
   }

@@ -1,16 +1,16 @@
-#include "client/cli/completion.h"
+#include "client/cli/syntax/completion.h"
 
 #include <set>
 
 #include "absl/strings/str_replace.h"
-#include "client/cli/syntax.h"
+#include "client/cli/syntax/syntax.h"
 #include "core/base/status.h"
 
 namespace reaxis::cli {
 namespace {
 
 bool TakesPath(const OptionSyntax& option) {
-  return option.value == "FILE" || option.value == "DIR" || option.value.ends_with("=FILE...");
+  return option.value == "FILE" || option.value == "DIR" || option.value.ends_with("FILE...");
 }
 
 // Where the script offers nothing, bash completes the names of files.

@@ -1,9 +1,9 @@
-#include "client/cli/info.h"
+#include "client/cli/show/info.h"
 
 #include <algorithm>
 #include <array>
 
-#include "client/cli/variable_info.h"
+#include "client/cli/show/variable_info.h"
 #include "core/base/status.h"
 #include "core/formats/json/events.h"
 #include "core/formats/safetensors/safetensors.h"

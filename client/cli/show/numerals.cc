@@ -1,4 +1,4 @@
-#include "client/cli/numerals.h"
+#include "client/cli/show/numerals.h"
 
 #include <algorithm>
 #include <array>

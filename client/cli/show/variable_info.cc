@@ -1,4 +1,4 @@
-#include "client/cli/variable_info.h"
+#include "client/cli/show/variable_info.h"
 
 #include <charconv>
 

@@ -1,4 +1,4 @@
-#include "client/cli/status.h"
+#include "client/cli/show/status.h"
 
 #include "client/cli/terminal.h"
 #include "core/base/status.h"

@@ -1,12 +1,10 @@
-#include "client/cli/syntax.h"
+#include "client/cli/syntax/options.h"
 
-#include <algorithm>
-#include <array>
+#include <utility>
 
-#include "client/cli/values.h"
+#include "client/cli/syntax/values.h"
 #include "core/base/status.h"
 #include "core/formats/chunks/options.h"
-#include "core/ops/order.h"
 #include "core/tensor/dtype.h"
 
 namespace reaxis::cli {
@@ -15,34 +13,6 @@ namespace {
 using enum Command;
 using Text = const std::string&;
 using Header = CallMetadata::value_type;
-
-constexpr std::array<CommandSyntax, 11> kCommands = {{
-    {kPermute, "permute", Operands::kFile, "IN [--axes 2,0,1] [-o OUT]",
-     "Reorder the axes, as NumPy's transpose does", "image.npy --axes 2,0,1 -o planes.npy"},
-    {kReduce, "reduce", Operands::kFile, "IN --op OP [--axes 0,1] [-o OUT]",
-     "Reduce over some axes, or all", "image.npy --op mean --axes 0,1"},
-    {kRearrange, "rearrange", Operands::kFileAndText, "IN PATTERN [-o OUT]",
-     "Split, merge and move axes by an einops pattern",
-     "image.npy '(n h) w c -> n c h w' --size n=2 -o halves.npy"},
-    {kApply, "apply", Operands::kFileAndText, "IN CHAIN [-o OUT]", "Run a chain of steps",
-     "image.npy 'slice(..., ::-1) | cast(float32) | permute(2,0,1)' -o input.npy"},
-    {kStack, "stack", Operands::kFiles, "IN... [--each CHAIN] [--axis N] [-o OUT]",
-     "Join tensors along a new axis", "left.dat right.dat --dtype int16 --axis 1 -o stereo.raw"},
-    {kConcat, "concat", Operands::kFiles, "IN... [--axis N] [-o OUT]",
-     "Join tensors along an axis that they have", "monday.csv tuesday.csv --axis 0 -o both.npy"},
-    {kConvert, "convert", Operands::kFile, "IN [-o OUT]",
-     "Write a file in another format, or convert a checkpoint by rules",
-     "monday.csv --dtype float32 -o monday.npy"},
-    {kInfo, "info", Operands::kFile, "IN", "List a file's tensors",
-     "model.safetensors --tensor '*.weight'"},
-    {kExplain, "explain", Operands::kFileAndText, "IN CHAIN [-o OUT]",
-     "Show how a chain would run and what it would cost",
-     "image.npy 'cast(float32) | permute(2,0,1)' --memory-limit 256MiB"},
-    {kStatus, "status", Operands::kNone, "--server HOST:PORT", "Exit 0 if a server is serving",
-     "--server localhost:50051"},
-    {kCompletion, "completion", Operands::kText, "bash|zsh", "Print a script for tab completion",
-     "bash > reaxis.bash"},
-}};
 
 template <typename Field, typename Value>
 absl::Status Set(Field& field, Value value) {
@@ -125,9 +95,16 @@ void AddStepOptions(std::vector<OptionGroup>& groups) {
                         const bool is_name = r.command == kConcat && IsAxisName(v);
                         return is_name ? Set(r.axis_name, v) : Set(r.axis, ParseInteger(v));
                       }}}});
+}
+
+void AddChainOptions(std::vector<OptionGroup>& groups) {
+  groups.push_back({"Chain",
+                    {kStack},
+                    {{"--each", "CHAIN", "Runs on each input first, so their shapes may differ",
+                      [](Text v, Request& r) { return Set(r.text, v); }}}});
   groups.push_back(
       {"Chain",
-       {kApply, kExplain},
+       {kApply, kExplain, kStack},
        {{"--chain-file", "FILE", "Holds the chain, in place of CHAIN",
          [](Text v, Request& r) { return Set(r.text, ReadChainFile(v)); }},
         {"--pipeline", "NAME", "A chain of the server or of --pipelines, in place of CHAIN",
@@ -144,13 +121,6 @@ void AddStepOptions(std::vector<OptionGroup>& groups) {
         {"--rules", "FILE...", "Holds rules, one after the other",
          [](Text v, Request& r) { return ReadRules(v, r.rules); }}}});
   groups.push_back({"Chain",
-                    {kStack},
-                    {{"--each", "CHAIN", "Runs on each input first, so their shapes may differ",
-                      [](Text v, Request& r) {
-                        r.each = true;
-                        return Set(r.text, v);
-                      }}}});
-  groups.push_back({"Chain",
                     {kApply, kConvert, kExplain, kStack},
                     {{"--with", "NAME=FILE...", "The input @NAME; FILE#TENSOR picks one of several",
                       [](Text v, Request& r) { return Extend(r.with, ParseNamedFile(v)); }}}});
@@ -158,8 +128,7 @@ void AddStepOptions(std::vector<OptionGroup>& groups) {
 
 std::vector<OptionSyntax> InputOptions() {
   return {
-      {"--from", "FORMAT",
-       "The format to read, such as npy, raw or csv (default: by content)",
+      {"--from", "FORMAT", "The format to read, such as npy, raw or csv (default: by content)",
        [](Text v, Request& r) { return Set(r.read.format, FindFormat(v)); }},
       {"--tensor", "GLOB...", "The tensors to take from a file of several (default: all)",
        [](Text v, Request& r) { return Extend<std::string>(r.globs, std::vector{v}); }},
@@ -236,7 +205,9 @@ std::vector<OptionSyntax> ServerOptions() {
   };
 }
 
-std::vector<OptionGroup> MakeGroups() {
+}  // namespace
+
+std::vector<OptionGroup> MakeOptionGroups() {
   const std::vector running = {kPermute, kReduce, kRearrange, kApply,
                                kStack,   kConcat, kConvert,   kExplain};
   const auto running_and = [&](std::initializer_list<Command> others) {
@@ -246,6 +217,7 @@ std::vector<OptionGroup> MakeGroups() {
   };
   std::vector<OptionGroup> groups;
   AddStepOptions(groups);
+  AddChainOptions(groups);
   groups.push_back(
       {"Output",
        running,
@@ -268,7 +240,7 @@ std::vector<OptionGroup> MakeGroups() {
          [](Text v, Request& r) { return Set(r.write.chunks, ParseChunkShape(v)); }},
         {"--shards", "A,B,..", "The shape of a Zarr shard, which is a file of several chunks",
          [](Text v, Request& r) { return Set(r.write.shards, ParseChunkShape(v)); }},
-        {"--compressor", "NAME", "zstd, blosc, gzip or none, with a level as in zstd:3",
+        {"--compressor", "CODEC", "zstd, blosc, gzip or none, with a level as in zstd:3",
          [](Text v, Request& r) {
            const absl::Status status = ParseCompressor(v).status();
            return status.ok() ? Set(r.write.compressor, v) : status;
@@ -289,37 +261,6 @@ std::vector<OptionGroup> MakeGroups() {
   // info takes these unused, so that a script can give every command the same options.
   groups.push_back({"On a server", running_and({kInfo, kStatus}), ServerOptions()});
   return groups;
-}
-
-}  // namespace
-
-std::vector<std::string> OptionSyntax::Names() const { return SplitList(names); }
-
-std::vector<std::string_view> OptionSyntax::Choices() const {
-  std::vector<std::string_view> choices;
-  if (value == "FORMAT") {
-    for (const Format& format : AllFormats()) choices.push_back(format.name);
-  } else if (value == "DTYPE") {
-    for (const DType dtype : AllDTypes()) choices.push_back(DTypeName(dtype));
-  } else if (value == "OP") {
-    choices = ReductionNames();
-  } else if (value == "ORDER") {
-    choices = {"little", "big"};
-  } else if (value == "KIND") {
-    choices = {"floats"};
-  }
-  return choices;
-}
-
-std::span<const CommandSyntax> AllCommands() { return kCommands; }
-
-std::vector<const OptionGroup*> OptionsOf(Command command) {
-  static const auto* const groups = new std::vector<OptionGroup>(MakeGroups());
-  std::vector<const OptionGroup*> taken;
-  for (const OptionGroup& group : *groups) {
-    if (std::ranges::count(group.commands, command) > 0) taken.push_back(&group);
-  }
-  return taken;
 }
 
 }  // namespace reaxis::cli

@@ -1,4 +1,4 @@
-#include "client/cli/coordinates.h"
+#include "client/cli/labels/coordinates.h"
 
 #include <set>
 

@@ -1,4 +1,4 @@
-#include "client/cli/axis_numbers.h"
+#include "client/cli/labels/axis_numbers.h"
 
 #include <algorithm>
 #include <map>

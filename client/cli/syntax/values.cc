@@ -1,4 +1,4 @@
-#include "client/cli/values.h"
+#include "client/cli/syntax/values.h"
 
 #include <fcntl.h>
 

@@ -1,6 +1,7 @@
-#include "client/cli/suggestions.h"
+#include "client/cli/syntax/suggestions.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -27,6 +28,9 @@ constexpr Equivalent kCommandAdvice[] = {
     {"ls list inspect describe shape stat", "reaxis info lists a file's tensors"},
     {"print show dump", "reaxis convert IN prints a file's tensors"},
     {"stats statistics", "write reaxis reduce IN --op min,max,mean,std"},
+    {"run call infer", "write reaxis apply IN --pipeline NAME"},
+    {"pipelines models", "reaxis status --server HOST:PORT lists a server's pipelines"},
+    {"rechunk", "write reaxis convert IN --chunks A,B -o OUT"},
     {"serve server", "the server is the program reaxis-server"},
     {"version", "write reaxis --version"},
 };
@@ -49,6 +53,11 @@ constexpr Equivalent kOptionEquivalents[] = {
     {"comments", "--comment"},
     {"quotechar", "--quote"},
     {"endian endianness byteorder", "--byte-order"},
+    {"chunk chunk-shape chunksize", "--chunks"},
+    {"codec compression", "--compressor"},
+    {"model", "--pipeline"},
+    {"rules-file rule-file", "--rules"},
+    {"time timing", "--timings"},
     {"silent", "--quiet"},
     {"jobs num-threads", "--threads"},
     {"memory max-memory", "--memory-limit"},
@@ -87,6 +96,19 @@ std::string AdviceOnCommand(std::string_view name) {
   }
   const std::string hint = Suggestion(name, names);
   return hint.empty() ? "; see reaxis --help" : hint;
+}
+
+std::string AdviceOnChain(const Request& request) {
+  const std::string& text = request.text;
+  const auto in_name = [](char c) { return absl::ascii_isalnum(c) || c == '_' || c == '-'; };
+  if (std::ranges::all_of(text, in_name)) {
+    const bool has_pipelines = !request.pipelines.empty() || !request.client.addresses.empty();
+    if (!has_pipelines || FindStepDefinition(text) != nullptr) return "";
+    return Cat("; to run the pipeline of that name, write --pipeline ", text);
+  }
+  std::error_code unknown;
+  if (!text.ends_with(".chain") && !std::filesystem::is_regular_file(text, unknown)) return "";
+  return Cat("; to run the one in that file, write --chain-file ", PrintablePath(text));
 }
 
 std::string AdviceOnOption(const CommandSyntax& command, std::string_view name) {
