@@ -54,6 +54,15 @@ absl::StatusOr<std::vector<Item>> ListItems(const Chain& chain, const Inputs& in
   return items;
 }
 
+// Whether both are images, of which one is grey or has alpha or 16 bits, and the other not.
+bool DifferInPixels(const Input& one, const Input& other) {
+  const auto pixel = [](const TensorSpec& spec) {
+    return std::pair(spec.dtype, spec.shape.size() == 2 ? 1 : spec.shape[2]);
+  };
+  return Image::Of(one) != nullptr && Image::Of(other) != nullptr &&
+         pixel(one.spec) != pixel(other.spec);
+}
+
 // The one result that the chain must give for every item.
 absl::StatusOr<OutputSpec> CommonResult(Runner& runner, const Program& program,
                                         std::span<const Item> items, bool quiet) {
@@ -70,8 +79,10 @@ absl::StatusOr<OutputSpec> CommonResult(Runner& runner, const Program& program,
     }
     if (!first) first = resolved->outputs[0];
     if (const TensorSpec& spec = resolved->outputs[0].spec; spec != first->spec) {
+      const bool needs_rgb = DifferInPixels(items[0].inputs[0], item.inputs[0]);
       return Invalid("--each gives ", spec, " for ", item.label, ", and ", first->spec, " for ",
-                     items[0].label, "; the dtypes and shapes must match");
+                     items[0].label, "; the dtypes and shapes must match",
+                     needs_rgb ? ", and rgb() gives all images the same channels" : "");
     }
   }
   return *first;
