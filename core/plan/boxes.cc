@@ -129,6 +129,17 @@ Shape SmallestStreamBox(const View& stream, const Indices& order, bool agreed) {
   return box;
 }
 
+// Whether the view reads an operand from a file that is the same all along the axis, and that has
+// about as much as one position of the axis does: a dark frame under a stack of frames.
+bool RereadsAlong(const Plan& plan, const View& view, DimensionIndex axis) {
+  const Piece& piece = view.pieces[0];
+  const Index slice = DistinctBytes(piece, piece.leading()) / piece.region.extents[axis];
+  return std::ranges::any_of(piece.windows, [&](const Window& window) {
+    return plan.stores[window.store].access == Access::kRandom && window.strides[axis] == 0 &&
+           DistinctBytes(piece, window) >= slice / 2;
+  });
+}
+
 }  // namespace
 
 struct BoxChooser::Growth {
@@ -218,7 +229,18 @@ Shape BoxChooser::SmallestFoldBox(const Pass& pass) const {
   const bool takes_whole = source.role == StorePlan::Role::kOnDemand &&
                            ElementCount(box) <= kLongestWholeGroup &&
                            BoxMemory(plan_, pass, box) <= budget_ / 2;
-  return takes_whole ? box : ones;
+  if (takes_whole) return box;
+
+  // Each box reads such an operand anew, so it takes several positions where long runs still fit.
+  constexpr Index kPositionsForAnOperand = 32;
+  box = ones;
+  if (pass.fold->folded_axes.empty() || source.chunks || !pass.part.empty()) return box;
+  const DimensionIndex axis = pass.fold->folded_axes.back();
+  if (RereadsAlong(plan_, pass.views[0], axis)) {
+    box[axis] = std::clamp<Index>(budget_ / (8 * kWantedFileRun), 1,
+                                  std::min(kPositionsForAnOperand, pass.extents()[axis]));
+  }
+  return box;
 }
 
 // Boxes are runs, so each group gets its elements in order. If the groups that are in progress
