@@ -42,13 +42,20 @@ absl::Status RunPass(const Pass& pass, const PassContext& context) {
 // The inputs with a decoder of this run for each image, or none if there is no image.
 std::vector<Input> StartDecoding(const Plan& plan, std::span<const Input> inputs, BufferPool& pool,
                                  TaskRunner& runner) {
+  const auto share_two = [&runner](Index bytes, absl::FunctionRef<void(Index)> task) {
+    return runner.Share(2, bytes, [&](TaskQueue& queue) {
+      while (const auto claim = queue.Claim()) {
+        for (Index number = claim->first; number < claim->end; ++number) task(number);
+      }
+    });
+  };
   std::vector<Input> decoded;
   for (StoreId id = 0; id < std::ssize(inputs); ++id) {
     const Image* image = Image::Of(inputs[id]);
     if (image == nullptr) continue;
     if (decoded.empty()) decoded.assign(inputs.begin(), inputs.end());
     decoded[id].store = image->Decode({PixelsRead(plan, id, image->header().stored), &pool,
-                                       [&runner] { return runner.Check(); }});
+                                       [&runner] { return runner.Check(); }, runner.threads(), share_two});
   }
   return decoded;
 }

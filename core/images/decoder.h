@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "core/tensor/box.h"
 #include "core/tensor/buffer.h"
@@ -26,12 +27,17 @@ struct ImageHeader {
   Index workspace = 0;
   Index library_memory = 0;  // A bound on what the library allocates for itself.
   Index work = 0;            // In the units of a plan's cost.
+  bool skips_rows = false;   // Whether that is quicker than reading them.
 };
 
 struct DecodeOptions {
   Box wanted;  // Of the stored rows and columns. Other pixels may be left unwritten.
   BufferPool* pool = nullptr;
   std::function<absl::Status()> interrupt;  // Asked often. An error ends the decoding.
+  // With several threads, `share_two` must start task(0) and then task(1), side by side if another
+  // thread is free and `bytes` are worth waking it. `interrupt` is then asked on either.
+  int threads = 1;
+  std::function<absl::Status(Index bytes, absl::FunctionRef<void(Index)> task)> share_two;
 };
 
 // Call the functions in their order here, and none after an error.
@@ -48,8 +54,8 @@ class Decoder {
   // Both arguments must outlive the decoder.
   virtual absl::Status Start(const DecodeOptions& options, std::span<std::byte> workspace) = 0;
 
-  // Passes over up to `most` rows, if that is quicker than reading them, and returns how many.
-  virtual absl::StatusOr<Index> SkipRows(Index /*most*/) { return 0; }
+  // Passes over some of the next `unwanted` rows, and returns how many: from none to about `most`.
+  virtual absl::StatusOr<Index> SkipRows(Index /*unwanted*/, Index /*most*/) { return 0; }
   virtual absl::Status ReadRow(std::byte* row) = 0;
 
   // Checks what follows the last row.

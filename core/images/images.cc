@@ -34,8 +34,8 @@ Indices Image::Strides() const {
 }
 
 Index Image::DecoderMemory() const {
-  return BufferFootprint(header_.workspace) + header_.library_memory + header_.row_bytes() +
-         BlockReader::kBlockBytes;
+  return BufferFootprint(header_.workspace) + BlockReader::kBlockBytes +
+         MostDecoders(*file_, header_) * (header_.library_memory + header_.row_bytes());
 }
 
 std::shared_ptr<Store> Image::Decode(DecodeOptions options) const {

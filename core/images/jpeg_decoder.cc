@@ -71,6 +71,7 @@ class JpegDecoder final : public Decoder {
         components * (RoundUp(header.columns(), 64) * held_rows + header.rows()) + (128 << 10);
     header.work =
         header.rows() * header.columns() * components * (4 + (has_scans_ ? kMostScans / 4 : 0));
+    header.skips_rows = !has_scans_;
     return header;
   }
 
@@ -94,9 +95,9 @@ class JpegDecoder final : public Decoder {
 
   // The library still reads the codes of the rows that it skips, unless they are the last. It is
   // given whole rows of blocks, and stops one short, whose pixels the next may be blended with.
-  absl::StatusOr<Index> SkipRows(Index most) override {
+  absl::StatusOr<Index> SkipRows(Index unwanted, Index most) override {
     const Index block = DCTSIZE * jpeg_.max_v_samp_factor;
-    const Index count = (most / block - 1) * block;
+    const Index count = std::min(unwanted / block - 1, most / block) * block;
     if (has_scans_ || count <= 0 || jpeg_.output_scanline % block != 0) return 0;
     REAXIS_RETURN_IF_ERROR(trap_.Run([&] { jpeg_skip_scanlines(&jpeg_, count); }));
     return count;

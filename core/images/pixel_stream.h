@@ -7,6 +7,9 @@
 
 namespace reaxis {
 
+// How many decoders a stream may have at once. A file that is not in memory is for one thread.
+int MostDecoders(const Store& file, const ImageHeader& header);
+
 // A sequential store that decodes rows straight into the buffers of its reader. `header` is what
 // the file had when it was opened.
 std::shared_ptr<Store> MakePixelStream(std::shared_ptr<Store> file, ImageHeader header,

@@ -15,7 +15,7 @@ absl::Status CheckStoreSize(const Input& input) {
   if (input.encoding == Encoding::kImage &&
       (input.spec.dtype != DType::kUint8 || input.spec.shape.size() != 1 ||
        !input.strides.empty())) {
-    return Invalid("an encoded image is the bytes of its file, as uint8[n], not ", input.spec);
+    return Invalid("an encoded image is the bytes of its file, as uint8 [n], not ", input.spec);
   }
   if (!input.strides.empty()) {
     if (input.strides.size() != input.spec.shape.size()) {

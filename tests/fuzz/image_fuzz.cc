@@ -1,5 +1,5 @@
-// Opens any bytes as an image and decodes them twice: whole, and only a part, in odd pieces. Both
-// must come to the same verdict and the same pixels.
+// Opens any bytes as an image and decodes them three times: whole, only a part in odd pieces, and
+// with two decoders. All must come to the same verdict and the same pixels.
 #include <algorithm>
 #include <cstdint>
 #include <vector>
@@ -19,14 +19,22 @@ bool Succeeded(const absl::Status& status) {
   return status.ok();
 }
 
+// To the stream, this is a second thread that finishes first.
+absl::Status RunBackwards(Index /*bytes*/, absl::FunctionRef<void(Index)> task) {
+  task(1);
+  task(0);
+  return absl::OkStatus();
+}
+
 absl::StatusOr<std::vector<std::byte>> DecodeInPieces(const Image& image, const Box& wanted,
-                                                      Index piece) {
+                                                      Index piece, int threads = 1) {
   BufferPool pool(0);
-  const auto stream = image.Decode({wanted, &pool, [] { return absl::OkStatus(); }});
+  const auto stream =
+      image.Decode({wanted, &pool, [] { return absl::OkStatus(); }, threads, RunBackwards});
   std::vector<std::byte> pixels(image.size());
   for (Index offset = 0; offset < image.size(); offset += piece) {
-    REAXIS_RETURN_IF_ERROR(stream->Read(
-        offset, std::span(pixels).subspan(offset, std::min(piece, image.size() - offset))));
+    const Index length = std::min(piece, image.size() - offset);
+    REAXIS_RETURN_IF_ERROR(stream->Read(offset, std::span(pixels).subspan(offset, length)));
   }
   REAXIS_RETURN_IF_ERROR(stream->Finish());
   return pixels;
@@ -43,8 +51,11 @@ void FuzzImage(std::span<const std::byte> bytes) {
   const Index left = std::ssize(bytes) * 7 % header.columns();
   const Box part{{top, left},
                  {CeilDiv(header.rows() - top, 3), CeilDiv(header.columns() - left, 3)}};
-  const auto whole =
-      DecodeInPieces(image, Box::Whole({header.rows(), header.columns()}), image.size());
+  const Box all = Box::Whole({header.rows(), header.columns()});
+  const auto whole = DecodeInPieces(image, all, image.size());
+  const auto shared = DecodeInPieces(image, all, image.size() / 3 + 1, /*threads=*/2);
+  REAXIS_CHECK(Succeeded(whole.status()) == Succeeded(shared.status()));
+  REAXIS_CHECK(!whole.ok() || *whole == *shared);
   const auto some = DecodeInPieces(image, part, 1 + std::ssize(bytes) % 500);
   REAXIS_CHECK(Succeeded(whole.status()) == Succeeded(some.status()));
   const Index pixel_bytes = header.row_bytes() / header.columns();

@@ -6,7 +6,7 @@ import grpc
 import numpy as np
 import pytest
 
-from client.cli.pictures import photo, png, png_with
+from client.cli.pictures import as_pillow_reads, jpeg, photo, png, png_with
 from reaxis.v1 import tensor_service_pb2 as pb
 from server.calls import (
     MIB,
@@ -50,7 +50,7 @@ def test_a_large_file_waits_in_the_spill(serve, cli, tmp_path):
 
     (tmp_path / "in.png").write_bytes(content)
     server = ["--server", remote.server.address]
-    assert "uint8[5000,4000]" in cli("explain", "in.png", "permute()", *server).stdout
+    assert "uint8 [5000,4000]" in cli("explain", "in.png", "permute()", *server).stdout
     assert cli("reduce", "in.png", "--op", "sum", *server).stdout == f"{pixels.sum()}\n"
 
 
@@ -70,7 +70,7 @@ def test_what_is_no_image(serve):
     unknown.encoding, pixels.encoding = 7, pb.ENCODING_IMAGE
     for message, text in [
         (unknown, "encoding 7 is unknown"),
-        (pixels, "uint8[n], not uint8[30,40,3]"),
+        (pixels, "uint8 [n], not uint8 [30,40,3]"),
         (image(b""), "empty"),
         (image(b"<!DOCTYPE html>"), "not a JPEG or PNG"),
         (image(b"GIF89a" + bytes(20)), "GIF"),
@@ -95,3 +95,12 @@ def test_limits_apply_before_decoding(serve):
     remote = serve("--max-work", "1e8")
     refused(remote, png_with(10_000, 10_000, zlib.compress(b"")), "--max-work")
     refused(remote, png_with(10_000, 10_000, zlib.compress(b""), interlace=1), "--memory-limit")
+
+
+@pytest.mark.conda
+def test_a_large_jpeg_on_two_threads(serve):
+    content = jpeg(np.tile(photo(530, 410), (4, 4, 1)))
+    pixels, remote = as_pillow_reads(content), serve("--threads", 2)
+    for chain, expected in [("permute()", pixels.T), ("slice(333:, 701:)", pixels[333:, 701:])]:
+        assert data_of(remote.transform(request(chain, image(content)))) == expected.tobytes()
+    assert_fails(remote.transform(request("", image(content[:-9999]))), "INVALID_ARGUMENT", "short")

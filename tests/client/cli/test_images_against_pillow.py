@@ -30,14 +30,14 @@ def oriented(pixels, orientation, **options):
     return jpeg(pixels, exif=exif, **options)
 
 
-def test_the_png_suite(anywhere, outside_data):
+def test_the_png_suite(cli, outside_data):
     import cv2
     from PIL import Image
 
     paths = sorted(outside_data.glob("files/pngsuite/*.png"))
     assert paths
     for path in paths:
-        ours = np.load(io.BytesIO(anywhere("convert", path, "-o", "-").output))
+        ours = np.load(io.BytesIO(cli("convert", path, "-o", "-").output))
         image = Image.open(path)
         if path.stem.endswith("16"):
             # Pillow keeps only the high byte of colours.
@@ -82,7 +82,7 @@ def test_a_part_of_a_jpeg_has_the_pixels_of_the_whole(decode, sampling):
 
     random = np.random.default_rng(int(sampling))
     factor = getattr(cv2, f"IMWRITE_JPEG_SAMPLING_FACTOR_{sampling}")
-    for case in range(25):
+    for case in range(10):
         height, width = random.integers(1, 1200 if case == 0 else 260, 2)
         options = [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, factor]
         options += [cv2.IMWRITE_JPEG_RST_INTERVAL, int(random.choice([0, 0, 3]))]

@@ -53,7 +53,7 @@ def test_info_and_explain_read_only_the_header(anywhere, tmp_path):
     (tmp_path / "cut.png").write_bytes(png(photo(30, 40))[:60])
     info = json.loads(anywhere("info", "cut.png", "--json").stdout)
     assert (info["format"], info["tensors"][0]["shape"]) == ("png", [30, 40, 3])
-    assert "uint8[3,40,30]" in anywhere("explain", "cut.png", "permute()").stdout
+    assert "uint8 [3,40,30]" in anywhere("explain", "cut.png", "permute()").stdout
 
 
 def test_damage_is_found_wherever_the_chain_reads(anywhere, tmp_path):
@@ -168,11 +168,14 @@ def test_each_names_the_file_at_fault(anywhere, photos, tmp_path):
         assert not (tmp_path / "out.npy").exists()
         return message
 
-    assert "uint8[4,38,3] for 1.png" in failure("--each", "slice(:4)")
+    assert "uint8 [4,38,3] for 1.png" in failure("--each", "slice(:4)")
     assert "3.png: step 1" in failure("--each", "slice(0, 35)")
     assert "one result" in failure("--each", "reduce([max,min])")
     assert "--axis 2" in failure("--each", "slice(0, 0)", "--axis", "2")
     assert "--each" in failure("--with", "a=0.png")
+    (tmp_path / "6.png").write_bytes(png(photo(9, 9, channels=1)))
+    assert "rgb()" in failure("--each", "slice(:4, :4)")
+    (tmp_path / "6.png").write_bytes(png(photo(9, 9)))
     for name in ("2.png", "5.png"):
         (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:-20])
     message = failure("--each", "slice(0, 0)")

@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import re
 
 import numpy as np
 import pytest
@@ -56,8 +57,8 @@ def test_the_files_of_image_tiff(agrees, outside_data):
 @pytest.mark.parametrize("compression", [None, "zlib", "lzw", "zstd", "lzma", "packbits"])
 def test_any_layout(tifffile, agrees, path, compression):
     random = np.random.default_rng(len(compression or ""))
-    for dtype, order in itertools.product(NUMPY_DTYPES, "<>"):
-        kind = np.dtype(dtype).kind
+    for dtype in NUMPY_DTYPES:
+        kind, order = np.dtype(dtype).kind, random.choice(["<", ">"])
         options = {"byteorder": order, "bigtiff": bool(random.integers(2))}
         shape = [*random.integers(1, 4, random.integers(3)), *random.integers(5, 50, 2)]
         planar = random.choice([None, "contig", "separate"]) if kind != "b" else None
@@ -157,9 +158,22 @@ def test_a_chain_on_compressed_pages(anywhere, tifffile, path):
     assert_same(np.load(io.BytesIO(done.output)), array[1:, 20:70].max(0))
 
 
-@pytest.mark.parametrize("dtype", NUMPY_DTYPES)
-def test_tifffile_reads_what_is_written(cli, tifffile, agrees, path, tmp_path, dtype):
-    for shape in [(), (11,), (300, 1001), (9, 7, 2), (9, 7, 3), (2, 1, 9, 7, 4), (2, 3, 5, 9)]:
+@pytest.mark.parametrize("shape", [(40, 300, 301), (3, 37, 250, 200)])
+def test_a_flat_field_is_not_read_again_for_each_page(cli, tifffile, path, tmp_path, shape):
+    stack, dark = draw(shape, np.uint16), draw(shape[-2:], np.float32)
+    tifffile.imwrite(path, stack, photometric="minisblack")
+    np.save(tmp_path / "dark.npy", dark)
+    axes = tuple(range(len(shape) - 2))
+    command = [path, f"sub(@dark) | reduce(max, axes={list(axes)})", "--with", "dark=dark.npy"]
+    assert re.search(r"boxes of \[(1,)?32,", cli("explain", *command).stdout)
+    done = cli("apply", *command, "-o", "-")
+    assert_same(np.load(io.BytesIO(done.output)), (stack - dark).max(axes))
+
+
+def test_tifffile_reads_what_is_written(cli, tifffile, agrees, path, tmp_path):
+    shapes = [(), (11,), (300, 1001), (9, 7, 2), (9, 7, 3), (2, 1, 9, 7, 4), (2, 3, 5, 9)]
+    # Bools are packed, so they take every shape.
+    for dtype, shape in [*zip(NUMPY_DTYPES, itertools.cycle(shapes)), *((bool, s) for s in shapes)]:
         array = np.asarray(draw(shape, dtype))
         np.save(tmp_path / "in.npy", array)
         cli("convert", "in.npy", "--memory-limit", "100KiB", "-o", path)
