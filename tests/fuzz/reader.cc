@@ -3,6 +3,7 @@
 #include "core/base/status.h"
 #include "core/formats/format.h"
 #include "core/formats/signatures.h"
+#include "core/io/chunked.h"
 #include "core/io/memory.h"
 #include "core/tensor/dtype.h"
 #include "core/tensor/shape.h"
@@ -23,6 +24,9 @@ void CheckTensor(const Input& tensor) {
   const absl::StatusOr<Index> bytes = ByteSize(tensor.spec);
   REAXIS_CHECK(bytes.ok() && *bytes == tensor.store->size());
   constexpr Index kMostRead = 1 << 20;
+  // A run would hold a chunk to its memory limit.
+  const ChunkedStore* chunks = ChunksOf(tensor);
+  if (chunks != nullptr && chunks->layout().chunk_bytes() > 16 * kMostRead) return;
   const absl::Status read = ReadHead(*tensor.store, kMostRead).status();
   CheckOutcome(read);
   if (read.ok()) CheckOutcome(tensor.store->Finish());
