@@ -52,9 +52,10 @@ absl::StatusOr<std::vector<const Member*>> Pick(const TensorFile& file,
   const NameIndex index(members);
   std::vector<bool> taken(members.size());
   for (const std::string& glob : globs) {
-    // HDF5's own tools write a path from the root.
-    const bool is_rooted = !file.groups.empty() && glob.starts_with('/');
-    const std::vector<const Member*> found = index.Match(glob.substr(is_rooted ? 1 : 0));
+    // HDF5's own tools write a path from the root. That of a group stands for all it holds.
+    const std::string path = glob.substr(!file.groups.empty() && glob.starts_with('/') ? 1 : 0);
+    std::vector<const Member*> found = index.Match(path);
+    if (found.empty() && !file.groups.empty()) found = index.Match(path + "/*");
     if (found.empty()) {
       return Invalid("no tensor matches ", Quoted(glob), "; it holds ", ListNames(members));
     }

@@ -11,6 +11,10 @@ namespace reaxis::cli {
 std::string_view GroupOf(std::string_view path) { return path.substr(0, path.rfind('/') + 1); }
 std::string_view OwnNameOf(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
+std::vector<std::string> NamesIn(const Attribute& attribute) {
+  return absl::StrSplit(Joined(ValuesOf(attribute).items, " "), ' ', absl::SkipEmpty());
+}
+
 bool IsAxisCoordinate(std::string_view path, std::span<const std::string> axis_names) {
   return axis_names.size() == 1 && !path.empty() && axis_names[0] == OwnNameOf(path);
 }
@@ -22,9 +26,7 @@ std::vector<const Member*> CoordinatesOf(const TensorFile& file) {
       if (each.name != "coordinates" && each.name != "bounds" && each.name != "grid_mapping") {
         continue;
       }
-      for (const std::string& list : ValuesOf(each).items) {
-        for (const auto name : absl::StrSplit(list, ' ')) named.insert(Cat(group, name));
-      }
+      for (const std::string& name : NamesIn(each)) named.insert(Cat(group, name));
     }
   };
   for (const Group& group : file.groups) {

@@ -14,6 +14,9 @@ namespace reaxis::cli {
 std::string_view GroupOf(std::string_view path);
 std::string_view OwnNameOf(std::string_view path);
 
+// Those of the arrays that an attribute such as "coordinates" lists.
+std::vector<std::string> NamesIn(const Attribute& attribute);
+
 // Whether an array is a vector that has the name of its axis.
 bool IsAxisCoordinate(std::string_view path, std::span<const std::string> axis_names);
 

@@ -8,6 +8,7 @@
 #include "client/cli/labels/coordinates.h"
 #include "client/cli/terminal.h"
 #include "core/base/status.h"
+#include "core/formats/json/events.h"
 #include "core/ops/chain_text.h"
 
 namespace reaxis::cli {
@@ -22,6 +23,16 @@ SliceRange RangeOf(const AxisLabel& label, Index extent) {
 
 void EraseAttribute(ResultLabels& labels, std::string_view name) {
   std::erase_if(labels.attributes, [&](const Attribute& each) { return each.name == name; });
+}
+
+// Takes these names out of the list in the attribute "coordinates".
+void DropCoordinates(ResultLabels& labels, const std::set<std::string>& names) {
+  const Attribute* attribute = FindAttribute(labels.attributes, "coordinates");
+  if (attribute == nullptr) return;
+  std::vector<std::string> kept = NamesIn(*attribute);
+  std::erase_if(kept, [&](const std::string& name) { return names.contains(name); });
+  EraseAttribute(labels, "coordinates");
+  if (!kept.empty()) labels.attributes.push_back({"coordinates", QuoteJson(Joined(kept, " "))});
 }
 
 // The group that owns an array's dimension: the nearest that has its coordinate, or else its own.
@@ -170,24 +181,21 @@ void Labeller::Reconcile(const std::string& name, const std::vector<Use>& uses) 
     Note(Cat("the coordinates along ", Quoted(name), " are sliced as the data is"));
     return;
   }
+  std::set<std::string> unchanged;
+  for (const Use& use : versions[whole]) unchanged.emplace(OwnNameOf(use.array->path));
   for (const auto& [positions, users] : versions) {
     if (positions == whole) continue;
-    const std::string new_name = Rename(name, users);
+    const std::string new_name = NewName(name);
+    for (const auto& [array, axis] : users) {
+      LabelsOf(*array).axis_names[axis] = new_name;
+      DropCoordinates(LabelsOf(*array), unchanged);
+    }
     const bool gets_coordinate = leader.is_coordinate() && is_slice(positions);
     if (gets_coordinate) AddCoordinate(*leader.array, new_name, positions);
     Note(Cat("the axis ", Quoted(name), " of ", Quoted(users[0].array->path, 200),
              " does not match that of ", Quoted(leader.array->path, 200), ", and is now ",
              Quoted(new_name), gets_coordinate ? ", with a coordinate of its own" : ""));
   }
-}
-
-std::string Labeller::Rename(const std::string& name, const std::vector<Use>& uses) {
-  std::string new_name = NewName(name);
-  for (const auto& [array, axis] : uses) {
-    LabelsOf(*array).axis_names[axis] = new_name;
-    EraseAttribute(LabelsOf(*array), "coordinates");
-  }
-  return new_name;
 }
 
 void Labeller::AddCoordinate(const Array& whole, const std::string& name,

@@ -62,7 +62,6 @@ class Labeller {
   ResultLabels& LabelsOf(const Array& array) { return jobs_[array.job].labels[array.output]; }
   // Sees to it that the axes which keep this name have the same positions.
   void Reconcile(const std::string& name, const std::vector<Use>& uses);
-  std::string Rename(const std::string& name, const std::vector<Use>& uses);
   void AddCoordinate(const Array& whole, const std::string& name, const Positions& positions);
   // Makes the job of a follower give these positions.
   void Follow(const Use& use, const Positions& positions);

@@ -3,6 +3,7 @@
 #include <hdf5_hl.h>
 
 #include <algorithm>
+#include <set>
 
 #include "core/base/status.h"
 #include "core/formats/variables/values.h"
@@ -10,6 +11,8 @@
 namespace reaxis::hdf5 {
 namespace {
 
+// netCDF puts this before the name of a variable that has a dimension's name but is not its scale.
+constexpr std::string_view kNotCoordinatePrefix = "_nc4_non_coord_";
 constexpr std::string_view kBareDimension = "This is a netCDF dimension but not a netCDF variable.";
 
 // With its slash, or empty at the root.
@@ -33,6 +36,32 @@ absl::Status AddAttachedNames(hid_t dataset, const DatasetNames& names,
   return absl::OkStatus();
 }
 
+// None if the object lacks the attribute.
+std::vector<int> DimensionIds(hid_t object, const char* name) {
+  const Handle attribute(H5Aopen(object, name, H5P_DEFAULT));
+  const Index count = H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute)));
+  if (count < 1 || count > H5S_MAX_RANK) return {};
+  std::vector<int> ids(count);
+  if (H5Aread(attribute, H5T_NATIVE_INT, ids.data()) < 0) ids.clear();
+  return ids;
+}
+
+// Nothing can be attached to a scale, so netCDF numbers the dimensions of one that has several.
+void AddNumberedNames(hid_t scale, const DatasetNames& names,
+                      std::vector<std::string>& axis_names) {
+  const std::vector<int> ids = DimensionIds(scale, "_Netcdf4Coordinates");
+  if (ids.size() != axis_names.size()) return;
+  for (const auto& [object, name] : names) {
+    Allow();
+    const Handle other(H5Rdereference2(scale, H5P_DEFAULT, H5R_OBJECT, &object));
+    if (H5Aexists(other, "CLASS") <= 0) continue;
+    const std::vector<int> own = DimensionIds(other, "_Netcdf4Dimid");
+    for (std::size_t axis = 0; axis < ids.size(); ++axis) {
+      if (own == std::vector{ids[axis]}) axis_names[axis] = name;
+    }
+  }
+}
+
 class ScaleWriter {
  public:
   explicit ScaleWriter(hid_t file) : file_(file) {}
@@ -51,7 +80,8 @@ class ScaleWriter {
     }
     // netCDF wants a scale on every axis or on none.
     const bool attaches = std::ranges::count(scales, "") == 0;
-    const Handle dataset(H5Dopen2(file_, path.c_str(), H5P_DEFAULT));
+    const std::string now = moved_.contains(path) ? MovedPath(path) : path;
+    const Handle dataset(H5Dopen2(file_, now.c_str(), H5P_DEFAULT));
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
       if (attaches) {
         const Handle scale(H5Dopen2(file_, scales[axis].c_str(), H5P_DEFAULT));
@@ -69,6 +99,21 @@ class ScaleWriter {
     return Cat("cannot record the axis names of ", Quoted(path));
   }
 
+  static std::string MovedPath(const std::string& path) {
+    return Cat(ParentOf(path), kNotCoordinatePrefix, OwnName(path));
+  }
+
+  // Frees a name for a dimension, if it is that of a dataset which is no scale.
+  bool MoveAside(const std::string& path) {
+    if (extents_.contains(path) || !Handle(H5Dopen2(file_, path.c_str(), H5P_DEFAULT)).ok() ||
+        H5Lmove(file_, path.c_str(), file_, MovedPath(path).c_str(), H5P_DEFAULT, H5P_DEFAULT) <
+            0) {
+      return false;
+    }
+    moved_.insert(path);
+    return true;
+  }
+
   // The path of the scale, or nothing if there can be none.
   absl::StatusOr<std::string> FindOrMake(const std::string& user, const std::string& name,
                                          Index extent) {
@@ -79,7 +124,7 @@ class ScaleWriter {
       if (found != extents_.end() || parent.empty()) break;
     }
     const std::string path = ParentOf(user) + name;
-    if (H5Lexists(file_, path.c_str(), H5P_DEFAULT) != 0) return "";
+    if (H5Lexists(file_, path.c_str(), H5P_DEFAULT) != 0 && !MoveAside(path)) return "";
     const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
     H5Pset_obj_track_times(creation, false);
     H5Pset_attr_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED);
@@ -92,6 +137,7 @@ class ScaleWriter {
 
   hid_t file_;
   std::map<std::string, Index> extents_;  // Of the scales, by their paths.
+  std::set<std::string> moved_;
 };
 
 }  // namespace
@@ -120,7 +166,10 @@ absl::Status ReadAxisNames(hid_t dataset, const DatasetNames& names, Entry& entr
   if (H5Aexists(dataset, "DIMENSION_LIST") > 0) {
     REAXIS_RETURN_IF_ERROR(AddAttachedNames(dataset, names, scales));
   }
-  if (IsScale(variable.attributes)) scales[0] = OwnName(entry.path);
+  if (IsScale(variable.attributes)) {
+    if (scales.size() > 1) AddNumberedNames(dataset, names, scales);
+    scales[0] = OwnName(entry.path);
+  }
   const Attribute* labels = FindAttribute(variable.attributes, "DIMENSION_LABELS");
   variable.axis_names = labels != nullptr ? ValuesOf(*labels).items : scales;
   variable.axis_names.resize(scales.size());

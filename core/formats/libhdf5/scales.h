@@ -35,7 +35,8 @@ struct NamedAxes {
 };
 
 // A vector that has its axis's name is the scale for its group and those below. Any other name gets
-// a bare dimension, or a label where a dimension cannot have that name.
+// a bare dimension, or a label where a dimension cannot have that name. A dataset in the way of a
+// dimension is renamed as netCDF would.
 absl::Status WriteAxisNames(hid_t file, std::span<const NamedAxes> datasets);
 
 }  // namespace reaxis::hdf5

@@ -183,7 +183,12 @@ def test_zstd_blosc_and_filters_that_a_chunk_skipped(cli, create):
     with create() as file:
         for name, (number, codec) in codecs.items():
             dataset = file.create_dataset(
-                name, X.shape, X.dtype, chunks=(12, 30), compression=number, allow_unknown_filter=True
+                name,
+                X.shape,
+                X.dtype,
+                chunks=(12, 30),
+                compression=number,
+                allow_unknown_filter=True,
             )
             dataset.id.write_direct_chunk((0, 0), codec.encode(X[:12]))
             dataset.id.write_direct_chunk((12, 0), X[12:].tobytes(), filter_mask=1)

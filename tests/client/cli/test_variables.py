@@ -106,7 +106,9 @@ def test_packed_variables_have_the_values_that_xarray_gives(cli, xarray, save, l
         assert ("unpacked" in done.stderr) == (not options)
         ours = np.load(io.BytesIO(done.output))
         for key, wanted in load(name, mask_and_scale=not options).items():
-            np.testing.assert_array_equal(ours[key], wanted.values, str(variables[key][2]), strict=True)
+            np.testing.assert_array_equal(
+                ours[key], wanted.values, str(variables[key][2]), strict=True
+            )
 
 
 def test_packing_that_makes_no_sense(cli, xarray, save, load):
@@ -119,7 +121,15 @@ def test_packing_that_makes_no_sense(cli, xarray, save, load):
 
 
 def test_info(cli, kind):
-    cli("convert", f"in.{kind}", "--as-stored", "--chunks=5,4,3", "--compressor=gzip", "-o", f"b.{kind}")
+    cli(
+        "convert",
+        f"in.{kind}",
+        "--as-stored",
+        "--chunks=5,4,3",
+        "--compressor=gzip",
+        "-o",
+        f"b.{kind}",
+    )
     line = cli("info", f"b.{kind}#temp").stdout
     for words in ["float64", "axes [time,lat,lon]", "chunks [5,4,3]", "gzip", "packed as int16"]:
         assert words in line
@@ -211,14 +221,20 @@ def test_coordinates_follow_a_slice(anywhere, xarray, load, kind):
     xarray.testing.assert_identical(load(output), wanted)
 
     # The others keep the whole axis, so the slice gets one of its own.
-    assert "is now 'time_2'" in anywhere("apply", f"{source}#temp", "slice(3:7)", "-o", output).stderr
+    assert (
+        "is now 'time_2'" in anywhere("apply", f"{source}#temp", "slice(3:7)", "-o", output).stderr
+    )
     result = load(output)
     xarray.testing.assert_identical(result["rain"], whole["rain"])
     xarray.testing.assert_equal(result["temp"].rename(time_2="time"), whole["temp"][3:7])
 
     # After a sort the dates would be wrong.
     anywhere("apply", f"{source}#rain", "sort(axis=time)", "-o", output)
-    assert load(output)["rain"].coords.keys() == {"lat", "lon", "height"}
+    rain = load(output)["rain"]
+    assert (rain.coords.keys(), rain.encoding["coordinates"]) == (
+        {"lat", "lon", "height"},
+        "height",
+    )
 
 
 def test_groups_share_the_dimensions_above_them(cli, xarray, weather, tmp_path):
@@ -228,3 +244,11 @@ def test_groups_share_the_dimensions_above_them(cli, xarray, weather, tmp_path):
     cli("convert", "out.zarr", "-o", "out.nc")
     with xarray.open_datatree(tmp_path / "out.nc") as result:
         xarray.testing.assert_identical(result, tree)
+    assert cli("info", "out.nc#daily").stdout.count("daily/") == 3
+
+
+def test_an_array_may_have_the_name_of_one_of_its_axes(cli, xarray, save, load):
+    grid = np.arange(6.0).reshape(2, 3)
+    save(xarray.Dataset(dict.fromkeys("vxy", (("y", "x"), grid))), "in.nc")
+    cli("convert", "in.nc", "-o", "out.nc")
+    xarray.testing.assert_identical(load("out.nc"), load("in.nc"))
