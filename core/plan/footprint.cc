@@ -29,11 +29,32 @@ Index Footprint(Index count, Index size) {
 // A stream may still be sending one buffer while the next is filled.
 Index BufferCount(const StorePlan& target) { return target.access == Access::kSequential ? 2 : 1; }
 
+// Pieces are read one at a time, so the largest counts.
+Index BuffersToRead(const Plan& plan, const View& view, const Shape& box, bool in_bundles) {
+  Index most = 0;
+  for (const Piece& piece : view.pieces) {
+    Index bytes = 0;
+    for (const Window& window : piece.windows) {
+      const StorePlan& store = plan.stores[window.store];
+      if (store.access == Access::kMemory || (in_bundles && store.chunks)) continue;
+      const Index width = ElementSize(window.dtype);
+      Shape part = box;
+      for (DimensionIndex axis = 0; axis < Rank(box); ++axis) {
+        part[axis] = std::min(box[axis], piece.region.extents[axis]);
+      }
+      const RunPattern runs = FindRuns(part, window.strides, width, kReadThroughGap);
+      bytes = SaturatingAdd(bytes, BufferFootprint(runs.buffer_bytes));
+    }
+    most = std::max(most, bytes);
+  }
+  return most;
+}
+
 Index InputMemory(const Plan& plan, const Pass& pass, const Shape& box) {
   Index bytes = 0;
   for (const View& view : pass.views) {
     if (!pass.fold && !RunsKernels(pass)) continue;
-    bytes = SaturatingAdd(bytes, ReadMemory(plan, view, box));
+    bytes = SaturatingAdd(bytes, BuffersToRead(plan, view, box, FollowsGrids(pass)));
     if (view.pieces.size() > 1 && (pass.fold || InterleavingOrder(view))) {
       Shape assembled = box;
       for (DimensionIndex axis = 0; pass.fold && axis < Rank(box); ++axis) {
@@ -97,24 +118,8 @@ Index SuppressMemory(const Plan& plan, const Pass& pass) {
 
 }  // namespace
 
-// Pieces are read one at a time, so the largest counts.
 Index ReadMemory(const Plan& plan, const View& view, const Shape& box) {
-  Index most = 0;
-  for (const Piece& piece : view.pieces) {
-    Index bytes = 0;
-    for (const Window& window : piece.windows) {
-      if (plan.stores[window.store].access == Access::kMemory) continue;
-      const Index width = ElementSize(window.dtype);
-      Shape part = box;
-      for (DimensionIndex axis = 0; axis < Rank(box); ++axis) {
-        part[axis] = std::min(box[axis], piece.region.extents[axis]);
-      }
-      const RunPattern runs = FindRuns(part, window.strides, width, kReadThroughGap);
-      bytes = SaturatingAdd(bytes, BufferFootprint(runs.buffer_bytes));
-    }
-    most = std::max(most, bytes);
-  }
-  return most;
+  return BuffersToRead(plan, view, box, /*in_bundles=*/false);
 }
 
 std::optional<Indices> InterleavingOrder(const View& view) {

@@ -18,6 +18,12 @@ Index CarriedStates(const Pass& pass);
 // Whether a fold can finish its groups straight into that target.
 bool FinishesInPlace(const Plan& plan, const Pass& pass, StoreId target);
 
+// Whether the pass's parts were cut to the grids of its chunked inputs. Its boxes are then read
+// where they lie in bundles, and would not suit a file.
+inline bool FollowsGrids(const Pass& pass) {
+  return !pass.part.empty() && pass.part != pass.extents();
+}
+
 // Whether a copy writes each tile on a thread of its own, while it decodes the chunks of the next.
 inline bool WritesBehind(const Pass& pass) { return pass.tiled && !pass.part.empty(); }
 

@@ -80,6 +80,27 @@ bool WritesStreamsInOrder(const Plan& plan, const RowsPlan& rows, Index groups) 
   return in_order;
 }
 
+bool GrowRowsBox(const Plan& plan, Index budget, bool in_bundles, Pass& pass) {
+  const RowsPlan& rows = *pass.rows;
+  const auto is_file = [&](StoreId id) {
+    return plan.stores[id].access != Access::kMemory && !(in_bundles && plan.stores[id].chunks);
+  };
+  const auto memory = [&](const Shape& box) {
+    return RowsBoxMemory(plan, pass, ElementCount(box));
+  };
+  const auto run = [&] { return ShortestRun(rows, ElementCount(pass.box), is_file); };
+  const auto in_order = [&] { return WritesStreamsInOrder(plan, rows, ElementCount(pass.box)); };
+  pass.box = rows.groups;
+  if (memory(pass.box) > std::min(budget, kPreferredBoxMemory)) {
+    Shape larger = pass.box = Shape(rows.groups.size(), 1);
+    while (Double(rows.groups, larger) && memory(larger) <= std::min(budget, kMostBoxMemory) &&
+           (memory(larger) <= kPreferredBoxMemory || run() < kWantedFileRun || !in_order())) {
+      pass.box = larger;
+    }
+  }
+  return memory(pass.box) <= budget && run() >= kShortestFileRun && in_order();
+}
+
 }  // namespace
 
 StoreRead::StoreRead(const Window& window, const Box& box)
@@ -152,22 +173,11 @@ Index RowsBoxMemory(const Plan& plan, const Pass& pass, Index groups) {
 }
 
 bool ChooseRowsBox(const Plan& plan, Index budget, Pass& pass) {
-  const RowsPlan& rows = *pass.rows;
-  const auto is_file = [&](StoreId id) { return plan.stores[id].access != Access::kMemory; };
-  const auto memory = [&](const Shape& box) {
-    return RowsBoxMemory(plan, pass, ElementCount(box));
-  };
-  const auto run = [&] { return ShortestRun(rows, ElementCount(pass.box), is_file); };
-  const auto in_order = [&] { return WritesStreamsInOrder(plan, rows, ElementCount(pass.box)); };
-  pass.box = rows.groups;
-  if (memory(pass.box) > std::min(budget, kPreferredBoxMemory)) {
-    Shape larger = pass.box = Shape(rows.groups.size(), 1);
-    while (Double(rows.groups, larger) && memory(larger) <= std::min(budget, kMostBoxMemory) &&
-           (memory(larger) <= kPreferredBoxMemory || run() < kWantedFileRun || !in_order())) {
-      pass.box = larger;
-    }
-  }
-  return memory(pass.box) <= budget && run() >= kShortestFileRun && in_order();
+  return GrowRowsBox(plan, budget, /*in_bundles=*/false, pass);
+}
+
+bool ChooseRowsBoxInBundles(const Plan& plan, Index budget, Pass& pass) {
+  return GrowRowsBox(plan, budget, /*in_bundles=*/true, pass);
 }
 
 }  // namespace reaxis

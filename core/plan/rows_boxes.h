@@ -18,6 +18,8 @@ bool ChooseRowsTile(const Plan& plan, std::span<const StoreId> scratch, RowsPlan
 // Sets `pass.box`. Fails where no box within `budget` reads and writes files in long enough runs,
 // or gives a stream its bytes in order.
 bool ChooseRowsBox(const Plan& plan, Index budget, Pass& pass);
+// The same where chunked stores are read and written in bundles, and so need no long runs.
+bool ChooseRowsBoxInBundles(const Plan& plan, Index budget, Pass& pass);
 
 // The buffers that a box of this many groups is read into and written from.
 Index RowsBoxMemory(const Plan& plan, const Pass& pass, Index groups);

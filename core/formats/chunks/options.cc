@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
@@ -29,6 +30,12 @@ Shape DefaultChunks(const TensorSpec& spec, Index bytes) {
     room /= extent;
   }
   return chunk;
+}
+
+// As by a slice or a join, which keep the axes where they are.
+bool IsCutOrExtended(const Shape& input, const Shape& output) {
+  return std::ranges::equal(input, output, std::less_equal()) ||
+         std::ranges::equal(input, output, std::greater_equal());
 }
 
 }  // namespace
@@ -76,14 +83,15 @@ Shape ChooseChunks(const WriteOptions& options, const Job& job, const TensorSpec
   const Index room = options.memory_limit / kChunksInLimit;
   const bool has_input = job.member != nullptr && job.member->tensor.ok();
   const ChunkedStore* input = has_input ? ChunksOf(*job.member->tensor) : nullptr;
-  if (input != nullptr && input->layout().spec.shape == output.shape) {
+  if (input != nullptr && IsCutOrExtended(input->layout().spec.shape, output.shape)) {
     chunk = input->layout().chunk;
     for (DimensionIndex axis = 0; axis < Rank(chunk); ++axis) {
       chunk[axis] = std::clamp<Index>(output.shape[axis], 1, chunk[axis]);
     }
     const Index bytes = DataBytes({output.dtype, chunk});
     const bool are_crumbs =
-        bytes < kSmallChunkBytes && ElementCount(input->layout().counts()) > kManyChunks;
+        bytes < kSmallChunkBytes && (input->layout().spec.shape != output.shape ||
+                                     ElementCount(input->layout().counts()) > kManyChunks);
     const bool has_grown = bytes > input->layout().chunk_bytes() && bytes > room;
     if (!are_crumbs && !has_grown) return chunk;
   }

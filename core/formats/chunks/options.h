@@ -18,7 +18,7 @@ absl::StatusOr<std::vector<Codec>> ParseCompressor(std::string_view text);
 WriteOptions OptionsFor(const Contents& contents, const Job& job);
 
 // The chunks of one output. They are those of --chunks if that has the output's rank, or else the
-// input's if the output has its shape, or else runs of up to 2 MiB.
+// input's if the output has its axes, or else runs of up to 2 MiB.
 Shape ChooseChunks(const WriteOptions& options, const Job& job, const TensorSpec& output);
 
 }  // namespace reaxis

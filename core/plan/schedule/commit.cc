@@ -53,14 +53,20 @@ void StoreUnorderedRegions(Agenda& agenda, Pass& pass) {
   }
 }
 
-// The pass's box has been chosen as for files, so it suits a stored copy of a region as well.
-void Commit(Agenda& agenda, Pass pass) {
-  if (!TouchesChunks(agenda, pass)) return agenda.ledger.Commit(std::move(pass));
-  const Index needed = SaturatingAdd(PassMemory(agenda.plan, pass, agenda.request.state_bytes),
-                                     agenda.ledger.Bundles(pass, Ends::kTargets).value().memory);
+void StoreSharedRegions(Agenda& agenda, Pass& pass, Index needed) {
   for (const StoreId region : DecodedBy(agenda.plan, pass)) {
     if (IsReadTooOften(agenda, region)) StoreDecoded(agenda, region, pass, needed);
   }
+}
+
+void Commit(Agenda& agenda, Pass pass) {
+  if (!TouchesChunks(agenda, pass) || FollowsGrids(pass)) {
+    return agenda.ledger.Commit(std::move(pass));
+  }
+  // The box has been chosen as for files, so it suits a stored copy of a region as well.
+  const Index needed = SaturatingAdd(PassMemory(agenda.plan, pass, agenda.request.state_bytes),
+                                     agenda.ledger.Bundles(pass, Ends::kTargets).value().memory);
+  StoreSharedRegions(agenda, pass, needed);
   if (!HasKnownOrder(pass) || !agenda.ledger.Bundles(pass, Ends::kAll)) {
     for (const StoreId region : DecodedBy(agenda.plan, pass)) {
       StoreDecoded(agenda, region, pass, needed);

@@ -18,6 +18,7 @@ constexpr double kWantedTileRun = 256 << 10;
 void AddChunkedCopy(Agenda& agenda, Pass pass, bool may_use_tiles) {
   // Only runs shorter than a page cost more than a second pass over decoded data does.
   constexpr Index kShortestRun = kReadThroughGap;
+  StoreSharedRegions(agenda, pass);
   SplitAtGrids(agenda.plan, pass);
   const StoreId target = pass.targets[0];
   agenda.ledger.Hold(target);

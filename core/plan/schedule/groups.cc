@@ -6,6 +6,7 @@
 
 #include "core/base/status.h"
 #include "core/plan/flow.h"
+#include "core/plan/footprint.h"
 #include "core/plan/order_passes.h"
 #include "core/plan/rows.h"
 #include "core/plan/rows_boxes.h"
@@ -29,10 +30,19 @@ bool TryHolding(Agenda& agenda, Pass& pass, TryChoosing choose) {
   return false;
 }
 
+// A box need not give long runs to chunked ends, so long as their bundles fit.
+bool TryHoldingRows(Agenda& agenda, Pass& pass) {
+  if (TouchesChunks(agenda, pass) && TryHolding(agenda, pass, ChooseRowsBoxInBundles)) {
+    if (agenda.ledger.Bundles(pass, Ends::kAll)) return true;
+    agenda.ReleaseTargets(pass);
+  }
+  return TryHolding(agenda, pass, ChooseRowsBox);
+}
+
 bool TryRows(Agenda& agenda, const Pass& first) {
   const std::span<Pass> later = agenda.later();
   std::optional<RowsCandidate> candidate = FindRows(agenda.plan, first, later, [&](Pass& pass) {
-    return !Reads(pass, agenda.stream) && TryHolding(agenda, pass, ChooseRowsBox);
+    return !Reads(pass, agenda.stream) && TryHoldingRows(agenda, pass);
   });
   if (!candidate) return false;
   for (const std::size_t member : candidate->members) later[member] = {};
@@ -81,24 +91,36 @@ void AddLongSort(Agenda& agenda, Pass pass) {
   TryDirectly(agenda, std::move(pass), ChooseMerge);
 }
 
+// Returns whether the bundles of its chunked inputs then fit.
+bool ChooseFoldBox(Agenda& agenda, Pass& pass) {
+  agenda.HoldTargets(pass);
+  agenda.chooser().Choose(pass);
+  const bool fits = agenda.ledger.Bundles(pass, Ends::kAll).has_value();
+  agenda.ReleaseTargets(pass);
+  return fits;
+}
+
+// Takes the groups in parts of whole chunks, if that lets the bundles fit.
+void CutFoldAtGrids(Agenda& agenda, Pass& pass) {
+  StoreSharedRegions(agenda, pass);
+  if (ChooseFoldBox(agenda, pass)) return;
+  Pass cut = pass;
+  if (agenda.chunk_chooser().ChooseForFold(cut) && ChooseFoldBox(agenda, cut))
+    pass = std::move(cut);
+}
+
 }  // namespace
 
 void AddFold(Agenda& agenda, Pass pass) {
   if (TryRows(agenda, pass)) return;
-  const auto choose = [&] {
-    agenda.HoldTargets(pass);
-    agenda.chooser().Choose(pass);
-    agenda.ReleaseTargets(pass);
-  };
-  choose();
-  if (!agenda.ledger.Bundles(pass, Ends::kAll) && agenda.chunk_chooser().ChooseForFold(pass)) {
-    choose();
-  }
+  if (!ChooseFoldBox(agenda, pass)) CutFoldAtGrids(agenda, pass);
   // A fold cannot choose its order, so a file that is stored in another is rearranged first.
   for (View& view : pass.views) {
     const bool awkward = !pass.pairs && pass.part.empty() &&
                          ShortestFileRun(agenda.plan, pass, view) < kShortestFileRun;
-    if (awkward && !InStoredOrder(view) && TryRearranging(agenda, view)) choose();
+    if (awkward && !InStoredOrder(view) && TryRearranging(agenda, view)) {
+      ChooseFoldBox(agenda, pass);
+    }
   }
   const Indices& kept = pass.fold->kept_axes;
   Pass direct = pass;
@@ -109,7 +131,8 @@ void AddFold(Agenda& agenda, Pass pass) {
   const bool in_order = direct.fold->by
                             ? direct.fold->groups == direct.extents()
                             : IsRun(Pick(direct.fold->groups, kept), Pick(direct.extents(), kept));
-  if (agenda.request.sink != Access::kSequential || in_order) {
+  const bool fits = !FollowsGrids(direct) || agenda.ledger.Bundles(direct, Ends::kAll);
+  if (fits && (agenda.request.sink != Access::kSequential || in_order)) {
     Drop(copies);
     Commit(agenda, std::move(direct));
     return;

@@ -128,6 +128,8 @@ def test_chunks_that_nobody_chose(cli, store, tmp_path):
     assert chunks_of(tmp_path / "new.zarr") == [2, 500, 500]
     cli("convert", "in.npy", "-o", "small.zarr", "--memory-limit", "1MiB")
     assert chunks_of(tmp_path / "small.zarr") == [1, 63, 500]
+    cli("apply", "small.zarr", "slice(2:, :300)", "-o", "cut.zarr")
+    assert chunks_of(tmp_path / "cut.zarr") == [1, 63, 500]
     cli("convert", store, "-o", "axis.zarr", "--chunks=-1,2,2")
     assert chunks_of(tmp_path / "axis.zarr") == [12, 2, 2]
 

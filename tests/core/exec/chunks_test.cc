@@ -185,6 +185,12 @@ absl::StatusOr<Outcome> RunChunked(const Chain& chain, std::span<const Tensor> t
   const auto fail = [&](const auto&... parts) {
     return absl::InternalError(Cat(parts..., "\n", Describe(chain, outcome.plan).plan));
   };
+  // The least box of a pass may pass a tiny limit, and the weights of a resize a small one.
+  const auto resizes = [](const Pass& pass) { return pass.resample.has_value(); };
+  const Index least = std::ranges::any_of(outcome.plan.passes, resizes) ? 4 << 20 : 64 << 10;
+  if (outcome.plan.cost.memory_bytes > std::max(setting.limit, least)) {
+    return fail("it takes ", outcome.plan.cost.memory_bytes, " bytes");
+  }
   const auto& results = setting.outputs.empty() ? plain.results : chunked.results;
   for (std::size_t i = 0; i < wanted.size(); ++i) {
     if (results[i] != std::vector(wanted[i].data.bytes.begin(), wanted[i].data.bytes.end()))
@@ -357,6 +363,18 @@ TEST_F(ChunkCounts, GridsThatAgreeNeedNoSpill) {
   EXPECT_EQ(spill_, 0);
   EXPECT_EQ(Run("sub(mean(x, axis=0))", {1, 40, 50}, {1, 40, 50}), 2 * 60);
   EXPECT_EQ(spill_, 0);
+}
+
+TEST_F(ChunkCounts, RowsThatLieWithinChunksNeedNoSpill) {
+  const ChunkLayout series{{DType::kFloat32, {3650, 360, 720}}, {3650, 10, 10}};
+  const std::vector<Input> inputs = {
+      {"", series.spec, std::make_shared<CountingStore>(series, SharedBytes())}};
+  for (const char* text : {"reduce(median, axes=[0])", "reduce(std, axes=[0])"}) {
+    const auto plan = Executor::MakePlan(ParseChain(text).value(), inputs, Access::kRandom,
+                                         {.memory = 256 << 20, .threads = 2});
+    ASSERT_TRUE(plan.ok()) << plan.status();
+    EXPECT_EQ(plan->cost.spill_bytes, 0) << text;
+  }
 }
 
 TEST_F(ChunkCounts, GridsThatCrossGoThroughTheSpillOnce) {
