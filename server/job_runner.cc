@@ -67,7 +67,11 @@ absl::Status JobRunner::ReadLargeRequest(Job& job, MessageRoom::Claim& claim,
   wire::Summary& times = job.caller.record().times;
   {
     const Stopwatch queueing(times.queue);
-    REAXIS_RETURN_IF_ERROR(claim.Wait(config_.queue_timeout, Interrupt(job, Phase::kDraining)));
+    // A call that is kept waiting counts as large, so that such calls cannot take every place.
+    REAXIS_RETURN_IF_ERROR(claim.Wait(config_.queue_timeout, [&]() -> absl::Status {
+      REAXIS_RETURN_IF_ERROR(Interrupt(job, Phase::kDraining)());
+      return job.slot.AddRequest(0, /*large=*/true);
+    }));
   }
   REAXIS_ASSIGN_OR_RETURN(wire::Rope message, job.caller.ReadRequest());
   claim.Hold(message.size());

@@ -70,7 +70,8 @@ struct Service {
                             Cat(kStallTimeout.count())};
     if (traffic == Traffic::kPipelines) {
       flags.insert(flags.end(),
-                   {"--pipelines", folder.emplace().path(), "--kserve-listen", "127.0.0.1:0"});
+                   {"--pipelines", folder.emplace().path(), "--kserve-listen", "127.0.0.1:0",
+                    "--kserve-max-message", Cat(std::ranges::max(kMix) + kMiB)});
     }
     testing::Process& process = server.emplace(flags).process();
     if (folder) kserve = absl::StrReplaceAll(process.ReadLine().value(), {{"kserve on ", ""}});

@@ -16,6 +16,8 @@ using enum Term::Kind;
 constexpr std::size_t kMaxArguments = 2 * kMaxInputs;
 
 constexpr std::string_view kShapeSuffix = ".shape";
+// Text that was copied from a web page often has it in place of a space.
+constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
 
 bool IsQuote(char character) { return character == '\'' || character == '"'; }
 
@@ -56,8 +58,16 @@ bool IsNameCharacter(char character) {
 }
 
 std::string_view Scanner::Rest() {
-  while (!rest_.empty() && (IsSpace(rest_[0]) || rest_[0] == '#')) {
-    rest_.remove_prefix(rest_[0] == '#' ? std::min(rest_.find('\n'), rest_.size()) : 1);
+  while (!rest_.empty()) {
+    if (rest_[0] == '#') {
+      rest_.remove_prefix(std::min(rest_.find_first_of("\r\n"), rest_.size()));
+    } else if (rest_.starts_with(kNoBreakSpace)) {
+      rest_.remove_prefix(kNoBreakSpace.size());
+    } else if (IsSpace(rest_[0])) {
+      rest_.remove_prefix(1);
+    } else {
+      break;
+    }
   }
   return rest_;
 }
@@ -80,7 +90,7 @@ void Scanner::Expected(std::string_view what) {
 std::string_view Scanner::ReadName() {
   const std::string_view rest = Rest();
   std::size_t length = 0;
-  while (length < rest.size() &&
+  while (length < rest.size() && !rest.substr(length).starts_with(kNoBreakSpace) &&
          (IsNameCharacter(rest[length]) || (length > 0 && rest[length] == '.'))) {
     ++length;
   }
@@ -97,6 +107,7 @@ std::string Scanner::ReadNumber() {
     const bool sign =
         (next == '-' || next == '+') && absl::ascii_tolower(rest_[length - 1]) == exponent;
     if (!IsNameCharacter(next) && next != '.' && !sign) break;
+    if (rest_.substr(length).starts_with(kNoBreakSpace)) break;
   }
   return std::string(std::exchange(rest_, rest_.substr(length)).substr(0, length));
 }

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from client.cli.pictures import photo, png
-from harness import Server
+from harness import Server, wait_until
 from server.calls import MIB, Remote, announce, assert_refused, chunks, data_of, noise, opening
 from server.kserve import field, infer_request, input_field, varint
 
@@ -125,6 +125,21 @@ def test_a_larger_message_is_refused_and_harms_no_other_call(serve):
     upload.send(*chunks(b"\2"))
     upload.close()
     assert data_of(upload.replies) == np.uint64(3).tobytes()
+
+
+def test_calls_that_wait_for_room_leave_places_for_small_calls(serve):
+    remote = serve(*LISTEN, "--max-calls", 4, "--queue-timeout", "2m")
+    # This keeps its message while it computes, and leaves no room for the next.
+    busy = "repeat('i -> 100000 i') | reduce(logsumexp)"
+    calls = [remote.infer(infer_request("reaxis", {"x": noise(20 * MIB)}, busy))]
+    wait_until(lambda: remote.gauge("memory_reserved_bytes"), "the call to run")
+    calls += [remote.infer(infer_request("reaxis", X, "")) for _ in range(3)]
+    wait_until(lambda: any(call.done() for call in calls), "a refusal")
+    (refused,) = (call for call in calls if call.done())
+    assert_refused(refused, "RESOURCE_EXHAUSTED", "large calls", "true")
+    remote.assert_works()
+    calls[0].cancel()
+    assert all(call.result() for call in calls[1:] if call is not refused)
 
 
 def test_a_small_memory_limit_lowers_the_largest_message_and_says_so(serve):

@@ -112,6 +112,11 @@ def test_every_call_takes_a_pipeline_and_its_tensors(serve, folder):
         assert_refused(remote.apply(wrong), "INVALID_ARGUMENT", text)
 
 
+@pytest.mark.parametrize("text", ["add(1) # One.\r| mul(2)", "map(x\xa0+\xa01\xa0)\xa0|\xa0mul(2)"])
+def test_other_line_ends_and_spaces(remote, text):
+    assert result(remote, request(text, tensor(X))).tolist() == [4, 6, 8]
+
+
 def test_a_server_without_a_folder_says_so(start_server):
     server = start_server()
     with Remote(server) as remote:

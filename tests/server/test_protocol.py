@@ -228,5 +228,6 @@ def test_server_info_and_health(serve):
         max_inputs=1024,
         max_steps=64,
         max_calls=9,
+        max_pixels=1 << 27,
     )
     assert remote.health() == remote.health(b"reaxis.v1.TensorService") == SERVING
