@@ -54,8 +54,9 @@ std::vector<Input> StartDecoding(const Plan& plan, std::span<const Input> inputs
     const Image* image = Image::Of(inputs[id]);
     if (image == nullptr) continue;
     if (decoded.empty()) decoded.assign(inputs.begin(), inputs.end());
-    decoded[id].store = image->Decode({PixelsRead(plan, id, image->header().stored), &pool,
-                                       [&runner] { return runner.Check(); }, runner.threads(), share_two});
+    decoded[id].store =
+        image->Decode({PixelsRead(plan, id, image->header().stored), &pool,
+                       [&runner] { return runner.Check(); }, runner.threads(), share_two});
   }
   return decoded;
 }

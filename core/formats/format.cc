@@ -78,7 +78,7 @@ absl::StatusOr<const Format*> RecogniseFormat(std::string_view path, std::string
   if (options.dtype) return FindFormat("raw");
   // The reader that the name suggests can say what is wrong.
   if (named != nullptr) return named;
-  return Invalid("it is not npy, npz, safetensors or text; if it is bare numbers with no header, ",
+  return Invalid("it is of no format that reaxis knows; if it is bare numbers with no header, ",
                  "pass --dtype and --shape");
 }
 
@@ -111,6 +111,13 @@ absl::StatusOr<TensorFile> ReadContent(std::string_view path, FileOrPipe& input,
   const bool may_be_raw = format->read == ReadCsv && !head.empty() && MayBeRaw(path, head, options);
   constexpr std::string_view kRawHint = "took it for text (--from raw reads its bytes)";
   if (absl::IsInvalidArgument(file.status())) {
+    // A download that failed often leaves a page of text under the name of an image.
+    if (const Format* named = FormatOfExtension(path);
+        named != nullptr && named->read == ReadImage && !format->binary &&
+        options.format == nullptr) {
+      return Invalid("its name says ", named->name, ", but it is text that starts with ",
+                     Quoted(head.substr(0, 24)));
+    }
     if (may_be_raw) return Invalid(file.status().message(), "; ", kRawHint);
     if (is_raw && options.content_first) {
       return Invalid(file.status().message(),

@@ -53,6 +53,7 @@ class PngDecoder final : public Decoder {
   }
 
   absl::Status Start(const DecodeOptions& options, std::span<std::byte> workspace) override {
+    options_ = &options;
     int passes = 1;
     REAXIS_RETURN_IF_ERROR(trap_.Run([&] {
       if (has_palette()) {
@@ -82,13 +83,17 @@ class PngDecoder final : public Decoder {
   }
 
   absl::Status Finish() override {
+    allowance_ = kMaxIndex;
     return trap_.Run([&] { png_read_end(png_, nullptr); });
   }
 
  private:
   bool has_palette() const { return png_get_color_type(png_, info_) == PNG_COLOR_TYPE_PALETTE; }
 
+  // With the last row, libpng inflates all the data that is left before it complains of that, and
+  // each byte of it may make a thousand. No code of Deflate is longer than two bytes.
   absl::Status Inflate(std::byte* row) {
+    allowance_ = 2 * header_.row_bytes() + (64 << 10);
     return trap_.Run([&] { png_read_row(png_, reinterpret_cast<png_bytep>(row), nullptr); });
   }
 
@@ -109,6 +114,9 @@ class PngDecoder final : public Decoder {
   }
 
   absl::Status Take(png_bytep into, std::size_t count) {
+    if (options_ != nullptr) REAXIS_RETURN_IF_ERROR(options_->interrupt());
+    if ((png_get_io_state(png_) & PNG_IO_CHUNK_DATA) != 0) allowance_ -= static_cast<Index>(count);
+    if (allowance_ < 0) return Invalid("the PNG is damaged: it has more data than its rows hold");
     for (std::size_t done = 0; done < count;) {
       if (unread_.empty()) {
         REAXIS_ASSIGN_OR_RETURN(unread_, reader_.Next());
@@ -127,6 +135,8 @@ class PngDecoder final : public Decoder {
   png_structp png_ = nullptr;
   png_infop info_ = nullptr;
   ImageHeader header_;
+  const DecodeOptions* options_ = nullptr;  // Null until Start.
+  Index allowance_ = kMaxIndex;            // The bytes of data that the present row may still take.
   std::span<const std::byte> interlaced_;  // The rows of such an image that are still to be read.
 };
 

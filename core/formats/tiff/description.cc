@@ -120,8 +120,8 @@ DescribedStack OfOme(std::string_view text, const Shape& page) {
   const std::string axes =
       absl::AsciiStrToLower(ToAbsl(unquoted(attribute(pixels, "DimensionOrder"))));
   const PageAxes leading = InOrder(std::string_view(axes).substr(std::min<Index>(axes.size(), 2)),
-                                count(pixels, "SizeC", -1) / (page[0] * page[4]),
-                                count(pixels, "SizeZ", -1), count(pixels, "SizeT", -1));
+                                   count(pixels, "SizeC", -1) / (page[0] * page[4]),
+                                   count(pixels, "SizeZ", -1), count(pixels, "SizeT", -1));
   if (!AreExtents(leading.extents) || !axes.starts_with("xy") || axes.size() != 5) {
     return {.writer = "OME"};
   }

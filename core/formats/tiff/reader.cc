@@ -124,7 +124,8 @@ absl::StatusOr<TensorFile> ReadTiff(FileOrPipe& input, const ReadOptions& /*opti
   } else {
     pages.description = std::string();
     const std::string label = InputName(input.path().empty() ? "-" : input.path());
-    REAXIS_ASSIGN_OR_RETURN(tensor.store, MakeSegmentStore(std::move(file), std::move(pages), label));
+    REAXIS_ASSIGN_OR_RETURN(tensor.store,
+                            MakeSegmentStore(std::move(file), std::move(pages), label));
   }
   TensorFile contents = LoneTensor(std::move(tensor), std::move(note));
   contents.members[0].variable = std::make_shared<Variable>(std::move(variable));

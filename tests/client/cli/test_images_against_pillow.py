@@ -94,6 +94,28 @@ def test_a_part_of_a_jpeg_has_the_pixels_of_the_whole(decode, sampling):
         assert_same(part, as_pillow_reads(content)[top : top + rows, left : left + columns])
 
 
+@pytest.mark.parametrize(("orientation", "limit"), [(1, "1GiB"), (7, "1GiB"), (2, "64KiB")])
+def test_every_kind_of_pass_finds_its_pixels_decoded(cli, tmp_path, orientation, limit):
+    content = oriented(photo(260, 250), orientation)
+    (tmp_path / "in.jpg").write_bytes(content)
+    np.save(tmp_path / "in.npy", as_pillow_reads(content))
+    for steps in [
+        "cast(float32) | softmax(axis=1)",
+        "sort(axis=0)",
+        "cumsum(axis=1)",
+        "reduce(median, axes=[0])",
+        "take([69,0,33], axis=1)",
+        "pad([[9,9],[9,9]], axes=[0,1], mode=reflect)",
+        "resize([31,200], method=lanczos) | crop([9,9])",
+        "reshape([-1]) | slice(7::11)",
+        "add(@input[:70, -80:]) | slice(::-3)",
+        "slice(..., 0) | compare(dot, @self, axes=[1], all_pairs=true)",
+    ]:
+        command = [f"slice(100:170, 90:170) | {steps}", "--memory-limit", limit, "-o", "-"]
+        ours, wanted = (cli("apply", name, *command).output for name in ("in.jpg", "in.npy"))
+        assert ours == wanted, steps
+
+
 @pytest.mark.parametrize("orientation", range(10))
 def test_orientation(anywhere, decode, tmp_path, orientation):
     content = oriented(photo(90, 130), orientation)

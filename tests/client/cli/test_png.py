@@ -74,6 +74,16 @@ def test_damage_is_found_wherever_the_chain_reads(anywhere, tmp_path):
             assert not (tmp_path / "out.npy").exists()
 
 
+def test_surplus_data_is_not_inflated_to_its_end(refusal):
+    surplus = zlib.compress(photo(300, 300).tobytes())
+    content = png_with(1, 1, zlib.compress(bytes(2) + surplus))
+    assert "more data than its rows hold" in refusal(content)
+
+
+def test_a_web_page_under_the_name_of_an_image(refusal):
+    assert "starts with '<h1>404" in refusal("<h1>404 Not Found</h1>\n", name="photo.jpg")
+
+
 def test_compressed_text_is_never_inflated(cli, tmp_path):
     note = chunk(b"zTXt", b"note\0\0" + b"not deflate")
     (tmp_path / "in.png").write_bytes(png(photo(3, 4), extra=note))

@@ -200,7 +200,9 @@ def test_what_is_not_written(cli, tmp_path, chain, cause):
     assert not (tmp_path / "out.tif").exists()
 
 
-@pytest.mark.parametrize("options", [{}, {"imagej": True, "truncate": True}, {"compression": "zlib"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"imagej": True, "truncate": True}, {"compression": "zlib"}]
+)
 def test_a_file_that_is_cut(tifffile, refusal, path, options):
     tifffile.imwrite(path, draw((5, 40, 30), np.uint16), **options)
     whole = path.read_bytes()
