@@ -89,6 +89,13 @@ absl::Status Matching::Add(const Rule& rule) {
   if (obstacle.empty()) {
     obstacle = Cat("no tensor of the input matches ", QuotedName(key.With("*")),
                    earlier_matches > 0 ? " (a rule does not see the outputs of another)" : "");
+    if (!names_.empty()) {
+      // A name that starts alike shows best what is wrong with the pattern.
+      const auto near = std::ranges::lower_bound(sorted_, key.prefix(), {},
+                                                 [&](std::size_t each) { return names_[each]; });
+      obstacle += Cat("; it has names such as ",
+                      QuotedName(names_[near == sorted_.end() ? sorted_.back() : *near]));
+    }
   }
   return Invalid(rule.Label(), " takes nothing: ", obstacle);
 }

@@ -119,8 +119,10 @@ absl::Status CheckComplete(const Request& request) {
   if (request.command == Command::kReduce && request.ops.empty()) {
     return Invalid("reduce needs --op, as in --op mean");
   }
-  if (request.command == Command::kStack && !request.with.empty() && !request.each) {
-    return Invalid("--with gives inputs to the chain of --each, and there is none");
+  if (request.command == Command::kStack && !request.each &&
+      !(request.with.empty() && request.pipelines.empty())) {
+    return Invalid(request.with.empty() ? "--pipelines" : "--with",
+                   " is for the chain of --each or --pipeline, and there is none");
   }
   const TableOptions& table = request.read.table;
   if (table.delimiter && (table.quote == table.delimiter ||

@@ -117,7 +117,7 @@ void AddChainOptions(std::vector<OptionGroup>& groups) {
       {"Chain",
        {kConvert, kExplain},
        {{"--rule", "RULE...", "Such as '*.qkv -> *.q, *.k, *.v : split(3)'; see docs/rules.md",
-         [](Text v, Request& r) { return ParseRules(v, "", r.rules); }},
+         [](Text v, Request& r) { return AddRule(v, r.rules); }},
         {"--rules", "FILE...", "Holds rules, one after the other",
          [](Text v, Request& r) { return ReadRules(v, r.rules); }}}});
   groups.push_back({"Chain",
@@ -234,6 +234,12 @@ std::vector<OptionGroup> MakeOptionGroups() {
         {"--to", "FORMAT", "The format to write (default: by extension)",
          [](Text v, Request& r) { return Set(r.to, FindFormat(v)); }}}});
   groups.push_back(
+      {"Output",
+       running_and({kInfo, kStatus}),
+       {{"--json", "", "Print JSON", [](Text, Request& r) { return Set(r.json, true); }},
+        {"-q,--quiet", "", "No progress bar and no notes",
+         [](Text, Request& r) { return Set(r.quiet, true); }}}});
+  groups.push_back(
       {"Chunked output",
        running,
        {{"--chunks", "A,B,..", "The shape of a chunk; -1 is a whole axis (default: the input's)",
@@ -250,12 +256,6 @@ std::vector<OptionGroup> MakeOptionGroups() {
            r.write.zarr_format = v[0] - '0';
            return absl::OkStatus();
          }}}});
-  groups.push_back(
-      {"Output",
-       running_and({kInfo, kStatus}),
-       {{"--json", "", "Print JSON", [](Text, Request& r) { return Set(r.json, true); }},
-        {"-q,--quiet", "", "No progress bar and no notes",
-         [](Text, Request& r) { return Set(r.quiet, true); }}}});
   groups.push_back({"Input", running_and({kInfo}), InputOptions()});
   groups.push_back({"In this process", running_and({kInfo}), EngineOptionList()});
   // info takes these unused, so that a script can give every command the same options.

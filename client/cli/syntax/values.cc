@@ -253,7 +253,18 @@ absl::StatusOr<CallMetadata> ParseMetadata(std::string_view text) {
   return CallMetadata{{trimmed(text.substr(0, mark)), trimmed(text.substr(mark + 1))}};
 }
 
+absl::Status AddRule(const std::string& text, std::vector<Rule>& rules) {
+  absl::Status status = ParseRules(text, "", rules);
+  std::error_code unknown;
+  if (status.ok() || !std::filesystem::is_regular_file(text, unknown)) return status;
+  return Invalid(Quoted(text), " is no rule; for a file of them, write --rules");
+}
+
 absl::Status ReadRules(const std::string& path, std::vector<Rule>& rules) {
+  if (std::error_code unknown;
+      absl::StrContains(path, "->") && !std::filesystem::exists(path, unknown)) {
+    return Invalid(Quoted(path), " is no file; for a rule itself, write --rule");
+  }
   constexpr Index kMostRuleBytes = Index{1} << 20;
   REAXIS_ASSIGN_OR_RETURN(const std::string text, ReadTyped(path, "rules", kMostRuleBytes));
   return ParseRules(text, path, rules);

@@ -50,6 +50,7 @@ absl::StatusOr<std::string> ParseFolder(const std::string& path);
 absl::StatusOr<std::chrono::milliseconds> ParseTimeout(std::string_view text);
 // KEY=VALUE, or KEY: VALUE as in HTTP.
 absl::StatusOr<CallMetadata> ParseMetadata(std::string_view text);
+absl::Status AddRule(const std::string& text, std::vector<Rule>& rules);
 // Adds the rules of a file, which may be a pipe.
 absl::Status ReadRules(const std::string& path, std::vector<Rule>& rules);
 absl::StatusOr<std::string> ReadToken(const std::string& path);

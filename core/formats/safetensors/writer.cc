@@ -41,10 +41,10 @@ absl::StatusOr<std::vector<Slot>> MakeSlots(std::span<const Job* const> jobs) {
         return Invalid("safetensors has no ", output.spec.dtype, "; write ", Quoted(output.name),
                        " to npz, or cast it to complex64");
       }
-      if (output.name == kSafetensorsMetadataKey) {
-        return Invalid("safetensors reserves the name ", kSafetensorsMetadataKey);
-      }
     }
+  }
+  if (std::ranges::count(slots, kSafetensorsMetadataKey, &Slot::name) > 0) {
+    return Invalid("safetensors reserves the name ", kSafetensorsMetadataKey);
   }
   return slots;
 }

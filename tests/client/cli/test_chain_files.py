@@ -17,7 +17,7 @@ def input_file(tmp_path):
     np.save(tmp_path / "x.npy", X)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_program_is_read_from_a_file(anywhere, tmp_path, encoding):
     (tmp_path / "p.chain").write_text(PROGRAM, encoding, newline="\r\n")
     anywhere("apply", "x.npy", "--chain-file", "p.chain", "-o", "out.npz")

@@ -66,7 +66,7 @@ def test_command(anywhere, tmp_path, words, expected):
         ("permute x.npy --axes 0,1,3", "valid are -3 to 2$"),
         ("permute x.npy --dtype >i2 --byte-order little", "contradicts --dtype"),
         ("permute missing.npy", "missing.npy: No such file"),
-        ("permute x.npy -o y.png", "or pass --to"),
+        ("permute x.npy -o y.gif", "or pass --to"),
         ("permute x.npy -o nowhere/y.npy", "nowhere/y.npy: No such file"),
         ("permute x.npy -o y.npy --json", "--json contradicts"),
         ("permute x.npy -o y.csv", r"end the chain with reshape\(-1,2\)"),

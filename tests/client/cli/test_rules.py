@@ -113,6 +113,16 @@ def test_output_in_place_to_other_formats_and_to_a_pipe(anywhere, tmp_path):
     assert load(tmp_path / "in.npz") == {name: each["data"] for name, each in printed.items()}
 
 
+@pytest.mark.parametrize("extension", ["zarr", "h5"])
+def test_the_arrays_of_a_group(anywhere, tmp_path, extension):
+    old, new = f"old.{extension}", f"new.{extension}"
+    anywhere("convert", "in.npz", "-o", old)
+    anywhere("convert", old, *options("*.up -> up/*", "scale -> twice : mul(2)"), "-o", new)
+    anywhere("convert", new, "-o", "out.npz")
+    kept = {name: each for name, each in AS_LISTS.items() if name not in ("model.0.up", "scale")}
+    assert load(tmp_path / "out.npz") == {**kept, "up/model.0": [[22, 23]], "twice": 20}
+
+
 def test_a_dtype_that_no_chain_takes_is_renamed_and_passed_on(cli, tmp_path):
     odd = ("F8_E8M0", [3], b"abc")
     (tmp_path / "odd.safetensors").write_bytes(safetensors({"k:0": odd, "s*": odd, "z": odd}))
@@ -123,6 +133,8 @@ def test_a_dtype_that_no_chain_takes_is_renamed_and_passed_on(cli, tmp_path):
     assert written == {"k 0": odd, "t": odd, "z": odd}
     error = cli("convert", "odd.safetensors", *options("z -> z : abs()"), expect=2).stderr
     assert "F8_E8M0" in error
+    reserved = [*options("z -> __metadata__"), "-o", "new.safetensors"]
+    assert "reserves the name" in cli("convert", "odd.safetensors", *reserved, expect=2).stderr
 
 
 FILE = """\
@@ -184,6 +196,8 @@ def test_a_file_as_people_type_it(made, tmp_path, content):
         (["kernel:0 -> a"], "a name with ':' in it needs quotes"),
         (["'scale -> a"], "no closing quote"),
         (["# scale -> a"], "holds no rule"),
+        (["model.1.gat -> a"], "it has names such as 'model.1.gate'"),
+        (["in.npz"], "for a file of them, write --rules"),
     ],
 )
 @pytest.mark.parametrize("command", ["convert", "explain"])
@@ -204,6 +218,7 @@ def test_options_that_do_not_go_with_rules(cli, tmp_path):
     np.save(tmp_path / "x.npy", np.arange(3))
     for words, message in [
         (["convert", "x.npy"], "without a name"),
+        (["convert", "in.npz", "--rules", "a -> b"], "for a rule itself, write --rule"),
         (["convert", "in.npz", "--name", "n"], "--name does not go with rules"),
         (["explain", "in.npz", "abs()"], "--rule gives the chain"),
         (["apply", "in.npz", "abs()"], "it is an option of convert, explain"),
