@@ -95,6 +95,7 @@ class RuleReader {
       REAXIS_RETURN_IF_ERROR(ReadInput());
     } while (Accept(","));
     if (!Accept(kArrow)) return Expected("',' or '->'");
+    has_arrow_ = true;
     do {
       REAXIS_ASSIGN_OR_RETURN(NamePattern output, ReadName("the name of an output"));
       rule_.outputs.push_back(std::move(output));
@@ -138,6 +139,10 @@ class RuleReader {
     std::string_view advice = "a rule is INPUTS -> OUTPUTS : CHAIN";
     if (found.size() > 1 && found[0] == ':' && IsDigit(found[1])) {
       advice = "a name with ':' in it needs quotes";
+    } else if (found.starts_with(':') && !has_arrow_) {
+      advice = "to keep a name, repeat it, as in *.w -> *.w : CHAIN";
+    } else if (found.empty() && rule_.outputs.empty() && has_arrow_) {
+      advice = "to drop tensors, pass --exclude and --drop-others, and end with the rule * -> *";
     } else if (rule_.number > 1 && rule_.outputs.empty() && rule_.inputs.size() == 1 &&
                (found.starts_with('(') || found.starts_with('|'))) {
       advice = "if this goes on with the rule before it, end that with ':', '|' or ';'";
@@ -228,6 +233,7 @@ class RuleReader {
   const std::string_view text_;
   std::string_view rest_;
   Rule& rule_;
+  bool has_arrow_ = false;  // Whether it has been read.
 };
 
 }  // namespace
