@@ -1,11 +1,13 @@
 #include "core/exec/run_stores.h"
 
 #include <algorithm>
+#include <mutex>
 #include <utility>
 
 #include "core/base/status.h"
 #include "core/exec/bundle_store.h"
 #include "core/exec/copier.h"
+#include "core/io/concurrent_store.h"
 #include "core/tensor/odometer.h"
 
 namespace reaxis {
@@ -19,6 +21,34 @@ constexpr Index kLargestTransfer = Index{8} << 20;
 // once.
 constexpr Index kPrefetchedBytes = Index{4} << 20;
 constexpr Index kMostPrefetchedRuns = 256;
+
+// Each thread announces the runs that it has claimed, and then reads them.
+absl::Status ShareRuns(ConcurrentStore& file, Index first, const RunPattern& runs,
+                       std::byte* buffer, TaskRunner& runner) {
+  std::mutex mutex;
+  absl::Status outcome;
+  const auto read_claims = [&](TaskQueue& queue) -> absl::Status {
+    while (const auto claim = queue.Claim()) {
+      Odometer run(runs.loops, claim->first);
+      Odometer ahead = run;
+      for (Index number = claim->first; number < claim->end; ++number, ahead.Advance()) {
+        file.Prefetch(first + ahead.source(), runs.run_bytes);
+      }
+      for (Index number = claim->first; number < claim->end; ++number, run.Advance()) {
+        const std::span into(buffer + number * runs.run_bytes, runs.run_bytes);
+        REAXIS_RETURN_IF_ERROR(file.Read(first + run.source(), into));
+      }
+    }
+    return absl::OkStatus();
+  };
+  REAXIS_RETURN_IF_ERROR(
+      runner.Share(runs.buffer_bytes / runs.run_bytes, runs.buffer_bytes, [&](TaskQueue& queue) {
+        const absl::Status status = read_claims(queue);
+        const std::lock_guard lock(mutex);
+        outcome.Update(status);
+      }));
+  return outcome;
+}
 
 }  // namespace
 
@@ -141,6 +171,11 @@ absl::Status RunStores::ReadRuns(StoreId id, Index first, const RunPattern& runs
                                  std::byte* buffer) {
   if (const Maker& maker = temporaries_[id].maker) return maker(first, runs, buffer);
   const Index count = runs.buffer_bytes / runs.run_bytes;
+  if (const StorePlan& store = plan_.stores[id];
+      store.role == Role::kInput && count > 1 && runs.run_bytes <= kLargestTransfer) {
+    auto* file = dynamic_cast<ConcurrentStore*>(inputs_[store.number].store.get());
+    if (file != nullptr) return ShareRuns(*file, first, runs, buffer, runner_);
+  }
   const Index lead =
       count > 1 ? std::min(kPrefetchedBytes / runs.run_bytes, kMostPrefetchedRuns) : 0;
   Odometer run(runs.loops, 0);

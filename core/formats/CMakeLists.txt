@@ -21,6 +21,7 @@ reaxis_library(formats
           safetensors/checkpoint_reader.cc safetensors/checkpoint_writer.cc safetensors/reader.cc
           safetensors/writer.cc
           text/element.cc text/element_io.cc text/text_stream.cc
+          tiff/missing.cc
           variables/packing.cc variables/unpacked_stores.cc variables/values.cc
           zarr/array_sink.cc zarr/array_store.cc zarr/attributes.cc zarr/fill.cc zarr/folder.cc
           zarr/metadata.cc zarr/reader.cc zarr/shards.cc zarr/target.cc zarr/writer.cc
@@ -57,8 +58,7 @@ if(TIFF_FOUND)
   target_sources(reaxis_formats PRIVATE
     tiff/description.cc tiff/handle.cc tiff/pages.cc tiff/reader.cc tiff/segments.cc tiff/writer.cc)
   target_link_libraries(reaxis_formats PRIVATE TIFF::TIFF)
-else()
-  target_sources(reaxis_formats PRIVATE tiff/missing.cc)
+  set_property(SOURCE tiff/missing.cc APPEND PROPERTY COMPILE_DEFINITIONS REAXIS_HAS_TIFF)
 endif()
 
 # libhdf5 is linked only into a helper program, which reaxis looks for beside itself.

@@ -1,4 +1,6 @@
 // Stands in for the rest of this folder in a build without libtiff.
+#ifndef REAXIS_HAS_TIFF
+
 #include "core/base/status.h"
 #include "core/formats/tiff/tiff.h"
 
@@ -19,3 +21,5 @@ absl::StatusOr<TensorFile> ReadTiff(FileOrPipe&, const ReadOptions&, HeaderBudge
 absl::Status WriteTiff(const Contents&, Output&) { return LacksLibtiff(); }
 
 }  // namespace reaxis
+
+#endif  // REAXIS_HAS_TIFF

@@ -6,12 +6,13 @@
 #include "core/formats/tiff/pages.h"
 #include "core/formats/tiff/segments.h"
 #include "core/formats/tiff/tiff.h"
+#include "core/io/concurrent_store.h"
 
 namespace reaxis {
 namespace {
 
 // Ranges of a file, end to end. Plain pages are read through this at any offset, as npy is.
-class JoinedRanges final : public Store {
+class JoinedRanges final : public ConcurrentStore {
  public:
   JoinedRanges(std::shared_ptr<Store> file, std::span<const ByteRange> ranges, Index size)
       : file_(std::move(file)), size_(size) {
@@ -23,7 +24,6 @@ class JoinedRanges final : public Store {
     }
   }
 
-  Access access() const override { return Access::kRandom; }
   Index size() const override { return size_; }
 
   absl::Status Read(Index offset, std::span<std::byte> into) override {
