@@ -32,6 +32,19 @@ std::pair<std::string, std::vector<std::string>> SplitReference(const std::strin
   return {reference, {}};
 }
 
+// What may have been meant by a path that leads nowhere. It ends the message.
+std::string HintOnMissing(const std::string& path) {
+  std::error_code unknown;
+  if (path == "-" || fs::exists(path, unknown)) return "";
+  if (path.find("://") != path.npos) return "; URLs are not read, so copy or mount it first";
+  for (std::size_t mark = 0; (mark = path.find_first_of("/:", mark + 1)) != path.npos;) {
+    const std::string file = path.substr(0, mark);
+    if (!fs::is_regular_file(file, unknown)) continue;
+    return Cat("; a tensor is picked as in ", PrintablePath(Cat(file, "#", path.substr(mark + 1))));
+  }
+  return "";
+}
+
 class Opener {
  public:
   Opener(const Request& request, SpoolSpace& space, HeaderBudget& budget)
@@ -54,7 +67,9 @@ class Opener {
     options.progress = bar.AddPart(unknown ? 0 : size);
     absl::StatusOr<TensorFile> contents = ReadTensorFile(path, options, space_, budget_);
     if (budget_.exceeded()) return InputFile();
-    REAXIS_RETURN_IF_ERROR(contents.status());
+    if (const absl::Status& failure = contents.status(); !failure.ok()) {
+      return absl::Status(failure.code(), Cat(failure.message(), HintOnMissing(path)));
+    }
     InputFile file = {path, *std::move(contents)};
     if (!options.as_stored) std::ranges::for_each(file.contents.members, Unpack);
     file.coordinates = CoordinatesOf(file.contents);

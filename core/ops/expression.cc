@@ -7,6 +7,7 @@
 
 #include "core/ops/calls.h"
 #include "core/ops/checks.h"
+#include "core/ops/name_clash.h"
 #include "core/tensor/dtype.h"
 
 namespace reaxis {
@@ -166,6 +167,12 @@ class ExpressionLowering {
   // Pixels and samples are narrow integers, whose arithmetic is seldom meant to wrap.
   Outcome Called(const Function& function, std::vector<std::optional<Operand>> arguments) {
     using enum ElementOp;
+    std::vector<const Value*> earlier;
+    for (const std::optional<Operand>& each : arguments) {
+      if (!each || each->weak() || each->tensor().labels().empty()) continue;
+      for (const Value* other : earlier) NoteNameClash(*other, each->tensor(), lowering_);
+      earlier.push_back(&each->tensor());
+    }
     REAXIS_ASSIGN_OR_RETURN(Operand result, CallFunction(function, graph_, std::move(arguments)));
     const ElementOp op = function.op;
     const bool grows = op == kAdd || op == kSubtract || op == kMultiply || op == kPower;

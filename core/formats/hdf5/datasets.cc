@@ -178,7 +178,7 @@ absl::Status Source::ReadAt(Index address, std::span<std::byte> into) const {
 }
 
 absl::Status CopyableDataset::CopyTo(const Services& target, const Entry& copy) const {
-  const absl::Status status = source_->Ask(target, Verb::kCopy, path_, copy).status();
+  absl::Status status = source_->Ask(target, Verb::kCopy, path_, copy).status();
   REAXIS_RETURN_IF_ERROR(source_->bytes->Finish());
   if (!absl::IsInvalidArgument(status)) return status;
   return WithContext(Cat(source_->name, "#", Printable(path_, 200)), status);

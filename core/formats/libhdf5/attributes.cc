@@ -22,7 +22,8 @@ Items ReadTexts(hid_t attribute, hid_t type, Index count) {
   std::vector<std::string> items;
   if (H5Tis_variable_str(type) > 0) {
     std::vector<char*> texts(count);
-    REAXIS_RETURN_IF_ERROR(Check(H5Aread(attribute, type, texts.data()), kBadAttribute));
+    REAXIS_RETURN_IF_ERROR(
+        Check(H5Aread(attribute, type, static_cast<void*>(texts.data())), kBadAttribute));
     for (char* text : texts) {
       items.push_back(QuoteJson(text != nullptr ? text : ""));
       H5free_memory(text);
@@ -146,17 +147,17 @@ absl::Status WriteAttribute(hid_t object, const Attribute& attribute) {
     return write(TypeOf(attribute.dtype.value_or(usual)), TypeOf(in_memory), data);
   };
   if (attribute.dtype == DType::kBool) {
-    std::vector<char> bools;
-    for (const std::string& item : values.items) bools.push_back(item == "1" ? 1 : 0);
+    std::string bools;
+    for (const std::string& item : values.items) bools += item == "1" ? '\1' : '\0';
     return write_numbers(DType::kBool, DType::kBool, bools.data());
   }
   if (values.kind == AttributeValues::kTexts) {
     const Handle type(H5Tcopy(H5T_C_S1));
     H5Tset_size(type, H5T_VARIABLE);
     H5Tset_cset(type, H5T_CSET_UTF8);
-    std::vector<const char*> texts;
-    for (const std::string& item : values.items) texts.push_back(item.c_str());
-    return write(type, type, texts.data());
+    std::vector<const char*> texts(values.items.size());
+    std::ranges::transform(values.items, texts.begin(), &std::string::c_str);
+    return write(type, type, static_cast<const void*>(texts.data()));
   }
   if (values.kind != AttributeValues::kReals) {
     if (const auto bytes = IntegerBytes<std::int64_t>(values.items)) {

@@ -123,7 +123,7 @@ class ScaleWriter {
       if (found != extents_.end() && found->second == extent) return found->first;
       if (found != extents_.end() || parent.empty()) break;
     }
-    const std::string path = ParentOf(user) + name;
+    std::string path = ParentOf(user) + name;
     if (H5Lexists(file_, path.c_str(), H5P_DEFAULT) != 0 && !MoveAside(path)) return "";
     const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
     H5Pset_obj_track_times(creation, false);

@@ -41,8 +41,9 @@ void UnpackAs(const Packing& packing, const std::byte* stored, Index count, std:
     if (gap != exact) continue;
     each([gap](Real x) { return x == gap ? std::numeric_limits<Real>::quiet_NaN() : x; });
   }
-  if (packing.scale)
+  if (packing.scale) {
     each([scale = static_cast<Real>(*packing.scale)](Real x) { return x * scale; });
+  }
   round();
   if (packing.offset) {
     each([offset = static_cast<Real>(*packing.offset)](Real x) { return x + offset; });

@@ -3,6 +3,7 @@
 
 #include "core/ops/checks.h"
 #include "core/ops/lowering.h"
+#include "core/ops/name_clash.h"
 #include "core/tensor/box.h"
 #include "core/tensor/dtype.h"
 
@@ -116,6 +117,7 @@ absl::StatusOr<Results> LowerCompare(const Step& step, Lowering& lowering) {
             .compares = true,
             .all_pairs = step.Get<bool>("all_pairs"),
             .may_sum_in_float32 = step.Find<DType>("accumulate") == DType::kFloat32};
+  if (!fold.all_pairs) NoteNameClash(x, y, lowering);
   REAXIS_ASSIGN_OR_RETURN(fold.axes, fold.all_pairs ? CrossAllPairs(step, x, y, fold.first_vectors)
                                                     : PairUp(step, x, y));
   REAXIS_ASSIGN_OR_RETURN(const auto results,

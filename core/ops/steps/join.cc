@@ -1,6 +1,7 @@
 // The steps that lay tensors end to end.
 #include "core/ops/checks.h"
 #include "core/ops/lowering.h"
+#include "core/ops/name_clash.h"
 #include "core/tensor/box.h"
 #include "core/tensor/dtype.h"
 
@@ -39,6 +40,7 @@ absl::StatusOr<Results> JoinParts(
       return Mismatch(label, part, lowering.x(), "the dtypes must match");
     }
     REAXIS_ASSIGN_OR_RETURN(parts.emplace_back(), fit(label, part));
+    if (parts.size() > 1) NoteNameClash(lowering.x(), part, lowering);
     if (__builtin_add_overflow(extent, parts.back().shape()[axis], &extent)) {
       return Invalid("the extent of axis ", axis, " overflows: it must stay below 2^63");
     }

@@ -6,6 +6,7 @@
 #include "core/ops/checks.h"
 #include "core/ops/labels.h"
 #include "core/ops/lowering.h"
+#include "core/ops/name_clash.h"
 #include "core/ops/order.h"
 #include "core/ops/pattern.h"
 #include "core/tensor/dtype.h"
@@ -97,7 +98,9 @@ absl::StatusOr<Value> FindMask(const Step& step, Lowering& lowering) {
   Shape padded = mask.shape();
   padded.resize(shape.size(), 1);
   REAXIS_RETURN_IF_ERROR(CheckSize(shape, ElementSize(mask.dtype())));
-  return mask.Reshaped(padded).Stretched(shape);
+  const Value lined_up = mask.Reshaped(padded);
+  NoteNameClash(lowering.x(), lined_up, lowering);
+  return lined_up.Stretched(shape);
 }
 
 absl::Status CheckGroupsHaveElements(const std::vector<ReduceOp>& ops, const Shape& shape,

@@ -252,3 +252,25 @@ def test_an_array_may_have_the_name_of_one_of_its_axes(cli, xarray, save, load):
     save(xarray.Dataset(dict.fromkeys("vxy", (("y", "x"), grid))), "in.nc")
     cli("convert", "in.nc", "-o", "out.nc")
     xarray.testing.assert_identical(load("out.nc"), load("in.nc"))
+
+
+def test_axes_that_meet_against_their_names_are_noted(cli, xarray, save):
+    square = xarray.DataArray(np.eye(3), dims=("lat", "lon"), coords={"lat": [1.0, 2, 3]})
+    save(xarray.Dataset({"v": square, "turned": square.T}), "in.nc")
+    for chain, other, clashes in [
+        ("mul(cos(@w))", "lat", True),
+        ("mul(cos(@w[:, None]))", "lat", False),
+        ("reduce(sum, mask=@w)", "lat", False),
+        ("reduce(sum, mask=@w)", "turned", True),
+        ("compare(dot, @w)", "turned", True),
+        ("stack(@w)", "turned", True),
+    ]:
+        notes = cli("apply", "in.nc#v", chain, "--with", f"w=in.nc#{other}").stderr
+        assert ("the axis 'lat' meets 'lon'" in notes) == clashes, chain
+
+
+def test_other_ways_to_name_a_variable_get_a_hint(cli, weather, save):
+    save(weather, "in.nc")
+    for path in ["in.nc/temp", "in.nc:temp"]:
+        assert "as in in.nc#temp" in cli("info", path, expect=None).stderr
+    assert "URLs are not read" in cli("info", "s3://bucket/in.zarr", expect=None).stderr
