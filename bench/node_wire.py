@@ -9,8 +9,8 @@ from bench.timing import duration, print_table
 from harness import ROOT, Server, node_project, npm, run
 
 _ROUNDS = 51
-# sharp shrinks while it decodes, so its pixels only resemble Pillow's. This is 3 grey levels.
-_MOST_DIFFERENCE = 0.05
+# sharp shrinks while it decodes, so its pixels only resemble Pillow's. This is a grey level.
+_MOST_DIFFERENCE = 0.02
 
 
 def main() -> None:

@@ -37,9 +37,13 @@ BINARY = CallJob(
 def nearest_in_pytorch(queries: NDArray[Any], corpus: NDArray[Any]) -> Arrays:
     import torch
 
-    # The product of int8 matrices would wrap, and this one gives int32.
-    multiply = torch._int_mm if corpus.dtype == np.int8 else torch.mm
-    values, indices = multiply(torch.from_numpy(queries), torch.from_numpy(corpus).T).topk(10)
+    wanted, vectors = torch.from_numpy(queries).float(), torch.from_numpy(corpus)
+    if vectors.is_floating_point():
+        scores = wanted @ vectors.T
+    else:
+        # Floats are exact for these sums, and faster than PyTorch's product of integers.
+        scores = torch.cat([wanted @ part.float().T for part in vectors.split(4096)], 1)
+    values, indices = scores.topk(10)
     return {"values": values.numpy(), "indices": indices.numpy()}
 
 
