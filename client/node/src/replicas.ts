@@ -77,8 +77,8 @@ export interface Replica {
   readonly address: string;
   readonly connection: Connection;
   failedAt: number;
-  /** Cleared once it has shown that it is from before the Apply call. */
-  hasApply: boolean;
+  /** When it last showed that it is from before the Apply call. */
+  lackedApplyAt: number;
 }
 
 /** Each connects at its first call. */
@@ -98,7 +98,7 @@ export class Replicas {
       address: one,
       connection: connect(one, options),
       failedAt: -Infinity,
-      hasApply: true,
+      lackedApplyAt: -Infinity,
     }));
     // Processes that start together should not all call the first one.
     this.#turn = Math.floor(Math.random() * addresses.length);

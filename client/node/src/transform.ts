@@ -16,6 +16,8 @@ import type { Results } from './types';
 // Inputs up to this size together travel in the request.
 const INLINE_BYTES = 1 << 20;
 const MOST_REMEMBERED = 256;
+// After this long, a server that lacked Apply may have been replaced.
+const UPGRADE_MS = 60_000;
 
 export type Program = { chain: string } | { pipeline: string };
 
@@ -48,7 +50,8 @@ export class Transform {
 
   async attempt(replica: Replica): Promise<Results> {
     if (this.#streamed.length) return this.#upload(replica);
-    const results = replica.hasApply && !this.#out.size ? await this.#apply(replica) : undefined;
+    const hasApply = performance.now() - replica.lackedApplyAt > UPGRADE_MS;
+    const results = hasApply && !this.#out.size ? await this.#apply(replica) : undefined;
     return results ?? this.#receive(this.#call.exchange(replica, SERVICE.Transform, this.#request));
   }
 
@@ -69,7 +72,7 @@ export class Transform {
         if (tooLarge.size >= MOST_REMEMBERED) tooLarge.clear();
         tooLarge.add(signature);
       } else if (error instanceof ReaxisError && error.code === 'UNIMPLEMENTED') {
-        replica.hasApply = false;
+        replica.lackedApplyAt = performance.now();
       } else {
         throw error;
       }
