@@ -58,8 +58,9 @@ absl::Status TiffHandle::Call(const std::function<bool()>& calls) {
   REAXIS_RETURN_IF_ERROR(io_error_);
   if (succeeded) return absl::OkStatus();
   if (bytes_.write) return Invalid("cannot write the TIFF: ", error_);
-  if (read_past_end_)
+  if (read_past_end_) {
     return Invalid("the TIFF is cut short: it ends after ", bytes_.size, " bytes");
+  }
   return Invalid("the TIFF is damaged: ", error_.empty() ? warning_ : error_);
 }
 

@@ -98,7 +98,7 @@ absl::StatusOr<DType> DTypeOfSamples(const PageKind& kind) {
   if (name == "uint" && kind.bits > 0 && kind.bits < 16) {
     return kind.bits == 1 ? DType::kBool : (kind.bits <= 8 ? DType::kUint8 : DType::kUint16);
   }
-  const absl::StatusOr<DType> dtype = ParseDType(Cat(name, kind.bits));
+  absl::StatusOr<DType> dtype = ParseDType(Cat(name, kind.bits));
   if (dtype.ok() && ElementSize(*dtype) * 8 == kind.bits) return dtype;
   return Invalid("the TIFF has samples of ", name, kind.bits, ", which are not read");
 }
@@ -142,8 +142,9 @@ absl::Status AddRanges(TiffHandle& handle, Index file_size, HeaderBudget& budget
   const PageKind& kind = pages.kind;
   const Shape counts = ChunkLayout{{pages.dtype, kind.shape}, kind.segment}.counts();
   const Index count = ElementCount(counts);
-  if (count > file_size)
+  if (count > file_size) {
     return Invalid("the TIFF is too short for its ", count, " strips or tiles");
+  }
   for (Index number = 0; number < count && !budget.exceeded(); ++number) {
     std::uint64_t offset = 0;
     std::uint64_t size = 0;

@@ -88,7 +88,7 @@ class SegmentStore final : public ChunkedStore {
     }
     const absl::Status status = Decode(pages_.ranges[number], number % in_page,
                                        pages_.kind.RowsAt(position[2]), into, scratch);
-    if (status.ok()) return status;
+    if (status.ok()) return absl::OkStatus();
     return WithContext(Cat(label_, pages_.kind.is_tiled ? ": tile " : ": strip ", number % in_page,
                            " of page ", number / in_page),
                        status);
