@@ -175,7 +175,7 @@ absl::StatusOr<Tasks> Tasks::Make(const Request& request, const Chain& chain, co
   for (const Member& member : file.contents.members) {
     if (!std::ranges::binary_search(others, &member)) {
       if (request.joins()) continue;
-      if (const absl::Status status = file.Open(member).status(); !status.ok()) {
+      if (absl::Status status = file.Open(member).status(); !status.ok()) {
         if (member.variable == nullptr || file.picked.size() == 1) return status;
         return Invalid(status.message(), "; with --exclude, the other tensors can be read");
       }

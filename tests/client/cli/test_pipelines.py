@@ -124,7 +124,12 @@ def test_status_lists_them(cli, serving):
 
 def test_the_request_id_and_the_metadata_reach_the_log(cli, serving):
     trace = "4bf92f3577b34da6a3ce929d0e0e4736"
-    words = ["--request-id", "order-17", "--metadata", f"Traceparent=00-{trace}-00f067aa0ba902b7-01"]
+    words = [
+        "--request-id",
+        "order-17",
+        "--metadata",
+        f"Traceparent=00-{trace}-00f067aa0ba902b7-01",
+    ]
     done = cli("permute", "x.npy", "--server", serving.address, *words, "--timings", "-q")
     assert re.fullmatch(
         r"reaxis: timings: total [\d.]+ ms, of which [\d.]+ ms in 1 call; on the server: queue "

@@ -175,7 +175,10 @@ def test_a_file_as_people_type_it(made, tmp_path, content):
 @pytest.mark.parametrize(
     ("rules", "message"),
     [
-        ([SPLIT, "*.qvk -> a"], "rule 2 '*.qvk -> a' takes nothing: no tensor of the input matches"),
+        (
+            [SPLIT, "*.qvk -> a"],
+            "rule 2 '*.qvk -> a' takes nothing: no tensor of the input matches",
+        ),
         (["*.qkv, b=*.bias -> * : add(@b)"], "'model.0.qkv' has no 'model.0.bias' beside it"),
         (["model.* -> *", SPLIT], "takes nothing: 'model.0.qkv' goes to rule 1"),
         (["*.*.qkv -> *"], "each * stands for the same text, so 'model.0.qkv' does not match"),
