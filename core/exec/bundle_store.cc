@@ -66,6 +66,7 @@ std::vector<Box> BundleStore::BundlesOf(const Box& hull) const {
   }
   const BoxGrid grid(covered, bundling_.bundle);
   std::vector<Box> boxes;
+  boxes.reserve(grid.size());
   for (Index number = 0; number < grid.size(); ++number) boxes.push_back(grid[number]);
   return boxes;
 }

@@ -147,11 +147,8 @@ bool ChunkBoxChooser::ChooseTiles(Pass& pass, Index bytes) const {
   return GrowPart(pass, LeastPart(plan_, pass, Ends::kAll), bytes);
 }
 
-bool ChunkBoxChooser::ChooseForFold(Pass& original) const {
-  if (!HasKnownOrder(original) || original.fold->order.kind == FoldOrder::Kind::kPairs) {
-    return false;
-  }
-  Pass pass = original;
+bool ChunkBoxChooser::ChooseForFold(Pass& pass) const {
+  if (!HasKnownOrder(pass) || pass.fold->order.kind == FoldOrder::Kind::kPairs) return false;
   Indices& folded = pass.fold->folded_axes;
   for (DimensionIndex axis = 0; axis < Rank(pass.extents()); ++axis) {
     if (std::ranges::count(folded, axis) > 0 || !SplitAtRow(plan_, pass, axis)) continue;
@@ -160,9 +157,7 @@ bool ChunkBoxChooser::ChooseForFold(Pass& original) const {
   pass.fold->kept_axes = OtherAxes(folded, Rank(pass.extents()));
   Shape part = LeastPart(plan_, pass, Ends::kAll);
   for (const Index axis : folded) part[axis] = pass.extents()[axis];
-  if (!GrowPart(pass, std::move(part), kPreferredBoxMemory / 2)) return false;
-  original = std::move(pass);
-  return true;
+  return GrowPart(pass, std::move(part), kPreferredBoxMemory / 2);
 }
 
 // The axes that the second pass will cut go first, since it reads all of the others.

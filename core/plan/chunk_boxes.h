@@ -22,7 +22,7 @@ class ChunkBoxChooser {
   // For a copy to tiles. Each box is then a part, of about `bytes`.
   bool ChooseTiles(Pass& pass, Index bytes) const;
 
-  // Takes the groups in parts that are made of whole chunks. If that fails, nothing changes.
+  // Takes the groups in parts that are made of whole chunks. If that fails, the pass is spoilt.
   bool ChooseForFold(Pass& pass) const;
 
   // The order of axes in which tiles give the copy to a chunked target long runs.

@@ -83,6 +83,7 @@ bool MayShareChunks(const ChunkPlan& a, const ChunkPlan& b) {
 struct Cluster {
   Cluster(const ChunkLayout& layout, std::vector<ChunkReader> all) : readers(std::move(all)) {
     std::vector<ByteReach> reaches;
+    reaches.reserve(readers.size());
     for (const ChunkReader& reader : readers) reaches.push_back(reader.reach);
     region = RegionOf(layout, reaches);
   }

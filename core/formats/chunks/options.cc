@@ -40,7 +40,7 @@ bool IsCutOrExtended(const Shape& input, const Shape& output) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<Codec>> ParseCompressor(std::string_view given) {
+absl::StatusOr<std::vector<Codec>> ParseCompressor(std::string_view text) {
   struct Levels {
     Codec::Kind kind;
     int least;
@@ -49,19 +49,19 @@ absl::StatusOr<std::vector<Codec>> ParseCompressor(std::string_view given) {
   };
   constexpr std::array<Levels, 3> kLevels = {
       {{Codec::kZstd, -99, 3, 22}, {Codec::kGzip, 0, 4, 9}, {Codec::kBlosc, 0, 5, 9}}};
-  const std::string lower = absl::AsciiStrToLower(ToAbsl(given));
-  const std::string_view text = lower;
-  if (text == "none") return std::vector<Codec>();
-  const std::string_view name = text.substr(0, text.find(':'));
+  const std::string lower = absl::AsciiStrToLower(ToAbsl(text));
+  const std::string_view spelt = lower;
+  if (spelt == "none") return std::vector<Codec>();
+  const std::string_view name = spelt.substr(0, spelt.find(':'));
   for (const auto& [kind, least, usual, most] : kLevels) {
     if (name != CodecName(kind)) continue;
     int level = usual;
     const bool reads =
-        name == text || absl::SimpleAtoi(ToAbsl(text.substr(name.size() + 1)), &level);
+        name == spelt || absl::SimpleAtoi(ToAbsl(spelt.substr(name.size() + 1)), &level);
     if (reads && level >= least && level <= most) return std::vector<Codec>{{kind, level}};
-    return Invalid("the level in ", Quoted(given), " must be from ", least, " to ", most);
+    return Invalid("the level in ", Quoted(text), " must be from ", least, " to ", most);
   }
-  return Invalid("unknown compressor ", Quoted(given),
+  return Invalid("unknown compressor ", Quoted(text),
                  "; the compressors are zstd, blosc, gzip and none, with a level as in zstd:3");
 }
 

@@ -44,12 +44,21 @@ class StoreReader {
       REAXIS_ASSIGN_OR_RETURN(std::optional<Document> document, Read(prefix, name));
       if (document) return AddNode(prefix, *std::move(document), version);
     }
+    Skip(prefix);
     return absl::OkStatus();
   }
 
   TensorFile file;
 
  private:
+  // The note names only the first.
+  void Skip(const std::string& path) {
+    file.is_whole = false;
+    if (file.note.empty()) {
+      file.note = Cat("skipped ", Quoted(path), ", which is no array or group");
+    }
+  }
+
   absl::StatusOr<std::optional<Document>> Read(const std::string& prefix, std::string_view name) {
     const std::string path = Cat(prefix, name);
     const auto read = [&]() -> absl::StatusOr<std::optional<Document>> {
@@ -103,7 +112,12 @@ class StoreReader {
     }
     REAXIS_ASSIGN_OR_RETURN(const std::vector<std::string> names, folder_->List(prefix));
     for (const std::string& name : names) {
-      if (!name.ends_with('/') || name.starts_with(".reaxis-")) continue;
+      if (name.starts_with(".reaxis-")) continue;
+      if (!name.ends_with('/')) {
+        // Hidden files are those of version 2, or of a file manager.
+        if (name != "zarr.json" && !name.starts_with('.')) Skip(prefix + name);
+        continue;
+      }
       if (!folder_->IsLink(prefix + name)) {
         REAXIS_RETURN_IF_ERROR(Visit(prefix + name, version));
         continue;

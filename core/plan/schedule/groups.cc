@@ -105,8 +105,9 @@ void CutFoldAtGrids(Agenda& agenda, Pass& pass) {
   StoreSharedRegions(agenda, pass);
   if (ChooseFoldBox(agenda, pass)) return;
   Pass cut = pass;
-  if (agenda.chunk_chooser().ChooseForFold(cut) && ChooseFoldBox(agenda, cut))
+  if (agenda.chunk_chooser().ChooseForFold(cut) && ChooseFoldBox(agenda, cut)) {
     pass = std::move(cut);
+  }
 }
 
 }  // namespace

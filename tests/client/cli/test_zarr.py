@@ -156,7 +156,9 @@ def test_bad_options(refuse, store, options, message):
 
 @pytest.mark.parametrize("side", ["input", "output"])
 def test_a_chunk_too_large_names_the_limit_that_would_do(cli, refuse, tmp_path, side):
-    write_metadata(tmp_path / "in.zarr", (2048, 1024), "uint8", (2048 if side == "input" else 8, 1024))
+    write_metadata(
+        tmp_path / "in.zarr", (2048, 1024), "uint8", (2048 if side == "input" else 8, 1024)
+    )
     chunks = ["--chunks", "8,1024" if side == "input" else "2048,1024"]
     message = refuse(*chunks, "--memory-limit", "1MiB", expect=1)
     assert side in message
@@ -203,10 +205,23 @@ def test_a_path_within_a_group_is_written_unless_readers_would_miss_it(cli, load
     cli(*words)
     assert np.array_equal(load(f"{group}#cube"), CUBE)
     listing = {"kind": "inline", "metadata": {"cube": metadata(group / "cube")}}
-    (group / "zarr.json").write_text(json.dumps({**metadata(group), "consolidated_metadata": listing}))
+    (group / "zarr.json").write_text(
+        json.dumps({**metadata(group), "consolidated_metadata": listing})
+    )
     assert "consolidated" in cli(*words, "--chunks", "1,1,8", expect=2).stderr
     assert "a Zarr array" in cli("convert", store, "-o", store / "c.zarr", expect=2).stderr
     assert "name the folder" in cli("info", store / "zarr.json", expect=2).stderr
+
+
+@pytest.mark.parametrize("name", ["notes.xml", "bare/cube/zarr.json"])
+def test_other_files_in_a_group_are_noted_and_not_lost(cli, refuse, tmp_path, name):
+    group = tmp_path / "out.zarr"
+    write_group(group)
+    write_array(group / "cube", CUBE, (4, 5, 8))
+    (group / name).parent.mkdir(parents=True, exist_ok=True)
+    (group / name).write_text("mine")
+    assert f"skipped '{name.split('/')[0]}" in cli("info", group).stderr
+    assert "would lose" in refuse(source=group)
 
 
 def test_a_group_keeps_what_reaxis_cannot_read(cli, load, tmp_path):
@@ -233,7 +248,16 @@ def test_a_group_keeps_what_reaxis_cannot_read(cli, load, tmp_path):
 def test_a_killed_rechunk_leaves_the_older_output(cli, store, tmp_path, how):
     older = snapshot(store)
     write_metadata(tmp_path / "big.zarr", (1 << 20, 1 << 18), "uint8", (1, 1 << 18))
-    command = [BIN_DIR / "reaxis", "apply", "big.zarr", "add(1)", "-o", store, "--chunks", "4,65536"]
+    command = [
+        BIN_DIR / "reaxis",
+        "apply",
+        "big.zarr",
+        "add(1)",
+        "-o",
+        store,
+        "--chunks",
+        "4,65536",
+    ]
     with subprocess.Popen(command, cwd=tmp_path) as process:
         try:
             wait_until(lambda: next(tmp_path.glob(".reaxis-*/c/1"), None), "the first chunks")
@@ -339,7 +363,10 @@ def test_a_linked_array_and_a_pipe_are_not_read(refuse, store, tmp_path):
         ({"zarr_format": 4}, "zarr_format"),
         ({"storage_transformers": [{"name": "rot13"}]}, "rot13"),
         ({"chunk_grid": {"name": "rectilinear"}}, "rectilinear"),
-        ({"chunk_key_encoding": {"name": "v2", "configuration": {"separator": "/../"}}}, "separator"),
+        (
+            {"chunk_key_encoding": {"name": "v2", "configuration": {"separator": "/../"}}},
+            "separator",
+        ),
     ],
 )
 def test_bad_metadata_is_refused_by_name(refuse, store, fields, message):

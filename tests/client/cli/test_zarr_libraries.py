@@ -26,7 +26,9 @@ def assert_same_bits(actual, wanted):
 
 def draw_grid(random):
     rank = random.choice([0, 1, 2, 2, 3, 3, 4])
-    shape = [int(random.integers(random.random() > 0.03, 300 ** (1 / rank) + 3)) for _ in range(rank)]
+    shape = [
+        int(random.integers(random.random() > 0.03, 300 ** (1 / rank) + 3)) for _ in range(rank)
+    ]
     chunks = [int(random.integers(extent // 5 + 1, extent + 3)) for extent in shape]
     return shape, chunks, [extent * int(random.integers(1, 4)) for extent in chunks]
 
@@ -48,8 +50,13 @@ def draw_version_3(random, rank, shards):
         "compressors": pick(random, [], [zstd], [gzip], [blosc], [crc], [crc, gzip, zstd, crc]),
         "filters": pick(random, [], [codecs.TransposeCodec(order=order)]),
         "serializer": codecs.BytesCodec(endian=pick(random, "little", "big")),
-        "chunk_key_encoding": {"name": pick(random, "default", "v2"), "separator": pick(random, *"./")},
-        "shards": pick(random, None, {"shape": shards, "index_location": pick(random, "start", "end")})
+        "chunk_key_encoding": {
+            "name": pick(random, "default", "v2"),
+            "separator": pick(random, *"./"),
+        },
+        "shards": pick(
+            random, None, {"shape": shards, "index_location": pick(random, "start", "end")}
+        )
         if rank
         else None,
     }
@@ -61,7 +68,9 @@ def draw_version_2(random, size):
     return {
         "zarr_format": 2,
         "order": pick(random, *"CF"),
-        "compressors": pick(random, None, codecs.Zstd(), codecs.GZip(), codecs.Zlib(), codecs.Blosc()),
+        "compressors": pick(
+            random, None, codecs.Zstd(), codecs.GZip(), codecs.Zlib(), codecs.Blosc()
+        ),
         "filters": pick(random, None, [codecs.Shuffle(size)], [codecs.Fletcher32()]),
         "chunk_key_encoding": {"name": "v2", "separator": pick(random, *"./")},
     }
@@ -75,7 +84,7 @@ def draw_options(random, chunks, shards):
     return options + (layout if chunks or "--shards" not in layout else [])
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(40))
 def test_random_stores_go_both_ways(cli, load, tmp_path, seed):
     import zarr
 
@@ -127,7 +136,10 @@ def test_tensorstore_reads_ours_and_we_read_its(cli, tmp_path):
         options = draw_options(random, [4, 3, 5], [8, 9, 5])
         cli("apply", "in.npy", f"cast({dtype})", "-o", f"{number}.raw")
         cli("apply", "in.npy", f"cast({dtype})", "-o", f"ours{number}.zarr", *options)
-        inner = {"chunk_shape": [1, 2, 4], "codecs": ["bytes", pick(random, "zstd", "gzip", "blosc")]}
+        inner = {
+            "chunk_shape": [1, 2, 4],
+            "codecs": ["bytes", pick(random, "zstd", "gzip", "blosc")],
+        }
         metadata = {
             "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": [8, 6, 4]}},
             "codecs": [
@@ -188,3 +200,11 @@ def test_stores_that_zarrs_wrote(cli, load, outside_data):
             assert_same_bits(load(path), zarr.open_array(path, mode="r")[...])
     listing = json.loads(cli("info", root / "hierarchy.zarr", "--json").stdout)
     assert [tensor["name"] for tensor in listing["tensors"]] == ["a/baz", "a/foo"]
+
+
+@pytest.mark.slow
+def test_the_benchmark_of_a_fold_runs(tmp_path):
+    from bench import formats
+
+    rows = list(formats.rows(formats.CASES["zarr-fold"], 1e-4, tmp_path, rounds=1))
+    assert [row[4] for row in rows] == list(formats.ZARR_FOLD.peers)

@@ -23,8 +23,13 @@ def crc32c(data):
 
 def cells(shape, chunks):
     """The position of each chunk, and its slices."""
-    for position in itertools.product(*(range(-(-n // c)) for n, c in zip(shape, chunks, strict=True))):
-        yield position, tuple(slice(i * c, (i + 1) * c) for i, c in zip(position, chunks, strict=True))
+    for position in itertools.product(
+        *(range(-(-n // c)) for n, c in zip(shape, chunks, strict=True))
+    ):
+        yield (
+            position,
+            tuple(slice(i * c, (i + 1) * c) for i, c in zip(position, chunks, strict=True)),
+        )
 
 
 def padded(part, chunks):
