@@ -23,7 +23,9 @@ Index TableBytes(const ResamplePlan& resample, Index results) {
 Index TabledResults(const Pass& pass) {
   const ResamplePlan& resample = *pass.resample;
   const Index all = resample.extents[resample.axis];
-  return TableBytes(resample, all) <= kLargestWholeTable ? all : pass.box[resample.axis];
+  // A small box is the sign of a small memory limit.
+  const Index room = std::min(DataBytes({resample.dtype, pass.box}), kLargestWholeTable);
+  return TableBytes(resample, all) <= room ? all : pass.box[resample.axis];
 }
 
 Index ResampleMemory(const Plan& plan, const Pass& pass, const Shape& box) {

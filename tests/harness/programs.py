@@ -30,11 +30,14 @@ import os, sys
 _, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
 os.write(int(sys.argv[1]), b"%d %d" % (os.waitstatus_to_exitcode(status), usage.ru_maxrss << 10))
 """
+# Importing OpenCV adds its own folder to this, which would give the programs conda's libraries.
+_LIBRARY_PATH = os.environ.get("LD_LIBRARY_PATH", "")
 
 
 def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
     """This process's environment without its REAXIS_ settings, and with the programs on PATH."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("REAXIS_")}
+    env["LD_LIBRARY_PATH"] = _LIBRARY_PATH
     env["PATH"] = f"{BIN_DIR}{os.pathsep}{env.get('PATH', os.defpath)}"
     env["PYTHONPATH"] = f"{ROOT / 'client' / 'python'}{os.pathsep}{PYTHON_CORE_DIR}"
     return {**env, **(extra or {})}
