@@ -9,9 +9,12 @@
 namespace reaxis::server {
 namespace {
 
-// A read is alive while it brings this much in this time.
+// A read has made progress each time that it brings this much.
 constexpr Index kLeastArrival = 256 << 10;
-constexpr std::chrono::milliseconds kArrivalPeriod{200};
+// How long a read may go without progress before it counts for only what has come. A busy client
+// pauses for some tenths of a second, so one that has begun a large message is given much longer.
+constexpr std::chrono::milliseconds kPatienceAtFirst{500};
+constexpr std::chrono::milliseconds kPatienceLater{4000};
 constexpr std::chrono::milliseconds kLongestSleep{50};
 
 }  // namespace
@@ -37,7 +40,7 @@ absl::Status MessageRoom::Claim::Wait(Duration timeout,
     lock.lock();
   }
   room_.reads_.splice(room_.reads_.end(), room_.queue_, room_.queue_.begin());
-  looked_ = Clock::now();
+  progressed_ = Clock::now();
   room_.Count(*this, room_.largest_);
   if (!room_.queue_.empty()) room_.queue_.front()->wake_.notify_one();
   return absl::OkStatus();
@@ -58,11 +61,14 @@ void MessageRoom::Count(Claim& claim, Index bytes) {
 void MessageRoom::RecountReads() {
   const Clock::time_point now = Clock::now();
   for (Claim* read : reads_) {
-    if (now < read->looked_ + kArrivalPeriod) continue;
-    read->looked_ = now;
-    const Index before = std::exchange(read->arrived_, read->stream_.ArrivedDuringRead());
-    const bool alive = read->arrived_ - before >= kLeastArrival;
-    Count(*read, alive ? largest_ : std::min(read->arrived_, largest_));
+    const Index arrived = read->stream_.ArrivedDuringRead();
+    if (arrived - read->arrived_ >= kLeastArrival) {
+      read->progressed_ = now;
+      read->arrived_ = arrived;
+    }
+    const bool alive =
+        now - read->progressed_ < (read->arrived_ > 0 ? kPatienceLater : kPatienceAtFirst);
+    Count(*read, alive ? largest_ : std::min(arrived, largest_));
   }
 }
 

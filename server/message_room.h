@@ -2,7 +2,7 @@
 //
 // gRPC tells a message's size only once it has all of it, and a read cannot be paused. So a call
 // starts to read only when there is room for the largest message, and gives back what it turns out
-// not to need. A read on which little arrives counts for only what has come, so that silent callers
+// not to need. A read that has stalled counts for only what has come, so that silent callers
 // hold nobody up for long.
 #pragma once
 
@@ -42,8 +42,8 @@ class MessageRoom {
     const Stream& stream_;
     std::condition_variable wake_;
     Index bytes_ = 0;
-    // During the read: when it was last looked at, and how much had arrived by then.
-    Clock::time_point looked_;
+    // During the read: when it last made progress, and how much had arrived by then.
+    Clock::time_point progressed_;
     Index arrived_ = 0;
   };
 

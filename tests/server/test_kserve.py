@@ -1,6 +1,7 @@
 """What is particular to KServe v2: typed contents, and requests of many MiB."""
 
 import contextlib
+import queue
 import struct
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 from client.cli.pictures import photo, png
 from harness import Server, wait_until
 from server.calls import MIB, Remote, announce, assert_refused, chunks, data_of, noise, opening
-from server.kserve import field, infer_request, input_field, varint
+from server.kserve import SERVICE, field, infer_request, input_field, varint
 
 LISTEN = ("--kserve-listen", "127.0.0.1:0")
 IDENTITY = infer_request("reaxis", {}, "")
@@ -140,6 +141,16 @@ def test_calls_that_wait_for_room_leave_places_for_small_calls(serve):
     remote.assert_works()
     calls[0].cancel()
     assert all(call.result() for call in calls[1:] if call is not refused)
+
+
+def test_a_silent_caller_loses_its_turn(serve):
+    remote = serve(*LISTEN, "--request-timeout", "2m")
+    never = queue.SimpleQueue()
+    silent = remote.kserve.channel.stream_stream(f"{SERVICE}/ModelInfer")(iter(never.get, None))
+    wait_until(lambda: remote.gauge("calls_open"), "the call to open")
+    assert remote.infer(infer_request("reaxis", X, "reduce(sum)")).result()["result"] == 3
+    silent.cancel()
+    never.put(None)
 
 
 def test_a_small_memory_limit_lowers_the_largest_message_and_says_so(serve):

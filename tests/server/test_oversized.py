@@ -145,12 +145,18 @@ def test_our_clients_get_the_right_bytes_when_grpc_itself_resets_streams(serve, 
     remote = serve("--stall-timeout", "5m")
     x = noise(64, MIB)
     check = remote.channel.unary_unary("/grpc.health.v1.Health/Check")
-    floods = itertools.count()
 
-    def flood(done, _total):
-        if done == 32 * MIB and next(floods) == 0:
-            assert check.future(oversized, timeout=PATIENCE).exception() is not None
+    def was_reset():
+        floods, earlier = itertools.count(), len(remote.logged_calls())
 
-    with reaxis.Client(remote.server.address, retries=8) as client:
+        def flood(done, _total):
+            if done == 32 * MIB and next(floods) == 0:
+                assert check.future(oversized, timeout=PATIENCE).exception() is not None
+
         assert client.reduce(x, "sum", progress=flood) == x.sum(dtype="u8")
-    wait_until(lambda: len(remote.logged_calls()) > 1, "a second attempt")
+        wait_until(remote.is_idle, "every attempt to end")
+        return len(remote.logged_calls()) > earlier + 1
+
+    # Now and then gRPC resets only the flood.
+    with reaxis.Client(remote.server.address, retries=8) as client:
+        assert any(was_reset() for _ in range(10))

@@ -78,7 +78,7 @@ def test_probes_and_metadata(models):
 
 
 def test_every_datatype(models):
-    for dtype in "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8".split():
+    for dtype in ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]:
         x = np.arange(6).reshape(2, 3).astype(dtype)
         y = run_chain(models, "permute()", given("x", x)).as_numpy("result")
         assert y.dtype == x.dtype and np.array_equal(y, x.T)
