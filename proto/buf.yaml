@@ -4,7 +4,9 @@ lint:
     - STANDARD
     - COMMENTS
   except:
-    # Transform and TransformStream share one reply, so that a client needs one reader for both.
+    # Transform shares its reply with TransformStream and its request with Apply, so that a client
+    # needs one reader and one writer.
+    - RPC_REQUEST_STANDARD_NAME
     - RPC_REQUEST_RESPONSE_UNIQUE
     - RPC_RESPONSE_STANDARD_NAME
 breaking:

@@ -24,7 +24,13 @@ BUILDS_ON = {
     "client/cpp/include": ["core/include"],
     "client/cpp": ["client/cpp/include", "core/io", "wire"],
     "client/python/core": ["core/exec", "core/pipelines"],
-    "client/cli": ["client/cpp/include", "core/exec", "core/formats", "core/pipelines", "core/rules"],
+    "client/cli": [
+        "client/cpp/include",
+        "core/exec",
+        "core/formats",
+        "core/pipelines",
+        "core/rules",
+    ],
 }
 
 # The folders within core/formats, and the others there that each may include.

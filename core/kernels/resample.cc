@@ -156,7 +156,7 @@ template <typename From, typename To>
 void ResampleAs(const ResampledLines& lines) {
   constexpr std::size_t kWidest = 16;
   const Index end = std::ssize(lines.taps);
-  if (lines.width > 4 && lines.width >= Weighing<From, To, kWidest>::kLanes) {
+  if (lines.width >= std::max<Index>(Weighing<From, To, kWidest>::kLanes, 5)) {
     return SumLines<From, To, kWidest>(lines, 0, end);
   }
   const Index first = Weighing<From, To, 1>::kIsFixed ? PixelSums::Run(lines) : 0;

@@ -50,7 +50,9 @@ def test_bytes_are_pillows_in_any_layout(client, method):
         step = f"resize({list(after)}, method={method}"
         assert_same(client.apply(x, f"{step})"), wanted)
         planar = np.stack([x.transpose(2, 0, 1)] * 2)
-        assert_same(client.apply(planar, f"{step}, axes=[2,3]) | slice(1) | permute(1,2,0)"), wanted)
+        assert_same(
+            client.apply(planar, f"{step}, axes=[2,3]) | slice(1) | permute(1,2,0)"), wanted
+        )
 
 
 @pytest.mark.parametrize("method", METHODS)

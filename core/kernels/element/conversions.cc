@@ -54,7 +54,7 @@ struct WholeFloat64s {
 
 // Both kinds of float8 go by way of float16, which the processor converts. Only where kIsModern.
 struct Float8E5m2s {
-  static constexpr Index kWidth = 1;
+  [[maybe_unused]] static constexpr Index kWidth = 1;
   template <typename D>
   static HWY_INLINE auto Load(D d, const std::byte* from) {
     const hn::Rebind<std::uint16_t, D> words;
@@ -64,7 +64,7 @@ struct Float8E5m2s {
 };
 
 struct Float8E4m3s {
-  static constexpr Index kWidth = 1;
+  [[maybe_unused]] static constexpr Index kWidth = 1;
   template <typename D>
   static HWY_INLINE auto Load(D d, const std::byte* from) {
     const hn::Rebind<std::int16_t, D> words;

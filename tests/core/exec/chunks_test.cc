@@ -193,8 +193,9 @@ absl::StatusOr<Outcome> RunChunked(const Chain& chain, std::span<const Tensor> t
   }
   const auto& results = setting.outputs.empty() ? plain.results : chunked.results;
   for (std::size_t i = 0; i < wanted.size(); ++i) {
-    if (results[i] != std::vector(wanted[i].data.bytes.begin(), wanted[i].data.bytes.end()))
+    if (results[i] != std::vector(wanted[i].data.bytes.begin(), wanted[i].data.bytes.end())) {
       return fail("wrong ", wanted[i].name);
+    }
   }
   for (int input = 0; input < std::ssize(inputs); ++input) {
     if (!outcome.stores[input]) continue;

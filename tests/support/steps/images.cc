@@ -88,8 +88,8 @@ struct Bounded {
 
 std::vector<Bounded> Filtered(const std::vector<Bounded>& x, const Shape& shape, Index axis,
                               Index to, const Filter& filter, DType dtype) {
-  std::vector<std::map<Index, double>> weights;
-  for (Index i = 0; i < to; ++i) weights.push_back(filter.Weights(shape[axis], to, i));
+  std::vector<std::map<Index, double>> weights(to);
+  for (Index i = 0; i < to; ++i) weights[i] = filter.Weights(shape[axis], to, i);
   const bool is_double = ElementSize(dtype) > (IsInteger(dtype) ? 2 : 4);
   std::vector<Bounded> resized;
   ForEachResult(shape, axis, to, [&](Index result, Index line, Index step) {
