@@ -30,6 +30,10 @@ bool LiesWithin(const std::string& path, const std::string& folder) {
   return !unknown && std::filesystem::canonical(path, unknown).string().starts_with(outer);
 }
 
+bool HasZarrOptions(const WriteOptions& options) {
+  return options.zarr_format || !options.shards.empty();
+}
+
 absl::Status CheckFits(const Contents& contents, const Format& format) {
   std::vector<const std::string*> names;
   for (const Job& job : contents.jobs) {
@@ -74,7 +78,12 @@ absl::StatusOr<Destination> ChooseDestination(const Request& request, const Tens
     }
     format = *FindFormat("json");
   }
-  if (request.output.empty()) return Destination{path, format};
+  if (request.output.empty()) {
+    const bool explains_rechunk = request.command == Command::kExplain && format == nullptr &&
+                                  origin.format->lay_out != nullptr &&
+                                  (HasChunkOptions(request.write) || HasZarrOptions(request.write));
+    return explains_rechunk ? Destination{"", origin.format} : Destination{path, format};
+  }
   if (Output::IsStream(path)) {
     return Destination{path, format != nullptr ? format : *FindFormat("npy")};
   }
@@ -128,12 +137,10 @@ absl::Status CheckNothingIsLost(const Request& request, const Inputs& inputs, bo
 absl::Status CheckWriteOptions(const Contents& contents, const Destination& destination) {
   const WriteOptions& options = contents.options;
   const Format* format = destination.format;
-  if ((format == nullptr || format->name != "zarr") &&
-      (options.zarr_format || !options.shards.empty())) {
+  if ((format == nullptr || format->name != "zarr") && HasZarrOptions(options)) {
     return Invalid("--shards and --zarr-format are for Zarr; name the output as in -o out.zarr");
   }
-  if ((format == nullptr || format->lay_out == nullptr) &&
-      (!options.chunks.empty() || !options.compressor.empty())) {
+  if ((format == nullptr || format->lay_out == nullptr) && HasChunkOptions(options)) {
     return Invalid("--chunks and --compressor are for Zarr and HDF5; name the output as in ",
                    "-o out.zarr");
   }

@@ -141,7 +141,7 @@ class Opener {
     };
     leave("what holds no numbers",
           [](const Member* each) { return each->variable && !each->variable->holds_numbers; });
-    if (operand && (request_.command == Command::kConvert || !request_.rules.empty())) return note;
+    if (operand && request_.converts()) return note;
     leave("the coordinates", [&](const Member* each) { return file.IsCoordinate(*each); });
     return note;
   }

@@ -33,6 +33,10 @@ struct NamedFile {
   std::string reference;
 };
 
+inline bool HasChunkOptions(const WriteOptions& options) {
+  return !options.chunks.empty() || !options.compressor.empty();
+}
+
 struct Request {
   Command command = Command::kInfo;
   std::vector<std::string> paths;
@@ -78,6 +82,11 @@ struct Request {
   // Whether `text` is a chain.
   bool has_chain() const {
     return each || command == Command::kApply || command == Command::kExplain;
+  }
+  // Whether it is convert, or explains one.
+  bool converts() const {
+    return command == Command::kConvert ||
+           (command == Command::kExplain && text.empty() && pipeline.empty());
   }
   // Whether its inputs become one tensor.
   bool joins() const { return command == Command::kStack || command == Command::kConcat; }

@@ -81,9 +81,7 @@ absl::Status Tasks::Settle(Task& task, const Format* format) {
   const InputFile& file = inputs_->files[0];
   const Rule* rule = task.match != nullptr ? task.match->rule : nullptr;
   const bool computes = rule != nullptr && (!rule->program.empty() || rule->outputs.size() > 1);
-  const WriteOptions& write = request_->write;
-  const bool recodes =
-      task.member->tensor.ok() && !(write.chunks.empty() && write.compressor.empty());
+  const bool recodes = task.member->tensor.ok() && HasChunkOptions(request_->write);
   if (!computes && !recodes && format == file.contents.format &&
       task.member->stored.bytes != nullptr) {
     task.kind = Task::kPassOn;

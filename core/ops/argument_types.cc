@@ -66,10 +66,10 @@ class ArgumentReader {
   }
 
  private:
-  void Expected(std::string_view what, const Term& term) {
+  void Expected(std::string_view what, const Term& term, std::string_view advice = "") {
     if (!mistake_.ok()) return;
-    mistake_ =
-        InvalidAt(term, "expected ", what, " for ", Printable(name_), " but found ", Brief(term));
+    mistake_ = InvalidAt(term, "expected ", what, " for ", Printable(name_), " but found ",
+                         Brief(term), advice);
   }
 
   // Any term but a list stands for the list of itself.
@@ -208,7 +208,11 @@ class ArgumentReader {
       return SliceMark::kNewAxis;
     }
     if (!term.Is(Kind::kRange)) {
-      if (!IsArithmetic(term)) Expected("an integer, start:stop:step, ... or None", term);
+      if (!IsArithmetic(term)) {
+        const bool is_word = term.Is(Kind::kName) || term.Is(Kind::kString);
+        Expected("an integer, start:stop:step, ... or None", term,
+                 is_word ? "" : "; take picks by indices, and where or mask= by a condition");
+      }
       return Integer(term);
     }
     const auto bound = [&](const Term& part) {

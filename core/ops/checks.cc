@@ -38,12 +38,6 @@ absl::StatusOr<Indices> CheckAxisSet(const std::optional<Indices>& axes, const S
   return checked;
 }
 
-absl::StatusOr<Indices> CheckImageAxes(const std::optional<Indices>& axes, const Shape& shape) {
-  if (axes) return CheckAxes(*axes, shape);
-  if (shape.empty()) return Invalid("shape [] has no axes");
-  return Rank(shape) <= 2 ? AllAxes(Rank(shape)) : Indices{Rank(shape) - 3, Rank(shape) - 2};
-}
-
 absl::StatusOr<Index> CheckIndex(Index index, DimensionIndex axis, const Shape& shape) {
   const Index extent = shape[axis];
   if (index >= -extent && index < extent) return index < 0 ? index + extent : index;
@@ -60,7 +54,7 @@ absl::Status CheckSize(const Shape& shape, Index element_size) {
 
 absl::Status CheckReal(DType dtype) {
   if (!IsComplex(dtype)) return absl::OkStatus();
-  return Invalid("the tensor is ", dtype, "; complex tensors take the layout steps, sum and mean");
+  return Invalid("the tensor is ", dtype, kAdviceOnComplex);
 }
 
 std::optional<Shape> BroadcastShape(const Shape& first, const Shape& second) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "core/tensor/shape.h"
@@ -17,15 +18,14 @@ absl::StatusOr<Indices> CheckAxes(const Indices& axes, const Shape& shape);
 // The same, ascending. Absent means all.
 absl::StatusOr<Indices> CheckAxisSet(const std::optional<Indices>& axes, const Shape& shape);
 
-// The same as CheckAxes, but absent means the height and width of an image: both axes of a matrix,
-// and above rank 2 the two before the last, which holds the channels.
-absl::StatusOr<Indices> CheckImageAxes(const std::optional<Indices>& axes, const Shape& shape);
-
 // A position along an axis of `shape`, counted from the front.
 absl::StatusOr<Index> CheckIndex(Index index, DimensionIndex axis, const Shape& shape);
 
 // ByteSize's check for overflow, on a shape of any rank whose extents are not negative.
 absl::Status CheckSize(const Shape& shape, Index element_size);
+
+inline constexpr std::string_view kAdviceOnComplex =
+    "; complex tensors take the layout steps, sum, mean and cumsum";
 
 // Refuses a complex dtype.
 absl::Status CheckReal(DType dtype);

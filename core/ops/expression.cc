@@ -189,6 +189,16 @@ class ExpressionLowering {
     if (term.items.empty() || term.items[0].Is(kKeyword)) {
       return Invalid("the first argument of ", name, " is a tensor here, as in ", name, "(x)");
     }
+    if ((name == "compare" || name == "reduce") && term.items[0].Is(kName) &&
+        !term.items[0].IsName("x")) {
+      return Invalid("the first argument of ", name, " is a tensor here, as in ", name, "(x, ",
+                     name == "compare" ? "dot, @y)" : "sum)");
+    }
+    if ((name == "max" || name == "min") && term.items.size() == 2 && term.items[1].Is(kNumber) &&
+        term.items[1].text == "0") {
+      lowering_.NoteSurprise(Cat(name, "(x, 0) folds axis 0, as in NumPy; ", name,
+                                 "imum(x, 0) compares each element with 0"));
+    }
     REAXIS_ASSIGN_OR_RETURN(const Step step,
                             BindStep(name, std::span(term.items).subspan(1), term.place));
     REAXIS_ASSIGN_OR_RETURN(const Operand first, Evaluate(term.items[0]));

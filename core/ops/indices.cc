@@ -10,7 +10,10 @@ absl::StatusOr<Value> IntegerArgument(const Step& step, std::string_view paramet
   REAXIS_ASSIGN_OR_RETURN(Value value, lowering.TensorArgument(step, parameter));
   if (IsInteger(value.dtype())) return value;
   return Invalid("the ", noun, " ", TensorLabel(step, parameter), " are ", value.dtype(),
-                 "; they must be integers");
+                 "; they must be integers",
+                 IsFloat(value.dtype())
+                     ? Cat(", such as cast(", TensorLabel(step, parameter), ", int64)")
+                     : "");
 }
 
 absl::Status AppendExtremes(const Value& indices, std::vector<Value>& operands) {

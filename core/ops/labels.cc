@@ -33,7 +33,11 @@ absl::StatusOr<std::optional<Labels>> FindLabels(const Step& step, Lowering& low
   const std::string name = TensorLabel(step, "by");
   if (given.shape() != Shape{shape[axis]}) {
     return Invalid("the labels ", name, " have shape ", given.shape(), ", but axis ", axis,
-                   " of shape ", shape, ", the first that is folded, needs [", shape[axis], "]");
+                   " of shape ", shape, ", the first that is folded, needs [", shape[axis], "]",
+                   given.shape() == shape
+                       ? Cat("; for a label on each element, put reshape(-1) first and give ",
+                             "by=reshape(", name, ", -1)")
+                       : "");
   }
   REAXIS_RETURN_IF_ERROR(CheckSize(shape, ElementSize(given.dtype())));
   Shape line(shape.size(), 1);

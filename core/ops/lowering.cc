@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "core/ops/arguments.h"
+#include "core/ops/checks.h"
 #include "core/ops/expression.h"
 #include "core/ops/step_error.h"
+#include "core/tensor/box.h"
 
 namespace reaxis {
 
@@ -113,6 +115,19 @@ absl::StatusOr<Value> Lowering::TensorArgument(const Step& step, std::string_vie
 void Lowering::NoteSurprise(std::string note) {
   Note(std::move(note));
   remarks_.surprises = true;
+}
+
+absl::StatusOr<Indices> AxesOfImage(const Step& step, Lowering& lowering) {
+  const Shape& shape = lowering.x().shape();
+  const DimensionIndex rank = Rank(shape);
+  if (const auto axes = step.Find<Indices>("axes")) return CheckAxes(*axes, shape);
+  if (rank == 0) return Invalid("shape [] has no axes");
+  if (rank <= 2) return AllAxes(rank);
+  if (shape.back() > kMostChannels && shape[rank - 3] <= kMostChannels) {
+    lowering.NoteSurprise(Cat(step.name(), " takes the last axis of ", shape,
+                              " for the channels; if they come first, give axes=[-2,-1]"));
+  }
+  return Indices{rank - 3, rank - 2};
 }
 
 std::string TensorLabel(const Step& step, std::string_view parameter) {

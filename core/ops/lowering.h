@@ -81,6 +81,12 @@ class Lowering {
   ResolvedStep& remarks_;
 };
 
+inline constexpr Index kMostChannels = 4;
+
+// The argument `axes`. Without it they are the height and width of an image: both axes of a matrix,
+// and above rank 2 the two before the last, which holds the channels.
+absl::StatusOr<Indices> AxesOfImage(const Step& step, Lowering& lowering);
+
 // One item of a list argument for each axis, from that many or from one for all.
 template <typename List>
 absl::StatusOr<List> OneForEachAxis(const Step& step, std::string_view name, const Indices& axes) {

@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include "core/base/status.h"
+#include "core/ops/checks.h"
 #include "core/tensor/dtype.h"
 
 namespace reaxis {
@@ -86,8 +87,7 @@ std::ptrdiff_t PositionOf(std::string_view name, std::span<const Facts> table) {
 
 absl::StatusOr<DType> ResultTypeOf(const Facts& facts, DType input) {
   if (IsComplex(input) && !facts.takes_complex) {
-    return Invalid(facts.name, " does not take ", input,
-                   "; complex tensors take the layout steps, sum and mean");
+    return Invalid(facts.name, " does not take ", input, kAdviceOnComplex);
   }
   if (facts.yields == kInt64) return DType::kInt64;
   if (facts.yields == kBool) return DType::kBool;

@@ -166,8 +166,15 @@ void Scanner::ExpectSeparator(Place first, char closer) {
   if (rest_.find("->") < rest_.find_first_of("|;'\"")) {
     Note(At(first, Invalid("a pattern goes in quotes, as 'h w -> w h'")));
   }
+  // In "@a @b" a comma is missing, and any other "@" after a value is Python's operator.
+  const bool starts_word = rest_.size() > 1 && (IsNameCharacter(rest_[1]) || IsQuote(rest_[1]));
   Scanner ahead = *this;
-  if (const std::string_view word = ahead.ReadName(); word == "and" || word == "or") {
+  if (Sees('@') && !(starts_word && IsSpace(*(rest_.data() - 1)))) {
+    Note(At(Here(), Invalid("there is no operator @; the matrix product of x and @w is the step "
+                            "compare(dot, @w, axes=[-1], other_axes=[0], all_pairs=true)")));
+  } else if (Sees('.') && starts_word && !IsDigit(rest_[1])) {
+    Note(At(Here(), Invalid("a tensor has only .shape, and functions go in front, as in max(x)")));
+  } else if (const std::string_view word = ahead.ReadName(); word == "and" || word == "or") {
     Note(At(Here(), Invalid("write (a) ", word == "or" ? "|" : "&", " (b) for a ", word, " b")));
   } else if (word == "if") {
     Note(At(Here(), Invalid("write where(condition, a, b) for a if condition else b")));
@@ -316,6 +323,8 @@ Term Scanner::ReadAtom() {
       term.kind = kCall;
       term.items = ReadArguments(')');
       Accept(')');
+    } else if (term.IsName("not") && !AtEnd() && (Sees('@') || IsNameCharacter(rest_[0]))) {
+      Note(InvalidAt(term, "write ~(a) for not a"));
     }
   }
   return Measured(std::move(term));

@@ -99,6 +99,8 @@ absl::Status SetOperands(const CommandSyntax& command, const std::vector<std::st
                      " gives the chain");
     }
     request.paths.emplace_back();  // The option sets the text later.
+  } else if (command.command == Command::kExplain && request.paths.size() == 1) {
+    request.paths.emplace_back();
   }
   const std::size_t wanted =
       operands == Operands::kNone ? 0 : (operands == Operands::kFileAndText ? 2 : 1);

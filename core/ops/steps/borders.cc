@@ -17,8 +17,7 @@ using enum Parameter::Passing;
 
 absl::StatusOr<Results> LowerCrop(const Step& step, Lowering& lowering) {
   Value x = lowering.x();
-  REAXIS_ASSIGN_OR_RETURN(const Indices axes,
-                          CheckImageAxes(step.Find<Indices>("axes"), x.shape()));
+  REAXIS_ASSIGN_OR_RETURN(const Indices axes, AxesOfImage(step, lowering));
   REAXIS_ASSIGN_OR_RETURN(const Indices sizes, OneForEachAxis<Indices>(step, "size", axes));
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const Index extent = x.shape()[axes[i]];
@@ -116,7 +115,7 @@ absl::StatusOr<Results> LowerPad(const Step& step, Lowering& lowering) {
   REAXIS_ASSIGN_OR_RETURN(const Indices axes,
                           step.Has("widths")
                               ? CheckAxes(listed.value_or(AllAxes(x.rank())), x.shape())
-                              : CheckImageAxes(listed, x.shape()));
+                              : AxesOfImage(step, lowering));
   REAXIS_ASSIGN_OR_RETURN(const std::vector<PadWidth> widths, Widths(step, axes, x.shape()));
   REAXIS_ASSIGN_OR_RETURN(const Value filler, Filler(step, x));
   const auto mode = step.Get<std::string>("mode");

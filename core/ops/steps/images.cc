@@ -17,7 +17,6 @@ using enum Parameter::Type;
 using enum Parameter::Passing;
 using Method = Resampling::Method;
 
-constexpr Index kMostChannels = 4;
 // The taps of one result have to be in memory together, as do the boxes that nms keeps.
 constexpr Index kMostTapsOfResult = Index{1} << 21;
 constexpr Index kMostKeptBoxes = Index{1} << 20;
@@ -59,8 +58,9 @@ absl::StatusOr<Indices> NewExtents(const Step& step, const Indices& axes, const 
 }
 
 // The axes that change, from the last to the first.
-absl::StatusOr<std::vector<ResizedAxis>> ResizedAxes(const Step& step, const Shape& shape) {
-  REAXIS_ASSIGN_OR_RETURN(const Indices axes, CheckImageAxes(step.Find<Indices>("axes"), shape));
+absl::StatusOr<std::vector<ResizedAxis>> ResizedAxes(const Step& step, Lowering& lowering) {
+  const Shape& shape = lowering.x().shape();
+  REAXIS_ASSIGN_OR_RETURN(const Indices axes, AxesOfImage(step, lowering));
   REAXIS_ASSIGN_OR_RETURN(const Indices sizes, NewExtents(step, axes, shape));
   const auto& methods = step.definition().parameters[2].choices;
   Resampling resampling{static_cast<Method>(
@@ -129,12 +129,7 @@ absl::StatusOr<Results> LowerResize(const Step& step, Lowering& lowering) {
   Value x = lowering.x();
   const DType dtype = x.dtype();
   REAXIS_RETURN_IF_ERROR(CheckReal(dtype));
-  REAXIS_ASSIGN_OR_RETURN(std::vector<ResizedAxis> resized, ResizedAxes(step, x.shape()));
-  if (!step.Has("axes") && x.rank() > 2 && x.shape().back() > kMostChannels &&
-      x.shape()[x.rank() - 3] <= kMostChannels) {
-    lowering.NoteSurprise(Cat("resize takes the last axis of ", x.shape(),
-                              " for the channels; if they come first, give axes=[-2,-1]"));
-  }
+  REAXIS_ASSIGN_OR_RETURN(std::vector<ResizedAxis> resized, ResizedAxes(step, lowering));
   if (!step.Has("axes") && step.Get<Indices>("size").size() == 1 && x.rank() > 1) {
     lowering.NoteSurprise("resize to one size gives a square; shortest= keeps the proportions");
   }

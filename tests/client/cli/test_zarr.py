@@ -87,6 +87,12 @@ def test_explain_counts_chunks_and_a_slice_reads_no_others(cli, store):
     assert "result: 4 chunks of [1,10,8], 4 encoded" in plan
 
 
+def test_explain_needs_no_chain_and_no_output_for_a_rechunk(cli, store):
+    plan = cli("explain", store, "--chunks", "-1,2,2").stdout
+    assert "chunks of [4,5,8], 6 decoded" in plan and "20 encoded" in plan
+    assert plan == cli("explain", store, "", "--chunks", "-1,2,2", "-o", "out.zarr").stdout
+
+
 def test_the_files_do_not_depend_on_the_threads(cli, store, tmp_path):
     for threads in "14":
         grid = ["--chunks", "2,2,2", "--shards", "6,4,8"]

@@ -188,6 +188,11 @@ TEST(Resolve, NotesWhatSurprises) {
   EXPECT_EQ(surprise("map(x / 255 - 0.5)", {kUint8, {4}}), "");
   EXPECT_THAT(surprise("resize(64)", {kUint8, {4, 6}}), HasSubstr("gives a square"));
   EXPECT_THAT(surprise("resize([8,8])", {kUint8, {3, 9, 9}}), HasSubstr("axes=[-2,-1]"));
+  EXPECT_THAT(surprise("pad(multiple=8)", {kUint8, {3, 9, 9}}), HasSubstr("pad takes the last"));
+  EXPECT_THAT(surprise("crop(2)", {kUint8, {3, 9, 9}}), HasSubstr("crop takes the last"));
+  EXPECT_EQ(surprise("crop(2)", {kUint8, {9, 9, 3}}), "");
+  EXPECT_THAT(surprise("map(max(x, 0))", {kFloat32, {4}}), HasSubstr("maximum(x, 0) compares"));
+  EXPECT_EQ(surprise("map(max(x, axis=0))", {kFloat32, {4}}), "");
 }
 
 TEST(Resolve, RankIsLimited) {

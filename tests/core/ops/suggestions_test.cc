@@ -35,6 +35,8 @@ TEST(Suggestions, AnotherLibrarysNameGetsItsEquivalent) {
       {"reduce(nanargmax)", "'reduce(argmax, skip_nan=true)'"},
       {"reduce(amax)", "'max'"},
       {"reduce(norm)", "'l2'"},
+      {"reduce(count)", "what is not NaN"},
+      {"reduce(rms)", "sqrt(mean(x * x))"},
       {"reduce(ptp)", "max(x) - min(x)"},
       {"compare(cityblock, @y)", "'manhattan'"},
       {"compare(cosine, @y)", "SciPy's cosine is cosine_distance"},
@@ -82,9 +84,11 @@ TEST(Suggestions, ANameThatOnlyLooksLikeOursGetsNone) {
 }
 
 TEST(Suggestions, WhatIsSuggestedRuns) {
-  for (const char* name : {"relu", "silu", "rsqrt", "trunc", "nan_to_num", "layer_norm", "softmin",
-                           "ravel", "mT", "fliplr", "tile", "repeat_interleave", "expand", "half",
-                           "hsplit", "nanstd", "ReduceL2", "msort", "lp_normalization"}) {
+  for (const char* name :
+       {"relu",    "silu",   "rsqrt",    "trunc", "nan_to_num",        "layer_norm", "softmin",
+        "ravel",   "mT",     "fliplr",   "tile",  "repeat_interleave", "expand",     "half",
+        "hsplit",  "nanstd", "ReduceL2", "msort", "lp_normalization",  "rot90",      "diff",
+        "one_hot", "fillna", "len"}) {
     const std::string refusal = Refusal(Cat(name, "()"));
     const std::size_t start = refusal.find("mean '") + 6;
     const std::string ours = refusal.substr(start, refusal.rfind("'?") - start);
