@@ -10,7 +10,6 @@
 
 #include "core/base/status.h"
 #include "core/io/chunked.h"
-#include "core/ops/chain_text.h"
 
 namespace reaxis::cli {
 namespace {
@@ -163,13 +162,12 @@ class EncodingSink final : public Sink {
   // Plans them all, so that a chunk that is too large is refused before the upload.
   absl::Status Begin(std::span<const OutputSpec> outputs) override {
     REAXIS_RETURN_IF_ERROR(chunked_.Begin(outputs));
-    REAXIS_ASSIGN_OR_RETURN(const Chain no_steps, ParseChain(""));
     planned_.clear();
     for (const OutputSpec& output : outputs) {
       const Input input{.spec = output.spec,
                         .store = std::make_shared<DownloadedStream>(run_, DataBytes(output.spec))};
       REAXIS_ASSIGN_OR_RETURN(
-          Plan plan, Executor::MakePlan(no_steps, {&input, 1}, Access::kRandom, executor_.limits(),
+          Plan plan, Executor::MakePlan(Chain(), {&input, 1}, Access::kRandom, executor_.limits(),
                                         {}, chunked_.layouts().subspan(planned_.size(), 1)));
       planned_.emplace_back(input, std::move(plan));
     }
@@ -203,9 +201,8 @@ class EncodingSink final : public Sink {
 };
 
 absl::StatusOr<Input> StreamFromChunks(Executor& executor, const Input& input) {
-  REAXIS_ASSIGN_OR_RETURN(const Chain no_steps, ParseChain(""));
   REAXIS_ASSIGN_OR_RETURN(
-      Plan plan, Executor::MakePlan(no_steps, {&input, 1}, Access::kSequential, executor.limits()));
+      Plan plan, Executor::MakePlan(Chain(), {&input, 1}, Access::kSequential, executor.limits()));
   Input streamed = input;
   streamed.store = std::make_shared<DecodedStream>(executor, std::move(plan), input);
   streamed.column_major = streamed.big_endian = false;

@@ -19,6 +19,7 @@
 #include "core/base/machine.h"
 #include "core/base/status.h"
 #include "core/ops/chain_text.h"
+#include "core/ops/names.h"
 
 namespace reaxis::cli {
 namespace {
@@ -29,21 +30,6 @@ HeaderBudget BudgetFor(const Request& request, Index results) {
   const Format* format = request.to != nullptr ? request.to : FormatOfExtension(request.output);
   return HeaderBudget(limit > 0 ? limit : UsableMemory() / 2, results,
                       /*to_npz=*/format != nullptr && format->name == "npz");
-}
-
-// Several come from a list of values, or from the last step.
-Index ResultsOfEachTensor(const Request& request, const Chain& chain) {
-  const Statement& last = chain.statements.back();
-  if (last.steps.empty()) {
-    return std::max<Index>({std::ssize(request.ops), std::ssize(last.sources), 1});
-  }
-  const Step& step = last.steps.back();
-  if (step.name() == "reduce") {
-    return std::max<Index>(std::ssize(step.Get<std::vector<std::string>>("op")), 1);
-  }
-  if (step.name() != "split") return step.name() == "topk" ? 2 : 1;
-  return std::clamp<Index>(
-      step.Find<Index>("parts").value_or(std::ssize(step.Get<Indices>("sizes"))), 1, kMaxInputs);
 }
 
 // Gives a note on what is allowed but is seldom meant.
@@ -96,7 +82,9 @@ absl::Status RunChains(Request request) {
   }
 
   SpoolSpace space(request.engine.spill_dir, request.engine.spill_limit);
-  HeaderBudget budget = BudgetFor(request, ResultsOfEachTensor(request, chain));
+  const auto results =
+      std::max<Index>({std::ssize(OutputNames(chain)), std::ssize(request.ops), 1});
+  HeaderBudget budget = BudgetFor(request, results);
   REAXIS_ASSIGN_OR_RETURN(Inputs inputs, OpenInputs(request, space, budget));
   inputs.folder = std::move(folder);
   const TensorFile& origin = inputs.files[0].contents;

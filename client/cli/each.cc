@@ -74,9 +74,7 @@ absl::StatusOr<OutputSpec> CommonResult(Runner& runner, const Program& program,
     if (resolved->outputs.size() != 1) {
       return Invalid("--each must give one result, and it gives ", resolved->outputs.size());
     }
-    for (const ResolvedStep& step : resolved->steps) {
-      if (step.surprises && !quiet && noted.insert(step.note).second) Say(step.note);
-    }
+    if (!quiet) SaySurprises(*resolved, noted);
     if (!first) first = resolved->outputs[0];
     if (const TensorSpec& spec = resolved->outputs[0].spec; spec != first->spec) {
       const bool needs_rgb = DifferInPixels(items[0].inputs[0], item.inputs[0]);

@@ -4,6 +4,7 @@
 #include "client/cli/tasks.h"
 #include "client/cli/terminal.h"
 #include "core/base/status.h"
+#include "core/ops/names.h"
 
 namespace reaxis::cli {
 namespace {

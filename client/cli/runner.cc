@@ -5,6 +5,7 @@
 #include "absl/strings/match.h"
 #include "client/cli/chunk_streams.h"
 #include "client/cli/labels/axis_numbers.h"
+#include "client/cli/terminal.h"
 #include "core/base/status.h"
 #include "core/exec/inputs.h"
 #include "core/images/images.h"
@@ -39,10 +40,14 @@ absl::StatusOr<std::string> TextToSend(const Program& program, std::span<const I
 
 }  // namespace
 
+void SaySurprises(const ResolvedChain& resolved, std::set<std::string>& said) {
+  for (const ResolvedStep& step : resolved.steps) {
+    if (step.surprises && said.insert(step.note).second) Say(step.note);
+  }
+}
+
 Runner::Runner(std::unique_ptr<Client> client, const EngineOptions& options, Timings& timings)
-    : client_(std::move(client)),
-      executor_(std::make_unique<Executor>(options)),
-      timings_(timings) {}
+    : client_(std::move(client)), executor_(options), timings_(timings) {}
 
 absl::StatusOr<ResolvedChain> Runner::Resolve(const Program& program,
                                               std::span<const Input> inputs) {
@@ -63,7 +68,7 @@ absl::StatusOr<Description> Runner::Describe(const Program& program, std::span<c
   }
   REAXIS_ASSIGN_OR_RETURN(
       const Plan plan,
-      Executor::MakePlan(program.chain, inputs, sink, executor_->limits(), {}, output_chunks));
+      Executor::MakePlan(program.chain, inputs, sink, executor_.limits(), {}, output_chunks));
   return reaxis::Describe(program.chain, plan);
 }
 
@@ -77,7 +82,7 @@ absl::Status Runner::Run(const Program& program, std::span<const Input> inputs, 
                           .pipeline = program.pipeline,
                           .report = &report,
                           .result_bytes = result_bytes};
-    absl::Status status = RunWithStreams(*executor_, AsEncoded(inputs), sink,
+    absl::Status status = RunWithStreams(executor_, AsEncoded(inputs), sink,
                                          [&](std::span<const Input> sent, Sink& taker) {
                                            return client_->RunCall(call, sent, taker, options);
                                          });
@@ -85,9 +90,9 @@ absl::Status Runner::Run(const Program& program, std::span<const Input> inputs, 
     return status;
   }
   REAXIS_ASSIGN_OR_RETURN(
-      const Plan plan, Executor::MakePlan(program.chain, inputs, sink.access(), executor_->limits(),
+      const Plan plan, Executor::MakePlan(program.chain, inputs, sink.access(), executor_.limits(),
                                           {}, ChunksOf(sink)));
-  absl::Status status = executor_->Run(plan, inputs, sink, options);
+  absl::Status status = executor_.Run(plan, inputs, sink, options);
   timings_.AddRun(start);
   return status;
 }

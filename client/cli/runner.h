@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 
@@ -16,6 +17,9 @@ struct Program {
   std::string text;
   std::string pipeline;  // In place of both, the name of a chain that only the server knows.
 };
+
+// Says the notes on surprising steps that are not yet among those `said`.
+void SaySurprises(const ResolvedChain& resolved, std::set<std::string>& said);
 
 // Runs chains that are already parsed, in this process or on a server. Safe across threads.
 class Runner {
@@ -37,7 +41,7 @@ class Runner {
 
  private:
   std::unique_ptr<Client> client_;
-  std::unique_ptr<Executor> executor_;
+  Executor executor_;
   Timings& timings_;
 };
 

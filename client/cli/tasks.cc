@@ -10,6 +10,7 @@
 #include "core/base/status.h"
 #include "core/formats/variables/packing.h"
 #include "core/ops/chain_text.h"
+#include "core/ops/names.h"
 #include "core/tensor/dtype.h"
 
 namespace reaxis::cli {

@@ -41,9 +41,7 @@ absl::Status Transform(const Request& request, const Inputs& files, Runner& runn
     const std::vector<Input> inputs = tasks.InputsOf(task);
     const auto resolved = runner.Resolve(tasks.ProgramOf(task), inputs);
     if (!resolved.ok()) return tasks.About(task, resolved.status());
-    for (const ResolvedStep& step : resolved->steps) {
-      if (step.surprises && !request.quiet && noted.insert(step.note).second) Say(step.note);
-    }
+    if (!request.quiet) SaySurprises(*resolved, noted);
     job.outputs = resolved->outputs;
     REAXIS_RETURN_IF_ERROR(tasks.NameOutputs(task, job.outputs));
     job.progress = bar.AddPart(std::max(TotalBytes(inputs), TotalBytes(job.outputs)));

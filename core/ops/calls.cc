@@ -3,16 +3,13 @@
 #include <algorithm>
 
 #include "core/ops/arguments.h"
+#include "core/ops/reductions.h"
 #include "core/ops/step_error.h"
 
 namespace reaxis {
 namespace {
 
 using enum Term::Kind;
-
-const std::vector<std::string_view>& Reductions() {
-  return FindStepDefinition("reduce")->parameters[0].choices;
-}
 
 // NumPy's sum(axis) and quantile(q, axis).
 absl::StatusOr<Step> BindReduction(std::string_view name, std::span<const Term> terms, Place end) {
@@ -38,7 +35,7 @@ absl::StatusOr<std::string_view> FindCallable(std::string_view kind, std::string
   static const auto* const names = [] {
     auto* all = new std::vector<std::string_view>;
     for (const StepDefinition& definition : AllStepDefinitions()) all->push_back(definition.name);
-    for (const auto& more : {FunctionNames(), Reductions()}) {
+    for (const auto& more : {FunctionNames(), ReductionNames()}) {
       all->insert(all->end(), more.begin(), more.end());
     }
     return all;

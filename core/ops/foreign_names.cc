@@ -198,17 +198,13 @@ std::vector<std::string> Words(std::string_view text) {
   return absl::StrSplit(ToAbsl(text), ' ', absl::SkipEmpty());
 }
 
-bool Lists(std::string_view words, std::string_view word) {
-  return std::ranges::count(Words(words), word) > 0;
-}
-
 std::string Instead(std::string_view ours) { return Cat("; did you mean '", ours, "'?"); }
 
 // What stands before and after `ours` makes it fit the place where the name was written.
 std::optional<std::string> LookUp(std::span<const Translation> table, std::string_view plain,
                                   std::string_view before = "", std::string_view after = "") {
   for (const Translation& row : table) {
-    if (!Lists(row.theirs, plain)) continue;
+    if (!IsAmong(plain, row.theirs)) continue;
     return row.ours.empty() ? Cat("; ", row.advice) : Instead(Cat(before, row.ours, after));
   }
   return std::nullopt;
@@ -238,6 +234,10 @@ std::optional<std::string> TranslateReduction(std::string_view kind, std::string
 
 }  // namespace
 
+bool IsAmong(std::string_view word, std::string_view words) {
+  return std::ranges::count(Words(words), word) > 0;
+}
+
 std::optional<std::string> Translate(std::string_view kind, std::string_view name,
                                      std::span<const std::string_view> valid) {
   const bool called = kind == "step" || kind == "function";
@@ -261,14 +261,14 @@ std::optional<std::string> Translate(std::string_view kind, std::string_view nam
     hint = kind == "comparison" ? LookUp(kForeignComparisons, plain)
                                 : TranslateReduction(kind, plain, valid);
   }
-  return !hint && Lists(kLookalikes, plain) ? "" : hint;
+  return !hint && IsAmong(plain, kLookalikes) ? "" : hint;
 }
 
 std::optional<std::string> TranslateArgument(std::string_view step, std::string_view name,
                                              std::span<const std::string_view> valid) {
   const std::string plain = Plain(name);
   for (const ArgumentTranslation& row : kArguments) {
-    if (!Lists(row.theirs, plain) || (!row.step.empty() && row.step != step)) continue;
+    if (!IsAmong(plain, row.theirs) || (!row.step.empty() && row.step != step)) continue;
     const std::vector<std::string> parameters = Words(row.parameters);
     const auto ours = std::ranges::find_first_of(parameters, valid);
     if (ours == parameters.end() && row.step.empty()) return "";

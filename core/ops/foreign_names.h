@@ -9,6 +9,9 @@
 
 namespace reaxis {
 
+// `words` have spaces between them, as in a table of such names.
+bool IsAmong(std::string_view word, std::string_view words);
+
 // Gives the end of a message about an unknown name, such as "; did you mean 'cast'?". That is empty
 // for a foreign name without an equivalent, and absent for a name that is not known to be foreign.
 // `kind` is "step", "function", "reduction" or "comparison", and `valid` are our names of that

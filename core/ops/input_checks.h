@@ -16,10 +16,7 @@ struct StridedReach {
 };
 StridedReach ReachOf(const TensorSpec& spec, std::span<const Index> strides);
 
-// Fails unless the input has a size, and its store, if it has one, holds as many bytes.
-absl::Status CheckStoreSize(const Input& input);
-
-// The same for each, with its label in the error.
+// Fails unless each input has a size, and its store, if it has one, holds as many bytes.
 absl::Status CheckSizes(std::span<const Input> inputs);
 
 // The same, and each must have a store.

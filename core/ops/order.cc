@@ -4,7 +4,6 @@
 
 #include "core/base/status.h"
 #include "core/ops/checks.h"
-#include "core/ops/reductions.h"
 #include "core/tensor/box.h"
 
 namespace reaxis {
@@ -21,12 +20,6 @@ Value AsRows(const Value& x, const Indices& axes) {
   const Shape matrix = {ElementCount(Pick(x.shape(), order)), ElementCount(Pick(x.shape(), axes))};
   order.insert(order.end(), axes.begin(), axes.end());
   return x.Transposed(order).Reshaped(matrix);
-}
-
-std::vector<std::string_view> ReductionNames() {
-  std::vector<std::string_view> names = ReduceOpNames();
-  names.insert(names.end(), {kMedianName, kQuantileName});
-  return names;
 }
 
 absl::StatusOr<std::vector<Value>> AddSorting(const Sorting& sorting, const Value& x,

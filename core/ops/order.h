@@ -1,7 +1,6 @@
 // What steps add sorts and quantiles to a graph with.
 #pragma once
 
-#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -10,19 +9,8 @@
 
 namespace reaxis {
 
-// The reductions that are no folds, since they need a whole group.
-inline constexpr std::string_view kMedianName = "median";
-inline constexpr std::string_view kQuantileName = "quantile";
-
-inline bool IsOrderStatistic(std::string_view op) {
-  return op == kMedianName || op == kQuantileName;
-}
-
 // The tensor as a matrix with a row for each group.
 Value AsRows(const Value& x, const Indices& axes);
-
-// The names of the ops that reduce takes: the folds, and those two.
-std::vector<std::string_view> ReductionNames();
 
 // Gives the results that `sorting` asks for, with `keep` elements along the axis, which may be
 // none. The tensor is real. Fails if a result's size overflows.

@@ -111,7 +111,12 @@ CompareOp CompareOpNamed(std::string_view name) {
   return static_cast<CompareOp>(PositionOf(name, kComparisons));
 }
 
-std::vector<std::string_view> ReduceOpNames() { return NamesOf(kReductions); }
+std::vector<std::string_view> ReductionNames() {
+  std::vector<std::string_view> names = NamesOf(kReductions);
+  names.insert(names.end(), {kMedianName, kQuantileName});
+  return names;
+}
+
 std::vector<std::string_view> CompareOpNames() { return NamesOf(kComparisons); }
 
 absl::StatusOr<DType> ResultType(ReduceOp op, DType input) {

@@ -10,6 +10,14 @@
 
 namespace reaxis {
 
+// The reductions that are no folds, since they need a whole group.
+inline constexpr std::string_view kMedianName = "median";
+inline constexpr std::string_view kQuantileName = "quantile";
+
+inline bool IsOrderStatistic(std::string_view op) {
+  return op == kMedianName || op == kQuantileName;
+}
+
 std::span<const ReduceOp> AllReduceOps();
 std::span<const CompareOp> AllCompareOps();
 
@@ -21,7 +29,8 @@ std::string_view OpName(CompareOp op);
 ReduceOp ReduceOpNamed(std::string_view name);
 CompareOp CompareOpNamed(std::string_view name);
 
-std::vector<std::string_view> ReduceOpNames();
+// The ops that reduce takes: the folds, and then the median and the quantile.
+std::vector<std::string_view> ReductionNames();
 std::vector<std::string_view> CompareOpNames();
 
 // Fails when the op does not take that dtype. For a comparison, `input` is the promoted dtype.

@@ -19,8 +19,6 @@ constexpr std::string_view kShapeSuffix = ".shape";
 // Text that was copied from a web page often has it in place of a space.
 constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
 
-bool IsQuote(char character) { return character == '\'' || character == '"'; }
-
 // The text of a string literal, given what stands between its quotes.
 std::string Unescaped(std::string_view inside) {
   constexpr std::string_view kLetters = "ntr";
@@ -51,6 +49,7 @@ std::string Unescaped(std::string_view inside) {
 }  // namespace
 
 bool IsDigit(char character) { return character >= '0' && character <= '9'; }
+bool IsQuote(char character) { return character == '\'' || character == '"'; }
 bool IsSpace(char character) { return absl::ascii_isspace(character); }
 
 bool IsNameCharacter(char character) {

@@ -81,6 +81,7 @@ class Scanner {
 // Letters, digits, "_" and all that lies beyond ASCII.
 bool IsNameCharacter(char character);
 bool IsDigit(char character);
+bool IsQuote(char character);
 bool IsSpace(char character);
 
 }  // namespace reaxis

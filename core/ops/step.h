@@ -63,11 +63,6 @@ using Argument =
                  std::string, std::vector<std::string>, DType, std::vector<AxisSize>,
                  std::vector<SliceItem>, std::vector<PadWidth>, Term>;
 
-template <typename T>
-Argument IfGiven(const std::optional<T>& value) {
-  return value ? Argument(*value) : Argument();
-}
-
 struct StepDefinition;
 
 // A row of the table of steps, with an argument for each of its parameters. Steps and parameters
@@ -141,8 +136,5 @@ struct Chain {
 inline Chain ChainOf(std::vector<Step> steps) { return {{{.steps = std::move(steps)}}}; }
 
 std::vector<const Step*> AllSteps(const Chain& chain);
-
-// Whether the chain mentions @name.
-bool Reads(const Chain& chain, std::string_view name);
 
 }  // namespace reaxis

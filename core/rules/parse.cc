@@ -20,8 +20,6 @@ constexpr std::string_view kPunctuation = ",:=#'\";|()@>";
 // This bounds the size of the names that a rule makes.
 constexpr std::size_t kMostStars = 8;
 
-bool IsQuote(char character) { return character == '\'' || character == '"'; }
-
 // A line without its comment and the white space at its end, and with its strings blanked out.
 std::string CodeOf(std::string_view line) {
   std::string code;

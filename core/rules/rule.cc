@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace reaxis {
 

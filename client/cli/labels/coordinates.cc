@@ -3,7 +3,7 @@
 #include <set>
 
 #include "absl/strings/str_split.h"
-#include "core/base/status.h"
+#include "core/base/text.h"
 #include "core/formats/variables/values.h"
 
 namespace reaxis::cli {
@@ -13,10 +13,6 @@ std::string_view OwnNameOf(std::string_view path) { return path.substr(path.rfin
 
 std::vector<std::string> NamesIn(const Attribute& attribute) {
   return absl::StrSplit(Joined(ValuesOf(attribute).items, " "), ' ', absl::SkipEmpty());
-}
-
-bool IsAxisCoordinate(std::string_view path, std::span<const std::string> axis_names) {
-  return axis_names.size() == 1 && !path.empty() && axis_names[0] == OwnNameOf(path);
 }
 
 std::vector<const Member*> CoordinatesOf(const TensorFile& file) {
@@ -33,14 +29,16 @@ std::vector<const Member*> CoordinatesOf(const TensorFile& file) {
     add_named(group.name.empty() ? "" : group.name + "/", group.attributes);
   }
   for (const Member& member : file.members) {
-    if (member.variable) add_named(GroupOf(member.name), member.variable->attributes);
+    if (member.variable == nullptr) continue;
+    add_named(GroupOf(member.name), member.variable->attributes);
+    const auto& axes = member.variable->axis_names;
+    if (axes.size() == 1 && !member.name.empty() && axes[0] == OwnNameOf(member.name)) {
+      named.insert(member.name);
+    }
   }
   std::vector<const Member*> coordinates;
   for (const Member& member : file.members) {
-    if (named.contains(member.name) ||
-        (member.variable && IsAxisCoordinate(member.name, member.variable->axis_names))) {
-      coordinates.push_back(&member);
-    }
+    if (named.contains(member.name)) coordinates.push_back(&member);
   }
   return coordinates;
 }

@@ -1,7 +1,6 @@
 // The arrays of a group that say where the elements of the others lie.
 #pragma once
 
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,11 +16,8 @@ std::string_view OwnNameOf(std::string_view path);
 // Those of the arrays that an attribute such as "coordinates" lists.
 std::vector<std::string> NamesIn(const Attribute& attribute);
 
-// Whether an array is a vector that has the name of its axis.
-bool IsAxisCoordinate(std::string_view path, std::span<const std::string> axis_names);
-
-// Those, and the arrays that another names as its coordinates, bounds or grid mapping. They are in
-// the order of the file.
+// The vectors that have the name of their axis, and the arrays that another names as its
+// coordinates, bounds or grid mapping. They are in the order of the file.
 std::vector<const Member*> CoordinatesOf(const TensorFile& file);
 
 }  // namespace reaxis::cli

@@ -7,7 +7,7 @@
 #include "client/cli/labels/attributes.h"
 #include "client/cli/labels/coordinates.h"
 #include "client/cli/terminal.h"
-#include "core/base/status.h"
+#include "core/base/text.h"
 #include "core/formats/json/events.h"
 #include "core/ops/chain_text.h"
 

@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "core/base/status.h"
+#include "core/base/text.h"
 #include "core/formats/json/events.h"
 #include "core/formats/variables/packing.h"
 #include "core/formats/variables/values.h"

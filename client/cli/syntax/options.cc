@@ -1,5 +1,6 @@
 #include "client/cli/syntax/options.h"
 
+#include <type_traits>
 #include <utility>
 
 #include "client/cli/syntax/values.h"
@@ -12,7 +13,6 @@ namespace {
 
 using enum Command;
 using Text = const std::string&;
-using Header = CallMetadata::value_type;
 
 template <typename Field, typename Value>
 absl::Status Set(Field& field, Value value) {
@@ -23,6 +23,13 @@ absl::Status Set(Field& field, Value value) {
 template <typename Field, typename Value>
 absl::Status Set(Field& field, absl::StatusOr<Value> value) {
   return value.ok() ? Set(field, *std::move(value)) : value.status();
+}
+
+template <typename Item>
+absl::Status Append(std::vector<Item>& list, absl::StatusOr<std::type_identity_t<Item>> item) {
+  if (!item.ok()) return item.status();
+  list.push_back(*std::move(item));
+  return absl::OkStatus();
 }
 
 template <typename Item>
@@ -78,9 +85,7 @@ void AddStepOptions(std::vector<OptionGroup>& groups) {
          [](Text, Request& r) { return Set(r.keepdims, true); }},
         {"--skip-nan", "", "Leave out NaN", [](Text, Request& r) { return Set(r.skip_nan, true); }},
         {"--mask", "FILE", "Keep only the elements where this is not zero",
-         [](Text v, Request& r) {
-           return Extend<NamedFile>(r.with, std::vector<NamedFile>{{"mask", v}});
-         }},
+         [](Text v, Request& r) { return Append(r.with, NamedFile{"mask", v}); }},
         {"--q", "Q", "For quantile: which one, from 0 to 1, or several with commas",
          [](Text v, Request& r) { return Set(r.quantiles, ParseReals(v)); }},
         {"--ddof", "N", "var and std divide by the count less N (default: 0)",
@@ -123,7 +128,7 @@ void AddChainOptions(std::vector<OptionGroup>& groups) {
   groups.push_back({"Chain",
                     {kApply, kConvert, kExplain, kStack},
                     {{"--with", "NAME=FILE...", "The input @NAME; FILE#TENSOR picks one of several",
-                      [](Text v, Request& r) { return Extend(r.with, ParseNamedFile(v)); }}}});
+                      [](Text v, Request& r) { return Append(r.with, ParseNamedFile(v)); }}}});
 }
 
 std::vector<OptionSyntax> InputOptions() {
@@ -131,9 +136,9 @@ std::vector<OptionSyntax> InputOptions() {
       {"--from", "FORMAT", "The format to read, such as npy, raw or csv (default: by content)",
        [](Text v, Request& r) { return Set(r.read.format, FindFormat(v)); }},
       {"--tensor", "GLOB...", "The tensors to take from a file of several (default: all)",
-       [](Text v, Request& r) { return Extend<std::string>(r.globs, std::vector{v}); }},
+       [](Text v, Request& r) { return Append(r.globs, v); }},
       {"--exclude", "GLOB...", "Tensors not to take, which then pass through unchanged",
-       [](Text v, Request& r) { return Extend<std::string>(r.excluded, std::vector{v}); }},
+       [](Text v, Request& r) { return Append(r.excluded, v); }},
       {"--only", "KIND", "With floats, take only the tensors of a float dtype",
        [](Text v, Request& r) { return Set(r.only_floats, ParseIsFloats(v)); }},
       {"--as-stored", "", "Zarr and HDF5: do not unpack, and do not turn gaps into NaN",
@@ -197,11 +202,9 @@ std::vector<OptionSyntax> ServerOptions() {
       {"--timeout", "TIME", "For each call: seconds, or such as 500ms or 2m",
        [](Text v, Request& r) { return Set(r.client.timeout, ParseTimeout(v)); }},
       {"--request-id", "ID", "What the server's log calls each call",
-       [](Text v, Request& r) {
-         return Extend<Header>(r.client.metadata, CallMetadata{{"x-request-id", v}});
-       }},
+       [](Text v, Request& r) { return Append(r.client.metadata, Header("x-request-id", v)); }},
       {"--metadata", "KEY=VALUE...", "A gRPC header for each call, such as traceparent",
-       [](Text v, Request& r) { return Extend(r.client.metadata, ParseMetadata(v)); }},
+       [](Text v, Request& r) { return Append(r.client.metadata, ParseMetadata(v)); }},
   };
 }
 

@@ -6,9 +6,9 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
-#include "absl/strings/str_split.h"
 #include "core/base/text.h"
-#include "core/ops/order.h"
+#include "core/ops/foreign_names.h"
+#include "core/ops/reductions.h"
 #include "core/ops/step_table.h"
 
 namespace reaxis::cli {
@@ -63,11 +63,6 @@ constexpr Equivalent kOptionEquivalents[] = {
     {"memory max-memory", "--memory-limit"},
 };
 
-bool Lists(const Equivalent& equivalent, std::string_view name) {
-  const std::vector<absl::string_view> names = absl::StrSplit(ToAbsl(equivalent.theirs), ' ');
-  return std::ranges::count(names, ToAbsl(name)) > 0;
-}
-
 std::vector<std::string> OptionNames(Command command) {
   std::vector<std::string> names;
   for (const OptionGroup* group : OptionsOf(command)) {
@@ -83,7 +78,7 @@ std::vector<std::string> OptionNames(Command command) {
 std::string AdviceOnCommand(std::string_view name) {
   const std::string lower = absl::AsciiStrToLower(ToAbsl(name));
   for (const Equivalent& each : kCommandAdvice) {
-    if (Lists(each, lower)) return Cat("; ", each.ours);
+    if (IsAmong(lower, each.theirs)) return Cat("; ", each.ours);
   }
   std::vector<std::string_view> names;
   for (const CommandSyntax& each : AllCommands()) names.push_back(each.name);
@@ -120,7 +115,7 @@ std::string AdviceOnOption(const CommandSyntax& command, std::string_view name) 
   };
   if (std::string hint = offer("--" + bare); !hint.empty()) return hint;
   for (const Equivalent& each : kOptionEquivalents) {
-    if (Lists(each, bare) && !offer(each.ours).empty()) return offer(each.ours);
+    if (IsAmong(bare, each.theirs) && !offer(each.ours).empty()) return offer(each.ours);
   }
   std::vector<std::string_view> takers;
   for (const CommandSyntax& other : AllCommands()) {

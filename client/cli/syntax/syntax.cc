@@ -5,7 +5,7 @@
 
 #include "client/cli/syntax/options.h"
 #include "client/cli/syntax/values.h"
-#include "core/ops/order.h"
+#include "core/ops/reductions.h"
 #include "core/tensor/dtype.h"
 
 namespace reaxis::cli {

@@ -15,7 +15,7 @@
 #include "core/formats/text/text_stream.h"
 #include "core/io/memory.h"
 #include "core/io/pipe.h"
-#include "core/ops/order.h"
+#include "core/ops/reductions.h"
 #include "core/ops/scanner.h"
 #include "core/ops/step_error.h"
 
@@ -146,14 +146,13 @@ absl::StatusOr<std::vector<AxisSize>> ParseSizes(std::string_view text) {
   return sizes;
 }
 
-absl::StatusOr<std::vector<NamedFile>> ParseNamedFile(std::string_view text) {
+absl::StatusOr<NamedFile> ParseNamedFile(std::string_view text) {
   if (text.starts_with('@')) text.remove_prefix(1);
   const std::size_t equals = text.find('=');
   if (equals == 0 || equals == text.npos || equals + 1 == text.size()) {
     return IsNot(text, "NAME=FILE or NAME=FILE#TENSOR");
   }
-  return std::vector<NamedFile>{
-      {std::string(text.substr(0, equals)), std::string(text.substr(equals + 1))}};
+  return NamedFile{std::string(text.substr(0, equals)), std::string(text.substr(equals + 1))};
 }
 
 absl::StatusOr<bool> ParseIsBigEndian(std::string_view text) {
@@ -244,13 +243,13 @@ absl::StatusOr<std::chrono::milliseconds> ParseTimeout(std::string_view text) {
   return IsNot(text, "a time of up to a year, such as 30, 500ms or 2m");
 }
 
-absl::StatusOr<CallMetadata> ParseMetadata(std::string_view text) {
+absl::StatusOr<Header> ParseMetadata(std::string_view text) {
   const std::size_t mark = text.find_first_of("=:");
   if (mark == text.npos) return Invalid(Quoted(text), " is not KEY=VALUE");
   const auto trimmed = [](std::string_view part) {
     return std::string(absl::StripAsciiWhitespace(ToAbsl(part)));
   };
-  return CallMetadata{{trimmed(text.substr(0, mark)), trimmed(text.substr(mark + 1))}};
+  return Header(trimmed(text.substr(0, mark)), trimmed(text.substr(mark + 1)));
 }
 
 absl::Status AddRule(const std::string& text, std::vector<Rule>& rules) {

@@ -11,6 +11,8 @@
 
 namespace reaxis::cli {
 
+using Header = CallMetadata::value_type;
+
 // The items between commas, trimmed, without the empty ones.
 std::vector<std::string> SplitList(std::string_view text);
 
@@ -31,7 +33,7 @@ absl::StatusOr<Shape> ParseChunkShape(std::string_view text);
 absl::StatusOr<std::vector<double>> ParseReals(std::string_view text);
 absl::StatusOr<std::vector<std::string>> ParseOps(std::string_view text);
 absl::StatusOr<std::vector<AxisSize>> ParseSizes(std::string_view text);
-absl::StatusOr<std::vector<NamedFile>> ParseNamedFile(std::string_view text);
+absl::StatusOr<NamedFile> ParseNamedFile(std::string_view text);
 
 absl::StatusOr<bool> ParseIsBigEndian(std::string_view text);
 absl::StatusOr<char> ParseDelimiter(std::string_view text);
@@ -49,7 +51,7 @@ absl::StatusOr<Index> ParseLimit(std::string_view text);
 absl::StatusOr<std::string> ParseFolder(const std::string& path);
 absl::StatusOr<std::chrono::milliseconds> ParseTimeout(std::string_view text);
 // KEY=VALUE, or KEY: VALUE as in HTTP.
-absl::StatusOr<CallMetadata> ParseMetadata(std::string_view text);
+absl::StatusOr<Header> ParseMetadata(std::string_view text);
 absl::Status AddRule(const std::string& text, std::vector<Rule>& rules);
 // Adds the rules of a file, which may be a pipe.
 absl::Status ReadRules(const std::string& path, std::vector<Rule>& rules);

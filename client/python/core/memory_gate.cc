@@ -14,7 +14,6 @@ thread_local int reservations_of_this_thread = 0;
 
 absl::Status MemoryGate::Reservation::Take(Index bytes,
                                            absl::FunctionRef<absl::Status()> interrupt) {
-  if (bytes == 0) return absl::OkStatus();
   bytes_ = std::min(bytes, gate_.largest_);
   std::unique_lock lock(gate_.mutex_);
   const auto place = gate_.queue_.insert(gate_.queue_.end(), this);

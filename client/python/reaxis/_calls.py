@@ -20,13 +20,15 @@ Described = TypeVar("Described")
 Informed = TypeVar("Informed")
 Self = TypeVar("Self", bound="Calls[Any, Any, Any]")
 
+MAX_SLAB_BYTES = 64 << 20
+
 
 @dataclasses.dataclass(frozen=True)
 class Options:
     """What holds for each call, wherever it runs."""
 
     timeout: float | None = None
-    max_slab_bytes: int = 64 << 20
+    max_slab_bytes: int = MAX_SLAB_BYTES
     request_id: str | None = None
     metadata: Mapping[str, str] = dataclasses.field(default_factory=dict, repr=False)
     timings: Callable[[Timings], object] | None = None

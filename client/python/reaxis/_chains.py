@@ -15,6 +15,7 @@ Axes = int | Iterable[int]
 
 # What NumPy, PyTorch and xarray call the options of reduce.
 _OUR_OPTIONS = {
+    "by": "apply(x, 'reduce(mean, by=@k, groups=n)', {'k': labels})",
     "correction": "ddof=",
     "dim": "axes=",
     "keepdim": "keepdims=",
@@ -106,7 +107,7 @@ def reduce(
         arguments += _pattern(axes, sizes)
     elif sizes:
         name = next(iter(sizes))
-        remedy = "its options are axes, keepdims, ddof, skip_nan, mask and dtype"
+        remedy = "its options are axes, keepdims, ddof, skip_nan, mask, dtype and q"
         if name in _OUR_OPTIONS:
             remedy = f"ours is {_OUR_OPTIONS[name]}"
         raise TypeError(f"reduce() takes no argument {name!r} without a pattern; {remedy}")

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from reaxis._call import Call
-from reaxis._calls import Applied, Calls, Described, Informed, Options
+from reaxis._calls import MAX_SLAB_BYTES, Applied, Calls, Described, Informed, Options
 from reaxis._messages import describe_request, from_description, from_server_info
 from reaxis._progress import Progress
 from reaxis._replicas import Endpoints, Replicas, shared_replicas, split_addresses
@@ -45,7 +45,7 @@ class _RemoteCalls(Calls[Applied, Described, Informed]):
         token_file: File | None = None,
         timeout: float | None = None,
         retries: int = 3,
-        max_slab_bytes: int = 64 << 20,
+        max_slab_bytes: int = MAX_SLAB_BYTES,
     ) -> None:
         """Connects at the first call.
 

@@ -47,8 +47,7 @@ class _Sliced:
         self.chunks = array.chunks if math.prod(array.chunks) > 1 else None
 
     def __getitem__(self, index: Index) -> NDArray[Any]:
-        slab = self._array.slab(index)
-        return np.asarray(slab, slab.dtype.newbyteorder("=")).view(self.dtype)
+        return _native(self._array.slab(index), self.dtype)
 
 
 def _dtype_of_blocks(array: Any) -> str:
@@ -62,7 +61,12 @@ def _dtype_of_blocks(array: Any) -> str:
 
 def _plain_block(dtype: str, is_mask: bool, block: Any) -> NDArray[Any]:
     slab = checked_slab(load(block), dtype, "this Dask array", is_mask=is_mask)
-    return np.asarray(slab, slab.dtype.newbyteorder("=")).view(numpy_dtype(dtype))
+    return _native(slab, numpy_dtype(dtype))
+
+
+def _native(slab: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """The slab may have the other byte order, or hold a narrow float as integers."""
+    return np.asarray(slab, slab.dtype.newbyteorder("=")).view(dtype)
 
 
 def _meta(array: Any, dtype: np.dtype[Any]) -> NDArray[Any]:

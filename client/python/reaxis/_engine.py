@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from reaxis import _core, _local
-from reaxis._calls import Calls, Options
+from reaxis._calls import MAX_SLAB_BYTES, Calls, Options
 from reaxis._progress import Progress
 from reaxis._request import Request
 from reaxis._specs import Description, ResidentTensor, ServerInfo, TensorSpec
@@ -57,7 +57,7 @@ class Engine(Calls[Any, Description, ServerInfo]):
         spill_limit: int | str | None = None,
         max_pixels: int | None = None,
         timeout: float | None = None,
-        max_slab_bytes: int = 64 << 20,
+        max_slab_bytes: int = MAX_SLAB_BYTES,
     ) -> None:
         """Needs the package reaxis-core.
 

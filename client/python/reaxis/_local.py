@@ -100,8 +100,7 @@ def _add_input(job: Job, input: Input, options: Options, *, in_place: bool) -> b
     elif in_place:
         job.add_array(name, spec.dtype, array.data)
     elif input.may_give_axes:
-        copy = b"".join(map(memoryview, array.read(SMALL_BYTES)))
-        job.add_array(name, spec.dtype, np.frombuffer(copy, array.wire_dtype))
+        job.add_array(name, spec.dtype, np.frombuffer(input.read_whole(), array.wire_dtype))
     else:
         job.add_stream(name, spec.dtype, spec.shape, _Reader(array, options.max_slab_bytes))
         return True

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from reaxis._request import SMALL_BYTES, Input, Request
+from reaxis._request import Input, Request
 from reaxis._specs import Description, ResidentTensor, ServerInfo, TensorSpec, Timings
 from reaxis.v1 import tensor_service_pb2 as pb
 
@@ -26,7 +26,7 @@ def program(request: Request) -> dict[str, Any]:
 def to_tensor(input: Input, *, inline: bool = False) -> pb.Tensor:
     tensor = _without_data(input.name, input.array.spec)
     if inline or input.may_give_axes:
-        tensor.data = b"".join(map(memoryview, input.array.read(SMALL_BYTES)))
+        tensor.data = input.read_whole()
     if input.is_image:
         tensor.encoding = pb.ENCODING_IMAGE
     return tensor

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -35,7 +34,10 @@ class Input(NamedTuple):
     def may_give_axes(self) -> bool:
         """Planning needs the values of whatever may be the axes of permute(@name)."""
         spec = self.array.spec
-        return "int" in spec.dtype and len(spec.shape) == 1 and math.prod(spec.shape) <= _MAX_RANK
+        return "int" in spec.dtype and len(spec.shape) == 1 and spec.shape[0] <= _MAX_RANK
+
+    def read_whole(self) -> bytes:
+        return b"".join(map(memoryview, self.array.read(SMALL_BYTES)))
 
 
 class Request(NamedTuple):

@@ -182,6 +182,7 @@ def test_permute_takes_axis_too(client):
         ({"axis": 1.0}, r"not the float 1.0; int\(\)"),
         ({"axes": 0, "axis": 0}, "only one"),
         ({"dim": 0}, "ours is axes="),
+        ({"by": 0}, "by=@k, groups=n"),
         ({"where": True}, "ours is mask=, which lines up with the leading axes"),
     ],
 )
