@@ -8,6 +8,7 @@ option(REAXIS_BUILD_SERVICE "Build the server, the client and the CLI, which nee
        ${PROJECT_IS_TOP_LEVEL})
 option(REAXIS_BUILD_TESTS "Build the tests and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(REAXIS_BUILD_PYTHON "Build the Python module reaxis_core, which needs Cython" OFF)
+option(REAXIS_UNITY_BUILD "Compile the sources of each folder as one file" ON)
 option(REAXIS_WERROR "Treat compiler warnings as errors" OFF)
 set(REAXIS_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
 

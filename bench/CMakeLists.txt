@@ -5,7 +5,6 @@ if(REAXIS_BUILD_SERVICE)
   reaxis_program(reaxis-bench
     SOURCES kernel_bench.cc memory_limits.cc
     DEPS reaxis_exec reaxis_test_support CLI11::CLI11 hwy::hwy nlohmann_json::nlohmann_json)
-  set_source_files_properties(memory_limits.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   add_subdirectory(service)
 endif()
 

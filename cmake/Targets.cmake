@@ -28,16 +28,24 @@ function(reaxis_configure target)
     -Wall -Wextra -Wno-missing-field-initializers
     # A multiply and add fused at the compiler's choice would make results depend on inlining.
     -ffp-contract=off
+    # Messages then name files from the project's root, and checkouts can share a compiler cache.
+    -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=
     # GCC 12 raises these inside the standard library and abseil for correct code.
     $<$<CXX_COMPILER_ID:GNU>:-Wno-array-bounds -Wno-maybe-uninitialized -Wno-restrict>
     $<$<BOOL:${REAXIS_WERROR}>:-Werror>)
-  # Where CMAKE_UNITY_BUILD is on, the sources of each folder are compiled as one file.
-  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  # Most of the time to compile a source goes into headers that its neighbours include too.
+  set_target_properties(${target} PROPERTIES
+    UNITY_BUILD ${REAXIS_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
-    cmake_path(GET source PARENT_PATH parent)
-    string(MAKE_C_IDENTIFIER "in_${parent}" group)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    cmake_path(ABSOLUTE_PATH source)
+    # A source that includes itself once for each SIMD target cannot be joined with others.
+    file(STRINGS ${source} includes_itself REGEX "hwy/foreach_target.h")
+    if(NOT includes_itself)
+      cmake_path(GET source PARENT_PATH parent)
+      cmake_path(GET parent FILENAME group)
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    endif()
   endforeach()
   # The optimiser doubles the time to compile with sanitizers, and these do little for each byte.
   file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})

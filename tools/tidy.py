@@ -2,8 +2,6 @@
 
 A pass is remembered under a hash of clang-tidy's version and settings, the compile command and
 every file that the source includes. Paths count from the project's root, so clones share passes.
-
-Most of the time goes into the headers, so a target's sources in one folder are checked as one file.
 """
 
 import argparse
@@ -13,11 +11,9 @@ import hashlib
 import json
 import os
 import re
-import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -27,7 +23,7 @@ BUILD = ROOT / "build"
 TIDY = ["clang-tidy-19", "--quiet", "--extra-arg=-Wno-unknown-warning-option"]
 
 
-@dataclasses.dataclass(frozen=True, order=True)
+@dataclasses.dataclass(frozen=True)
 class Unit:
     source: Path
     command: str
@@ -38,14 +34,12 @@ def output_of(*command: str) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def scan(files: set[Path]) -> list[Unit]:
-    """The project's own translation units that may hold these files, with all that they include."""
-    any_header = any(file.suffix == ".h" for file in files)
+def scan() -> list[Unit]:
+    """The build's translation units, with all that they include. Most join a folder's sources."""
     entries = {
         source: entry
         for entry in json.loads((BUILD / "compile_commands.json").read_text())
-        if not (source := Path(entry["file"])).is_relative_to(BUILD)
-        and (any_header or source in files)
+        if not (source := Path(entry["file"])).is_relative_to(BUILD) or source.parent.name == "Unity"
     }
     with tempfile.NamedTemporaryFile("w") as database:
         json.dump(list(entries.values()), database)
@@ -60,9 +54,10 @@ def scan(files: set[Path]) -> list[Unit]:
 
 
 def select(files: set[Path]) -> list[Unit]:
-    """Each source among the files, and for each header that those leave out, its lightest user."""
-    units = scan(files)
-    chosen = [unit for unit in units if unit.source in files]
+    """The units of the sources, and for each header that those leave out, its lightest user."""
+    units = scan()
+    sources = {file for file in files if file.suffix == ".cc"}
+    chosen = [unit for unit in units if unit.inputs & sources]
     for file in sorted(files):
         if not any(file in unit.inputs for unit in chosen):
             users = [unit for unit in units if file in unit.inputs]
@@ -74,7 +69,7 @@ def select(files: set[Path]) -> list[Unit]:
 
 @functools.cache
 def digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+    return hashlib.sha256(path.read_bytes().replace(bytes(ROOT), b"")).hexdigest()
 
 
 def key(unit: Unit, version: str) -> str:
@@ -86,30 +81,9 @@ def key(unit: Unit, version: str) -> str:
     return hashlib.sha256("\n".join([version, command, *inputs]).encode()).hexdigest()
 
 
-def flags(unit: Unit) -> tuple[str, ...]:
-    """The compile command between the compiler and `-o OBJECT -c SOURCE`."""
-    return tuple(shlex.split(unit.command)[1:-4])
-
-
-def batches(units: Iterable[Unit]) -> list[list[Unit]]:
-    together: dict[object, list[Unit]] = {}
-    for unit in units:
-        target = re.findall(r"\S+\.dir/", unit.command)[0]
-        # Such a source includes itself once for each SIMD target.
-        is_alone = "foreach_target.h" in unit.source.read_text()
-        shared = (target, unit.source.parent, flags(unit))
-        together.setdefault(unit if is_alone else shared, []).append(unit)
-    # The slowest start first, so that the cores finish together.
-    return sorted(together.values(), key=lambda batch: -sum(len(unit.inputs) for unit in batch))
-
-
-def passes(batch: list[Unit]) -> bool:
-    with tempfile.NamedTemporaryFile("w", suffix=".cc", dir=BUILD) as joined:
-        joined.writelines(f'#include "{unit.source}"  // NOLINT\n' for unit in sorted(batch))
-        joined.flush()
-        source = joined.name if len(batch) > 1 else batch[0].source
-        command = [*TIDY, str(source), "--", *flags(batch[0])]
-        tidy = subprocess.run(command, check=False, capture_output=True, text=True, cwd=BUILD)
+def passes(unit: Unit) -> bool:
+    command = [*TIDY, f"--config-file={ROOT / '.clang-tidy'}", f"-p={BUILD}", str(unit.source)]
+    tidy = subprocess.run(command, check=False, capture_output=True, text=True)
     if tidy.returncode != 0:
         print(tidy.stdout or tidy.stderr, end="", flush=True)
     return tidy.returncode == 0
@@ -128,14 +102,14 @@ def main() -> int:
     due = {unit: stamp for unit, stamp in stamps.items() if not stamp.exists()}
     print(f"{len(due)} to check, {len(units) - len(due)} unchanged since they passed", flush=True)
 
-    def check(batch: list[Unit]) -> bool:
-        if passed := passes(batch):
-            for unit in batch:
-                due[unit].touch()
+    def check(unit: Unit) -> bool:
+        if passed := passes(unit):
+            due[unit].touch()
         return passed
 
+    # The slowest start first, so that the cores finish together.
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(check, batches(due)))
+        results = list(pool.map(check, sorted(due, key=lambda unit: -len(unit.inputs))))
     return 0 if all(results) else 1
 
 

@@ -1,14 +1,14 @@
-// A chunked input or output while one pass reads or writes it. See core/plan/chunk_plan.h.
+// A chunked input or output while one pass reads or writes it. See core/plan/chunks/chunk_plan.h.
 #pragma once
 
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "core/exec/copier.h"
-#include "core/exec/loaded_piece.h"
 #include "core/exec/task_runner.h"
+#include "core/exec/tiles/copier.h"
+#include "core/exec/tiles/loaded_piece.h"
 #include "core/io/chunked.h"
-#include "core/plan/chunk_plan.h"
+#include "core/plan/chunks/chunk_plan.h"
 #include "core/tensor/buffer.h"
 
 namespace reaxis {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/base/machine.h"
+#include "core/base/overloaded.h"
 #include "core/base/status.h"
 #include "core/exec/inputs.h"
 #include "core/exec/passes.h"
@@ -28,26 +29,27 @@ double Weight(const Pass& pass) { return static_cast<double>(WorkOf(pass)); }
 
 absl::Status RunPass(const Pass& pass, const PassContext& context) {
   if (pass.check) REAXIS_RETURN_IF_ERROR(RunRangeCheck(*pass.check, context.stores));
-  if (pass.fold && pass.fold->by) return RunLabelPass(pass, context);
-  if (pass.gather) return RunGatherPass(pass, context);
-  if (pass.pairs) return RunPairsPass(pass, context);
-  if (pass.rows) return RunRowsPass(pass, context);
-  if (pass.order) return RunOrderPass(pass, context);
-  if (pass.scan) return RunScanPass(pass, context);
-  if (pass.resample) return RunResamplePass(pass, context);
-  if (pass.suppress) return RunSuppressPass(pass, context);
-  return pass.fold ? RunFoldPass(pass, context) : RunCopyPass(pass, context);
+  const Overloaded runner_for = {
+      [](const PlainCopy&) { return &RunCopyPass; },
+      [](const FoldPlan& fold) {
+        if (fold.by) return &RunLabelPass;
+        return fold.pairs ? &RunPairsPass : &RunFoldPass;
+      },
+      [](const GatherPlan&) { return &RunGatherPass; },
+      [](const OrderPlan& order) { return order.merged ? &RunMergePass : &RunOrderPass; },
+      [](const ResamplePlan&) { return &RunResamplePass; },
+      [](const RowsPlan&) { return &RunRowsPass; },
+      [](const ScanPlan&) { return &RunScanPass; },
+      [](const Suppress&) { return &RunSuppressPass; },
+  };
+  return std::visit(runner_for, pass.kind)(pass, context);
 }
 
 // The inputs with a decoder of this run for each image, or none if there is no image.
 std::vector<Input> StartDecoding(const Plan& plan, std::span<const Input> inputs, BufferPool& pool,
                                  TaskRunner& runner) {
   const auto share_two = [&runner](Index bytes, absl::FunctionRef<void(Index)> task) {
-    return runner.Share(2, bytes, [&](TaskQueue& queue) {
-      while (const auto claim = queue.Claim()) {
-        for (Index number = claim->first; number < claim->end; ++number) task(number);
-      }
-    });
+    return runner.Share(2, bytes, [&](TaskQueue& queue) { queue.ForEach(task); });
   };
   std::vector<Input> decoded;
   for (StoreId id = 0; id < std::ssize(inputs); ++id) {

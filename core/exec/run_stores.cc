@@ -6,7 +6,7 @@
 
 #include "core/base/status.h"
 #include "core/exec/bundle_store.h"
-#include "core/exec/copier.h"
+#include "core/exec/tiles/copier.h"
 #include "core/io/concurrent_store.h"
 #include "core/tensor/odometer.h"
 
@@ -21,34 +21,6 @@ constexpr Index kLargestTransfer = Index{8} << 20;
 // once.
 constexpr Index kPrefetchedBytes = Index{4} << 20;
 constexpr Index kMostPrefetchedRuns = 256;
-
-// Each thread announces the runs that it has claimed, and then reads them.
-absl::Status ShareRuns(ConcurrentStore& file, Index first, const RunPattern& runs,
-                       std::byte* buffer, TaskRunner& runner) {
-  std::mutex mutex;
-  absl::Status outcome;
-  const auto read_claims = [&](TaskQueue& queue) -> absl::Status {
-    while (const auto claim = queue.Claim()) {
-      Odometer run(runs.loops, claim->first);
-      Odometer ahead = run;
-      for (Index number = claim->first; number < claim->end; ++number, ahead.Advance()) {
-        file.Prefetch(first + ahead.source(), runs.run_bytes);
-      }
-      for (Index number = claim->first; number < claim->end; ++number, run.Advance()) {
-        const std::span into(buffer + number * runs.run_bytes, runs.run_bytes);
-        REAXIS_RETURN_IF_ERROR(file.Read(first + run.source(), into));
-      }
-    }
-    return absl::OkStatus();
-  };
-  REAXIS_RETURN_IF_ERROR(
-      runner.Share(runs.buffer_bytes / runs.run_bytes, runs.buffer_bytes, [&](TaskQueue& queue) {
-        const absl::Status status = read_claims(queue);
-        const std::lock_guard lock(mutex);
-        outcome.Update(status);
-      }));
-  return outcome;
-}
 
 }  // namespace
 
@@ -171,23 +143,35 @@ absl::Status RunStores::ReadRuns(StoreId id, Index first, const RunPattern& runs
                                  std::byte* buffer) {
   if (const Maker& maker = temporaries_[id].maker) return maker(first, runs, buffer);
   const Index count = runs.buffer_bytes / runs.run_bytes;
-  if (const StorePlan& store = plan_.stores[id];
-      store.role == Role::kInput && count > 1 && runs.run_bytes <= kLargestTransfer) {
-    auto* file = dynamic_cast<ConcurrentStore*>(inputs_[store.number].store.get());
-    if (file != nullptr) return ShareRuns(*file, first, runs, buffer, runner_);
-  }
   const Index lead =
       count > 1 ? std::min(kPrefetchedBytes / runs.run_bytes, kMostPrefetchedRuns) : 0;
-  Odometer run(runs.loops, 0);
-  Odometer ahead = run;
-  for (Index done = 0, asked = 0; done < count; ++done, run.Advance()) {
-    for (; lead > 0 && asked < std::min(done + lead, count); ++asked, ahead.Advance()) {
-      Prefetch(id, first + ahead.source(), runs.run_bytes);
+  const auto read = [&](Index begin, Index end) -> absl::Status {
+    Odometer run(runs.loops, begin);
+    Odometer ahead = run;
+    for (Index done = begin, asked = begin; done < end; ++done, run.Advance()) {
+      for (; lead > 0 && asked < std::min(done + lead, end); ++asked, ahead.Advance()) {
+        Prefetch(id, first + ahead.source(), runs.run_bytes);
+      }
+      const std::span into(buffer + done * runs.run_bytes, runs.run_bytes);
+      REAXIS_RETURN_IF_ERROR(Read(id, first + run.source(), into));
     }
-    const std::span into(buffer + done * runs.run_bytes, runs.run_bytes);
-    REAXIS_RETURN_IF_ERROR(Read(id, first + run.source(), into));
+    return absl::OkStatus();
+  };
+  const StorePlan& store = plan_.stores[id];
+  if (count == 1 || store.role != Role::kInput ||
+      dynamic_cast<const ConcurrentStore*>(inputs_[store.number].store.get()) == nullptr) {
+    return read(0, count);
   }
-  return absl::OkStatus();
+  std::mutex mutex;
+  absl::Status outcome;
+  REAXIS_RETURN_IF_ERROR(runner_.Share(count, runs.buffer_bytes, [&](TaskQueue& queue) {
+    while (const auto claim = queue.Claim()) {
+      const absl::Status status = read(claim->first, claim->end);
+      const std::lock_guard lock(mutex);
+      outcome.Update(status);
+    }
+  }));
+  return outcome;
 }
 
 absl::StatusOr<LoadedPiece> RunStores::Load(const Piece& piece, const Box& box) {
@@ -206,24 +190,49 @@ absl::StatusOr<LoadedPiece> RunStores::Load(const Piece& piece, const Box& box) 
   return loaded;
 }
 
-absl::Status RunStores::WriteBox(StoreId id, const Shape& extents, const Box& box,
-                                 const Buffer& data) {
-  const Index width = std::ssize(data.bytes) / ElementCount(box.extents);
-  const Indices strides = DenseStrides(extents, width);
-  const Index offset = Dot(box.origin, strides);
-  if (plan_.stores[id].access == Access::kMemory) {
-    CopyStrided(box.extents, width, data.data(), DenseStrides(box.extents, width),
-                Room(id) + offset, strides);
-    return absl::OkStatus();
+absl::StatusOr<PendingBox> RunStores::StartBox(StoreId id, const TensorSpec& whole, const Box& box,
+                                               bool dense) {
+  const Index width = ElementSize(whole.dtype);
+  const StorePlan& store = plan_.stores[id];
+  if (store.access == Access::kMemory && (!dense || IsRun(box.extents, whole.shape))) {
+    const Indices strides = DenseStrides(whole.shape, width);
+    return PendingBox{{Room(id) + Dot(box.origin, strides), strides, WriteModeFor(store.size)}};
   }
-  if (temporaries_[id].bundles) {
-    const DType dtype = plan_.outputs[plan_.stores[id].number].spec.dtype;
-    return FillBox(id, {dtype, extents}, box, [&](const Destination& place) {
+  const Index size = ElementCount(box.extents) * width;
+  REAXIS_ASSIGN_OR_RETURN(const Buffer buffer, Allocate(size));
+  const Destination place{buffer.data(), DenseStrides(box.extents, width), WriteModeFor(size)};
+  return PendingBox{place, id, whole, box, buffer};
+}
+
+absl::Status RunStores::FinishBox(const PendingBox& pending) {
+  if (pending.buffer.bytes.empty()) return absl::OkStatus();
+  return WriteBox(pending.store, pending.whole, pending.box, pending.buffer);
+}
+
+absl::Status RunStores::FillBox(StoreId id, const TensorSpec& whole, const Box& box,
+                                absl::FunctionRef<absl::Status(const Destination&)> fill) {
+  if (BundleStore* bundles = temporaries_[id].bundles.get()) {
+    const Indices strides = DenseStrides(whole.shape, ElementSize(whole.dtype));
+    return bundles->Fill(dynamic_cast<ChunkedSink&>(sink_), plan_.stores[id].number,
+                         {id, whole.dtype, Dot(box.origin, strides), strides}, box.extents, fill);
+  }
+  REAXIS_ASSIGN_OR_RETURN(const PendingBox pending, StartBox(id, whole, box));
+  REAXIS_RETURN_IF_ERROR(fill(pending.place));
+  return FinishBox(pending);
+}
+
+absl::Status RunStores::WriteBox(StoreId id, const TensorSpec& whole, const Box& box,
+                                 const Buffer& data) {
+  const Index width = ElementSize(whole.dtype);
+  if (plan_.stores[id].access == Access::kMemory || temporaries_[id].bundles) {
+    return FillBox(id, whole, box, [&](const Destination& place) {
       CopyStrided(box.extents, width, data.data(), DenseStrides(box.extents, width), place.data,
                   place.strides);
       return absl::OkStatus();
     });
   }
+  const Indices strides = DenseStrides(whole.shape, width);
+  const Index offset = Dot(box.origin, strides);
   const RunPattern runs = FindRuns(box.extents, strides, width, /*gap=*/0);
   Odometer run(runs.loops, 0);
   for (Index done = 0; done < runs.buffer_bytes; done += runs.run_bytes, run.Advance()) {
@@ -231,26 +240,6 @@ absl::Status RunStores::WriteBox(StoreId id, const Shape& extents, const Box& bo
         Write(id, offset + run.source(), {data.bytes.subspan(done, runs.run_bytes), data.owner}));
   }
   return absl::OkStatus();
-}
-
-absl::Status RunStores::FillBox(StoreId id, const TensorSpec& whole, const Box& box,
-                                absl::FunctionRef<absl::Status(const Destination&)> fill) {
-  const Index width = ElementSize(whole.dtype);
-  const Indices strides = DenseStrides(whole.shape, width);
-  const Index offset = Dot(box.origin, strides);
-  const StorePlan& store = plan_.stores[id];
-  if (store.access == Access::kMemory) {
-    return fill({Room(id) + offset, strides, WriteModeFor(store.size)});
-  }
-  if (BundleStore* bundles = temporaries_[id].bundles.get()) {
-    return bundles->Fill(dynamic_cast<ChunkedSink&>(sink_), store.number,
-                         {id, whole.dtype, offset, strides}, box.extents, fill);
-  }
-  const Index size = ElementCount(box.extents) * width;
-  REAXIS_ASSIGN_OR_RETURN(const Buffer buffer, Allocate(size));
-  REAXIS_RETURN_IF_ERROR(
-      fill({buffer.data(), DenseStrides(box.extents, width), WriteModeFor(size)}));
-  return WriteBox(id, whole.shape, box, buffer);
 }
 
 absl::Status RunStores::FinishStreamsBefore(int input) {

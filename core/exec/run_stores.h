@@ -9,9 +9,9 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/functional/function_ref.h"
-#include "core/exec/copier.h"
-#include "core/exec/loaded_piece.h"
 #include "core/exec/task_runner.h"
+#include "core/exec/tiles/copier.h"
+#include "core/exec/tiles/loaded_piece.h"
 #include "core/io/spool.h"
 #include "core/plan/plan.h"
 #include "core/tensor/buffer.h"
@@ -21,7 +21,16 @@ namespace reaxis {
 
 class BundleStore;
 
-// Belongs to the thread that started the run.
+// A box of a target while it is made: in place, or in a buffer that is then written.
+struct PendingBox {
+  Destination place;
+  StoreId store;
+  TensorSpec whole;
+  Box box;
+  Buffer buffer;  // Empty if it is made in place.
+};
+
+// Belongs to the thread that started the run. Another may only write to the spill meanwhile.
 class RunStores {
  public:
   RunStores(const Plan& plan, std::span<const Input> inputs, Sink& sink, BufferPool& pool,
@@ -51,12 +60,16 @@ class RunStores {
   absl::StatusOr<LoadedWindow> LoadWindow(const Window& window, const Indices& start,
                                           const Shape& extents);
 
-  // Writes the row-major `data` of one box of a row-major store with these extents.
-  absl::Status WriteBox(StoreId id, const Shape& extents, const Box& box, const Buffer& data);
-
-  // Has `fill` make one box of a row-major store: in place, or in a buffer that is then written.
+  // These four take a box of a store that holds `whole` in row-major order. With `dense`, the box's
+  // own elements are to lie end to end, so it is made in place only if it is a run.
+  absl::StatusOr<PendingBox> StartBox(StoreId id, const TensorSpec& whole, const Box& box,
+                                      bool dense = false);
+  absl::Status FinishBox(const PendingBox& pending);
+  // Both of them, with `fill` between. This can also make a box where it lies among chunks.
   absl::Status FillBox(StoreId id, const TensorSpec& whole, const Box& box,
                        absl::FunctionRef<absl::Status(const Destination&)> fill);
+  // For a box that has been made in row-major order.
+  absl::Status WriteBox(StoreId id, const TensorSpec& whole, const Box& box, const Buffer& data);
 
   absl::StatusOr<Buffer> Allocate(Index size) { return pool_.Allocate(size); }
 

@@ -28,6 +28,14 @@ class TaskQueue {
   // to let other runs have the thread.
   std::optional<Range> Claim();
 
+  // Calls visit(number) for each task that can be claimed.
+  template <typename Visit>
+  void ForEach(Visit visit) {
+    while (const auto claim = Claim()) {
+      for (Index number = claim->first; number < claim->end; ++number) visit(number);
+    }
+  }
+
  private:
   friend class TaskRunner;
 
@@ -51,13 +59,14 @@ class TaskRunner {
   int threads() const { return workers_.threads(); }
 
   // Calls `work` until the queue is empty. `bytes` is about what all tasks read and write together;
-  // if that is little, they run on this thread and wake no other. `work` never waits on I/O.
+  // if that is little, they run on this thread and wake no other. Other runs wait for the threads,
+  // so the only I/O in `work` is that of chunks and of a ConcurrentStore.
   absl::Status Share(Index tasks, Index bytes, absl::FunctionRef<void(TaskQueue&)> work);
 
   // Cheap, and safe on any thread. Once true it stays so.
   bool Interrupted();
 
-  // The interruption, if any. For the thread that started the run, between calls of Share.
+  // The interruption, if any. This too is safe on any thread.
   absl::Status Check() { return Interrupted() ? interruption_ : absl::OkStatus(); }
 
  private:

@@ -16,9 +16,6 @@ reaxis_library(kernels
   DEPS reaxis_tensor
   PRIVATE_DEPS hwy::hwy hwy::hwy_contrib)
 
-# A source that includes itself once for each SIMD target cannot be joined with others.
-set_target_properties(reaxis_kernels PROPERTIES UNITY_BUILD OFF)
-
 # Without traps or errno, loops that select between floats or round them can be vectorised.
 target_compile_options(reaxis_kernels PRIVATE
   $<$<NOT:$<CONFIG:Debug>>:-O3> -fno-trapping-math -fno-math-errno)

@@ -7,7 +7,7 @@
 #include <map>
 #include <span>
 
-#include "core/plan/gather_boxes.h"
+#include "core/plan/boxes/gather.h"
 #include "core/tensor/dtype.h"
 
 namespace reaxis {
@@ -45,16 +45,16 @@ Index OrderWeight(const OrderPlan& order) {
 }
 
 Index WeightOf(const Pass& pass) {
-  if (pass.order) return OrderWeight(*pass.order);
-  if (pass.scan) return 2;
-  if (pass.suppress) return 4 * pass.suppress->keep;  // Each box meets those that are kept.
-  return pass.fold ? FoldWeight(*pass.fold) : 1;
+  if (pass.is<OrderPlan>()) return OrderWeight(pass.order());
+  if (pass.is<ScanPlan>()) return 2;
+  if (pass.is<Suppress>()) return 4 * pass.suppress().keep;  // Each box meets those that are kept.
+  return pass.is<FoldPlan>() ? FoldWeight(pass.fold()) : 1;
 }
 
 // An index costs about as much as a miss of the cache, unless the cells of its slab lie close.
 Index GatherWork(const Pass& pass) {
   constexpr Index kCachedSlab = 1 << 20;
-  const GatherPlan& gather = *pass.gather;
+  const GatherPlan& gather = pass.gather();
   const bool is_close = gather.reading != GatherPlan::Reading::kCells &&
                         std::abs(gather.step) < kCachedSlab / gather.extent;
   const Index cells =
@@ -68,7 +68,7 @@ Index GatherWork(const Pass& pass) {
 // Four taps take a unit, and each weight is worked out at least once.
 Index ResampleWork(const Pass& pass) {
   constexpr Index kEachWeight = 64;
-  const ResamplePlan& resample = *pass.resample;
+  const ResamplePlan& resample = pass.resample();
   const Index taps = MostTaps(resample.resampling);
   Index work =
       SaturatingAdd(SaturatingMultiply(ElementCount(resample.extents), 1 + taps / kOpsInOneUnit),
@@ -81,14 +81,14 @@ Index ResampleWork(const Pass& pass) {
 }
 
 Index Sweeps(const Pass& pass) {
-  return pass.fold && pass.fold->by ? CeilDiv(pass.fold->by->count, pass.fold->by->at_once) : 1;
+  return pass.is_by_labels() ? CeilDiv(pass.fold().by->count, pass.fold().by->at_once) : 1;
 }
 
 // What labels add to a fold: each row has to find its states, and each state starts and ends.
 Index LabelWork(const Pass& pass) {
   constexpr Index kEachRow = 64;
   constexpr Index kEachState = 16;
-  const FoldPlan& fold = *pass.fold;
+  const FoldPlan& fold = pass.fold();
   const Index columns = ElementCount(Pick(pass.extents(), fold.kept_axes));
   const Index parts = CeilDiv(columns, ElementCount(Pick(pass.box, fold.kept_axes)));
   const Index rows = SaturatingMultiply(ElementCount(pass.extents()) / columns * parts, kEachRow);
@@ -103,13 +103,13 @@ Index ProgramWork(const Piece& piece, Index uses_of_each) {
 
 // A product takes about a unit for 16 bytes of a pair, and reads a vector once for up to 32 others.
 Index ProductWork(const Pass& pass) {
-  const FoldPlan& fold = *pass.fold;
+  const FoldPlan& fold = pass.fold();
   const Index bytes = ElementCount(Pick(pass.extents(), fold.folded_axes)) *
                       (IsFloat(fold.dtype) ? 4 : ElementSize(fold.dtype));
   Index work =
       SaturatingMultiply(ElementCount(Pick(pass.extents(), fold.kept_axes)), 2 + bytes / 16);
   for (const int side : {0, 1}) {
-    const Index others = ElementCount(Pick(pass.extents(), pass.pairs->sides[1 - side]));
+    const Index others = ElementCount(Pick(pass.extents(), pass.pairs().sides[1 - side]));
     const Index uses = std::min<Index>(others, 32);
     for (const Piece& piece : pass.views[side].pieces) {
       work = SaturatingAdd(work, ProgramWork(piece, uses));
@@ -121,30 +121,32 @@ Index ProductWork(const Pass& pass) {
 
 // Each score may have to sink through a heap.
 Index RankingWork(const Pass& pass) {
-  if (!pass.pairs || !pass.pairs->best) return 0;
-  const Index depth = std::bit_width(static_cast<std::uint64_t>(pass.pairs->best->keep));
+  if (!pass.keeps_best()) return 0;
+  const Index depth = std::bit_width(static_cast<std::uint64_t>(pass.pairs().best->keep));
   const Index each = 4 * depth + ProgramCost(pass.views.back().pieces[0].program) / kOpsInOneUnit;
-  return SaturatingMultiply(ElementCount(Pick(pass.extents(), pass.fold->kept_axes)), each);
+  return SaturatingMultiply(ElementCount(Pick(pass.extents(), pass.fold().kept_axes)), each);
 }
 
 }  // namespace
 
 bool RunsKernels(const Pass& pass) {
-  return !pass.is_copy() || !pass.part.empty() || !IsVerbatim(pass.views[0]);
+  return !pass.is<PlainCopy>() || !pass.part.empty() || !IsVerbatim(pass.views[0]);
 }
 
 Index WorkOf(const Pass& pass) {
-  if (pass.gather) return GatherWork(pass);
-  if (pass.resample) return ResampleWork(pass);
+  if (pass.is<GatherPlan>()) return GatherWork(pass);
+  if (pass.is<ResamplePlan>()) return ResampleWork(pass);
   Index work = 0;
-  if (pass.rows) {
-    for (const Stage& stage : pass.rows->stages) work = SaturatingAdd(work, WorkOf(stage.pass));
+  if (pass.is<RowsPlan>()) {
+    for (const Stage& stage : pass.rows().stages) work = SaturatingAdd(work, WorkOf(stage.pass));
     return work;
   }
   work = RankingWork(pass);
-  if (pass.pairs && pass.pairs->is_product) return SaturatingAdd(work, ProductWork(pass));
-  const bool is_pairs = pass.fold && pass.fold->order.kind == FoldOrder::Kind::kPairs;
-  for (const View& view : std::span(pass.views).first(pass.pairs ? 2 : pass.views.size())) {
+  if (pass.is_over_pairs() && pass.pairs().is_product)
+    return SaturatingAdd(work, ProductWork(pass));
+  const bool is_pairs = pass.is<FoldPlan>() && pass.fold().order.kind == FoldOrder::Kind::kPairs;
+  for (const View& view :
+       std::span(pass.views).first(pass.is_over_pairs() ? 2 : pass.views.size())) {
     for (const Piece& piece : view.pieces) {
       // All pairs compute an element once for a whole tile of the other tensor's rows.
       constexpr Index kUsesInPairs = 128;
@@ -153,7 +155,7 @@ Index WorkOf(const Pass& pass) {
   }
   const Index wide = std::max<Index>(ElementSize(pass.views[0].dtype) / 4, 1);
   const Index weight = wide * WeightOf(pass);
-  if (pass.fold && pass.fold->by) work = SaturatingAdd(work, LabelWork(pass));
+  if (pass.is_by_labels()) work = SaturatingAdd(work, LabelWork(pass));
   work = SaturatingAdd(work, SaturatingMultiply(ElementCount(pass.extents()), weight));
   return SaturatingMultiply(work, Sweeps(pass));
 }
@@ -165,7 +167,7 @@ Index WorkInBytes(const Pass& pass, Index elements) {
 }
 
 Index BytesMovedBy(const Plan& plan, const Pass& pass) {
-  if (pass.gather) {
+  if (pass.is<GatherPlan>()) {
     const Index read = SaturatingAdd(GatheredBytesRead(pass), DistinctBytes(pass.views[1]));
     return pass.readers > 0 ? read : SaturatingAdd(read, plan.stores[pass.targets[0]].size);
   }
@@ -175,14 +177,14 @@ Index BytesMovedBy(const Plan& plan, const Pass& pass) {
   for (const View& view : pass.views) {
     bytes = SaturatingAdd(bytes, SaturatingMultiply(DistinctBytes(view), Sweeps(pass)));
   }
-  if (pass.pairs && pass.pairs->best && bytes < kMaxIndex) {
-    const Index scores = ElementCount(Pick(pass.extents(), pass.fold->kept_axes));
-    return bytes - scores * ElementSize(pass.fold->results[0].dtype);  // They stay in cache.
+  if (pass.keeps_best() && bytes < kMaxIndex) {
+    const Index scores = ElementCount(Pick(pass.extents(), pass.fold().kept_axes));
+    return bytes - scores * ElementSize(pass.fold().results[0].dtype);  // They stay in cache.
   }
-  if (!pass.rows) return bytes;
+  if (!pass.is<RowsPlan>()) return bytes;
   // What several stages read comes from memory once.
   std::map<StoreId, Index> read;
-  for (const Stage& stage : pass.rows->stages) {
+  for (const Stage& stage : pass.rows().stages) {
     for (const View& view : stage.pass.views) {
       for (const Window& window : view.pieces[0].windows) {
         if (plan.stores[window.store].role == StorePlan::Role::kScratch) continue;
@@ -198,11 +200,11 @@ Index DescriptionBytes(const Pass& pass) {
   Index bytes = sizeof(Stage);
   for (const View& view : pass.views) bytes += DescriptionBytes(view);
   if (const auto* quantiles =
-          pass.order ? std::get_if<Quantiles>(&pass.order->ordering) : nullptr) {
+          pass.is<OrderPlan>() ? std::get_if<Quantiles>(&pass.order().ordering) : nullptr) {
     bytes += std::ssize(quantiles->q) * Index{sizeof(double)};
   }
-  if (pass.rows) {
-    for (const Stage& stage : pass.rows->stages) bytes += DescriptionBytes(stage.pass);
+  if (pass.is<RowsPlan>()) {
+    for (const Stage& stage : pass.rows().stages) bytes += DescriptionBytes(stage.pass);
   }
   return bytes;
 }

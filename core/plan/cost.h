@@ -11,7 +11,7 @@ bool RunsKernels(const Pass& pass);
 
 // Whether it counts as a sweep of its own. A resize on demand is a part of the pass that reads it.
 inline bool IsSweep(const Pass& pass) {
-  return RunsKernels(pass) && !(pass.resample && pass.readers > 0);
+  return RunsKernels(pass) && !(pass.is<ResamplePlan>() && pass.readers > 0);
 }
 
 // In element operations, of which one takes about as long as moving or adding a float32.

@@ -4,9 +4,10 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
+#include "core/base/overloaded.h"
 #include "core/base/text.h"
 #include "core/ops/chain_text.h"
-#include "core/plan/chunk_plan.h"
+#include "core/plan/chunks/chunk_plan.h"
 #include "core/plan/cost.h"
 #include "core/plan/plan.h"
 #include "core/tensor/dtype.h"
@@ -132,7 +133,7 @@ class PassPrinter {
   }
 
   std::string FoldLines(const Pass& pass) const {
-    const FoldPlan& fold = *pass.fold;
+    const FoldPlan& fold = pass.fold();
     const auto op = [](const Fold::Result& result) {
       if (const auto* reduction = std::get_if<ReduceOp>(&result.op)) return OpName(*reduction);
       if (const auto* comparison = std::get_if<CompareOp>(&result.op)) return OpName(*comparison);
@@ -151,7 +152,7 @@ class PassPrinter {
   }
 
   std::string GatherLines(const Pass& pass) const {
-    const GatherPlan& gather = *pass.gather;
+    const GatherPlan& gather = pass.gather();
     using enum GatherPlan::Reading;
     return Cat("take from ", Sources(pass.views[0]), " by ", Sources(pass.views[1]), " to ",
                Targets(pass), pass.readers > 0 ? ", which is made as it is read" : "",
@@ -162,7 +163,7 @@ class PassPrinter {
   }
 
   std::string ResampleLines(const Pass& pass) const {
-    const ResamplePlan& resample = *pass.resample;
+    const ResamplePlan& resample = pass.resample();
     const Resampling& whole = resample.resampling;
     const Index made = resample.extents[resample.axis];
     return Cat("resize ", Sources(pass.views[0]), " to ", Targets(pass),
@@ -174,7 +175,7 @@ class PassPrinter {
 
   std::string SuppressLines(const Pass& pass) const {
     return Cat("nms of ", Sources(pass.views[1]), " to ", Targets(pass), "\n    at most ",
-               pass.suppress->keep, " of ", ElementCount(pass.extents()), " boxes\n");
+               pass.suppress().keep, " of ", ElementCount(pass.extents()), " boxes\n");
   }
 
   static std::string OrderName(const OrderPlan& order) {
@@ -188,7 +189,7 @@ class PassPrinter {
   }
 
   std::string OrderLines(const Pass& pass) const {
-    const OrderPlan& order = *pass.order;
+    const OrderPlan& order = pass.order();
     const SortedRuns& runs = order.written;
     const bool masked = !order.merged && pass.views.size() > 1;
     return Cat(OrderName(order), " of ", Sources(pass.views[0]),
@@ -202,16 +203,16 @@ class PassPrinter {
 
   std::string ScanLines(const Pass& pass) const {
     return Cat("running sum of ", Sources(pass.views[0]), " to ", Targets(pass), "\n    loops ",
-               pass.extents(), ", along ", pass.scan->axis, "\n",
+               pass.extents(), ", along ", pass.scan().axis, "\n",
                ProgramLine(pass.views[0].pieces[0]));
   }
 
   static std::string PairsLines(const Pass& pass) {
-    const auto& [sides, is_product, best] = *pass.pairs;
+    const auto& [sides, is_product, best] = pass.pairs();
     const auto count = [&](int side) { return ElementCount(Pick(pass.extents(), sides[side])); };
-    const std::string_view sums = !is_product                 ? ""
-                                  : IsFloat(pass.fold->dtype) ? ", summed in float32"
-                                                              : ", summed exactly in int32";
+    const std::string_view sums = !is_product                  ? ""
+                                  : IsFloat(pass.fold().dtype) ? ", summed in float32"
+                                                               : ", summed exactly in int32";
     std::string text =
         Cat("    all pairs of ", count(0), " and ", count(1), " whole vectors", sums, "\n");
     if (!best) return text;
@@ -221,14 +222,22 @@ class PassPrinter {
   }
 
   std::string Lines(const Pass& pass) const {
-    if (pass.pairs) return FoldLines(pass) + PairsLines(pass);
-    if (pass.order) return OrderLines(pass);
-    if (pass.scan) return ScanLines(pass);
-    if (pass.gather) return GatherLines(pass);
-    if (pass.resample) return ResampleLines(pass);
-    if (pass.suppress) return SuppressLines(pass);
-    if (!pass.rows) return pass.fold ? FoldLines(pass) : CopyLines(pass);
-    const RowsPlan& rows = *pass.rows;
+    const Overloaded lines_of = {
+        [&](const PlainCopy&) { return CopyLines(pass); },
+        [&](const FoldPlan& fold) {
+          return FoldLines(pass) + (fold.pairs ? PairsLines(pass) : "");
+        },
+        [&](const GatherPlan&) { return GatherLines(pass); },
+        [&](const OrderPlan&) { return OrderLines(pass); },
+        [&](const ResamplePlan&) { return ResampleLines(pass); },
+        [&](const RowsPlan& rows) { return RowsLines(rows); },
+        [&](const ScanPlan&) { return ScanLines(pass); },
+        [&](const Suppress&) { return SuppressLines(pass); },
+    };
+    return std::visit(lines_of, pass.kind);
+  }
+
+  std::string RowsLines(const RowsPlan& rows) const {
     std::string text = Cat("rows, ", ElementCount(rows.tile), " of ", ElementCount(rows.groups),
                            " groups at a time in cache\n");
     for (const Stage& stage : rows.stages) {

@@ -4,7 +4,7 @@
 
 #include "core/base/status.h"
 #include "core/images/images.h"
-#include "core/plan/bounds.h"
+#include "core/plan/reach.h"
 #include "core/tensor/dtype.h"
 
 namespace reaxis {
@@ -12,30 +12,23 @@ namespace {
 
 // Whether the pass only moves the whole of the store to a temporary.
 bool StagesWhole(const Plan& plan, const Pass& pass, StoreId store) {
-  if (!pass.is_copy() || pass.tiled || !IsVerbatim(pass.views[0])) return false;
+  if (!pass.is<PlainCopy>() || pass.tiled || !IsVerbatim(pass.views[0])) return false;
   const StorePlan& target = plan.stores[pass.targets[0]];
   return target.role == StorePlan::Role::kTemporary && target.size == plan.stores[store].size;
 }
 
-// `pixels` is of the rows, the columns and the bytes of a pixel.
 void AddReadersOfPixels(const Plan& plan, StoreId store, Bounds& pixels) {
-  const auto add_bytes = [&](Window window, Shape extents, Index bytes) {
-    window.strides.push_back(1);
-    extents.push_back(bytes);
-    pixels.Add(window, extents);
-  };
   for (const Pass& pass : plan.passes) {
     if (!Reads(pass, store)) continue;
     if (StagesWhole(plan, pass, store)) {
       AddReadersOfPixels(plan, pass.targets[0], pixels);
-    } else if (pass.gather) {
+    } else if (pass.is<GatherPlan>()) {
       // The windows of a gather do not show how far it reaches.
-      add_bytes({store, DType::kUint8}, {}, plan.stores[store].size);
+      pixels.Add({store, DType::kUint8, 0, {1}}, {plan.stores[store].size});
     } else {
       ForEachPieceOf(pass, [&](const Piece& piece) {
         for (const Window& window : piece.windows) {
-          if (window.store != store) continue;
-          add_bytes(window, piece.region.extents, ElementSize(window.dtype));
+          if (window.store == store) pixels.Add(window, piece.region.extents);
         }
       });
     }
@@ -76,11 +69,10 @@ Index WorkOfDecoding(std::span<const Input> inputs) {
 Box PixelsRead(const Plan& plan, StoreId store, const TensorSpec& stored) {
   const Index rows = stored.shape[0];
   const Index columns = stored.shape[1];
-  Bounds pixels({rows, columns, DataBytes(stored) / (rows * columns)}, 1);
+  Bounds pixels({rows, columns}, DataBytes(stored) / (rows * columns));
   AddReadersOfPixels(plan, store, pixels);
   const Box box = pixels.box();
-  if (box.extents[0] <= 0) return {{0, 0}, {0, 0}};
-  return {{box.origin[0], box.origin[1]}, {box.extents[0], box.extents[1]}};
+  return box.extents[0] > 0 ? box : Box{{0, 0}, {0, 0}};
 }
 
 }  // namespace reaxis

@@ -3,11 +3,11 @@
 #include <utility>
 
 #include "core/base/status.h"
-#include "core/plan/build_passes.h"
-#include "core/plan/chunk_regions.h"
+#include "core/plan/chunks/regions.h"
 #include "core/plan/images.h"
+#include "core/plan/passes/build_passes.h"
+#include "core/plan/passes/uses.h"
 #include "core/plan/schedule/schedule.h"
-#include "core/plan/uses.h"
 
 namespace reaxis {
 

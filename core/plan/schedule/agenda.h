@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
-#include "core/plan/boxes.h"
-#include "core/plan/chunk_boxes.h"
-#include "core/plan/ledger.h"
+#include "core/plan/boxes/boxes.h"
+#include "core/plan/schedule/chunk_boxes.h"
+#include "core/plan/schedule/ledger.h"
 
 namespace reaxis {
 

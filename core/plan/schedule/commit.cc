@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "core/base/status.h"
-#include "core/plan/flow.h"
-#include "core/plan/footprint.h"
+#include "core/plan/boxes/footprint.h"
+#include "core/plan/passes/flow.h"
 
 namespace reaxis {
 namespace {
@@ -43,10 +43,10 @@ void StoreDecoded(Agenda& agenda, StoreId region, Pass& pass, Index needed) {
 
 void StoreUnorderedRegions(Agenda& agenda, Pass& pass) {
   const bool may_rearrange = !std::ranges::all_of(pass.views, InStoredOrder);
-  if (pass.is_copy() || pass.scan) return;
+  if (pass.is<PlainCopy>() || pass.is<ScanPlan>()) return;
   for (const StoreId region : DecodedBy(agenda.plan, pass)) {
     const auto reads = [&](const View& view) { return Reads({{view}}, region); };
-    if ((!pass.fold && !pass.order) ||
+    if ((!pass.is<FoldPlan>() && !pass.is<OrderPlan>()) ||
         (may_rearrange && std::ranges::count_if(pass.views, reads) > 1)) {
       StoreDecoded(agenda, region, pass);
     }

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/base/status.h"
-#include "core/plan/flow.h"
+#include "core/plan/passes/flow.h"
 #include "core/plan/schedule/commit.h"
 #include "core/tensor/loops.h"
 

@@ -5,14 +5,14 @@
 #include <utility>
 
 #include "core/base/status.h"
-#include "core/plan/flow.h"
-#include "core/plan/footprint.h"
-#include "core/plan/order_passes.h"
-#include "core/plan/rows.h"
-#include "core/plan/rows_boxes.h"
-#include "core/plan/scan_boxes.h"
+#include "core/plan/boxes/footprint.h"
+#include "core/plan/boxes/order.h"
+#include "core/plan/boxes/rows.h"
+#include "core/plan/boxes/scan.h"
+#include "core/plan/passes/flow.h"
 #include "core/plan/schedule/commit.h"
 #include "core/plan/schedule/copies.h"
+#include "core/plan/schedule/rows.h"
 
 namespace reaxis {
 namespace {
@@ -63,30 +63,30 @@ bool TryDirectly(Agenda& agenda, Pass pass, TryChoosing choose) {
 // Sorts runs, and merges them until each group is one. The runs decide how large the temporaries
 // are, so they are chosen first, for the room that any temporaries leave.
 void AddLongSort(Agenda& agenda, Pass pass) {
-  const Ordering wanted = pass.order->ordering;
+  const Ordering wanted = pass.order().ordering;
   const auto results = pass.targets;
-  std::get<Sorting>(pass.order->ordering).gives_values = true;
+  std::get<Sorting>(pass.order().ordering).gives_values = true;
   for (auto choose = ChooseParts;; choose = ChooseMerge) {
-    const std::size_t count = ResultTypes(pass.order->ordering, pass.views[0].dtype).size();
+    const std::size_t count = ResultTypes(pass.order().ordering, pass.views[0].dtype).size();
     pass.targets.clear();
     while (pass.targets.size() < count) {
       pass.targets.push_back(AddTemporary(agenda.plan, 0));
       agenda.store(pass.targets.back()).access = Access::kRandom;
     }
     choose(agenda.plan, agenda.ledger.RoomForBoxes(), pass);
-    if (pass.order->written.count() == 1) break;
-    const Index elements = pass.order->groups * pass.order->written.stored();
+    if (pass.order().written.count() == 1) break;
+    const Index elements = pass.order().groups * pass.order().written.stored();
     for (std::size_t target = 0; target < count; ++target) {
       const StoreId id = pass.targets[target];
       agenda.store(id).size = SaturatingMultiply(elements, ElementSize(pass.target_dtype(target)));
       agenda.ledger.Hold(id);
     }
     Pass merge = MergeOf(pass);
-    const std::vector<View> read = pass.order->merged ? pass.views : std::vector<View>();
+    const std::vector<View> read = pass.order().merged ? pass.views : std::vector<View>();
     Commit(agenda, std::exchange(pass, std::move(merge)));
     for (const View& view : read) agenda.ledger.Release(view.pieces[0].leading().store);
   }
-  pass.order->ordering = wanted;
+  pass.order().ordering = wanted;
   pass.targets = results;
   TryDirectly(agenda, std::move(pass), ChooseMerge);
 }
@@ -117,21 +117,21 @@ void AddFold(Agenda& agenda, Pass pass) {
   if (!ChooseFoldBox(agenda, pass)) CutFoldAtGrids(agenda, pass);
   // A fold cannot choose its order, so a file that is stored in another is rearranged first.
   for (View& view : pass.views) {
-    const bool awkward = !pass.pairs && pass.part.empty() &&
+    const bool awkward = !pass.is_over_pairs() && pass.part.empty() &&
                          ShortestFileRun(agenda.plan, pass, view) < kShortestFileRun;
     if (awkward && !InStoredOrder(view) && TryRearranging(agenda, view)) {
       ChooseFoldBox(agenda, pass);
     }
   }
-  const Indices& kept = pass.fold->kept_axes;
+  const Indices& kept = pass.fold().kept_axes;
   Pass direct = pass;
   const std::vector<Pass*> copies = agenda.RedirectToOutputs(direct, /*streaming=*/false);
   agenda.HoldTargets(direct);
   agenda.chooser().Choose(direct);
   // A part of a fold by labels writes a stretch for each label.
-  const bool in_order = direct.fold->by
-                            ? direct.fold->groups == direct.extents()
-                            : IsRun(Pick(direct.fold->groups, kept), Pick(direct.extents(), kept));
+  const bool in_order = direct.fold().by
+                            ? direct.fold().groups == direct.extents()
+                            : IsRun(Pick(direct.fold().groups, kept), Pick(direct.extents(), kept));
   const bool fits = !FollowsGrids(direct) || agenda.ledger.Bundles(direct, Ends::kAll);
   if (fits && (agenda.request.sink != Access::kSequential || in_order)) {
     Drop(copies);
@@ -151,7 +151,7 @@ void AddOrder(Agenda& agenda, Pass pass) {
   }
   if (is_rearranged && TryRows(agenda, pass)) return;
   if (TryDirectly(agenda, pass, ChooseWholeGroups)) return;
-  if (std::holds_alternative<Sorting>(pass.order->ordering)) {
+  if (std::holds_alternative<Sorting>(pass.order().ordering)) {
     return AddLongSort(agenda, std::move(pass));
   }
   TryDirectly(agenda, std::move(pass), ChooseParts);

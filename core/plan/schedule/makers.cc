@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/plan/footprint.h"
-#include "core/plan/gather_boxes.h"
+#include "core/plan/boxes/footprint.h"
+#include "core/plan/boxes/gather.h"
 #include "core/plan/schedule/commit.h"
 
 namespace reaxis {
@@ -21,7 +21,7 @@ bool TryOnDemand(Agenda& agenda, Pass pass, ChooseBox choose) {
   for (const Pass& later : agenda.later()) {
     if (!Reads(later, result)) continue;
     // What one gather reads more than once, a chain of them would multiply.
-    if (later.gather) return false;
+    if (later.is<GatherPlan>()) return false;
     // A stream's boxes cannot be shaped to read in long runs.
     if (fits && agenda.request.sink == Access::kSequential &&
         !std::ranges::all_of(later.views, InStoredOrder)) {
@@ -30,13 +30,13 @@ bool TryOnDemand(Agenda& agenda, Pass pass, ChooseBox choose) {
     ForEachWindowOf(later, [&](const Window& window) { readers += window.store == result; });
   }
   if (readers == 0) return false;
-  const bool is_small = size <= kPreferredBoxMemory && (pass.gather || readers > 1);
+  const bool is_small = size <= kPreferredBoxMemory && (pass.is<GatherPlan>() || readers > 1);
   if (fits && (is_small || readers > kMostReadersOfWhatFits)) return false;
   const Index budget = agenda.ledger.FreeMemory() / 4;
   choose(agenda.plan, budget, pass);
   const Index memory = PassMemory(agenda.plan, pass, agenda.request.state_bytes);
   if (memory > budget || !agenda.ledger.FitsInMemory(memory)) return false;
-  if (pass.gather && !CanGatherOnDemand(pass)) return false;
+  if (pass.is<GatherPlan>() && !CanGatherOnDemand(pass)) return false;
   agenda.store(result) = {StorePlan::Role::kOnDemand, Access::kRandom, size};
   agenda.ledger.CommitOnDemand(std::move(pass));
   return true;

@@ -2,14 +2,15 @@
 
 #include <utility>
 
+#include "core/base/overloaded.h"
 #include "core/base/status.h"
-#include "core/plan/gather_boxes.h"
-#include "core/plan/resample_boxes.h"
-#include "core/plan/rows.h"
+#include "core/plan/boxes/gather.h"
+#include "core/plan/boxes/resample.h"
 #include "core/plan/schedule/commit.h"
 #include "core/plan/schedule/copies.h"
 #include "core/plan/schedule/groups.h"
 #include "core/plan/schedule/makers.h"
+#include "core/plan/schedule/rows.h"
 #include "core/plan/schedule/streams.h"
 
 namespace reaxis {
@@ -19,18 +20,23 @@ void AddPass(Agenda& agenda, Pass pass) {
   StoreStreamIfDue(agenda, pass);
   if (TouchesChunks(agenda, pass)) {
     StoreUnorderedRegions(agenda, pass);
-    if (pass.is_copy()) SplitAtGrids(agenda.plan, pass);
+    if (pass.is<PlainCopy>()) SplitAtGrids(agenda.plan, pass);
   }
   if (TryWhileStreaming(agenda, pass)) return;
-  if (pass.fold) return AddFold(agenda, std::move(pass));
-  if (pass.order) return AddOrder(agenda, std::move(pass));
-  if (pass.scan) return AddScan(agenda, std::move(pass));
-  if (pass.gather) return AddMaker(agenda, std::move(pass), ChooseGatherBox);
-  if (pass.resample) return AddMaker(agenda, std::move(pass), ChooseResampleBox);
-  if (pass.is_copy()) return AddCopy(agenda, std::move(pass));
-  // What is left has no box to choose.
-  agenda.HoldTargets(pass);
-  Commit(agenda, std::move(pass));
+  const Overloaded add = {
+      [&](const PlainCopy&) { AddCopy(agenda, std::move(pass)); },
+      [&](const FoldPlan&) { AddFold(agenda, std::move(pass)); },
+      [&](const GatherPlan&) { AddMaker(agenda, std::move(pass), ChooseGatherBox); },
+      [&](const OrderPlan&) { AddOrder(agenda, std::move(pass)); },
+      [&](const ResamplePlan&) { AddMaker(agenda, std::move(pass), ChooseResampleBox); },
+      [&](const RowsPlan&) { REAXIS_CHECK(false); },  // Only the scheduler makes these.
+      [&](const ScanPlan&) { AddScan(agenda, std::move(pass)); },
+      [&](const Suppress&) {
+        agenda.HoldTargets(pass);
+        Commit(agenda, std::move(pass));
+      },
+  };
+  std::visit(add, pass.kind);
 }
 
 absl::Status AddAllPasses(Agenda agenda) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/plan/flow.h"
+#include "core/plan/passes/flow.h"
 #include "core/plan/schedule/commit.h"
 #include "core/plan/schedule/copies.h"
 
@@ -32,8 +32,8 @@ bool TryStreaming(Agenda& agenda, const Pass& original, const View& stream) {
   std::vector<Pass*> copies;
   const StoreId output = pass.targets[0];
   const Index size = agenda.store(output).size;
-  const bool waits = !pass.fold && agenda.store(output).access == Access::kSequential;
-  if (pass.fold) copies = agenda.RedirectToOutputs(pass, /*streaming=*/true);
+  const bool waits = !pass.is<FoldPlan>() && agenda.store(output).access == Access::kSequential;
+  if (pass.is<FoldPlan>()) copies = agenda.RedirectToOutputs(pass, /*streaming=*/true);
   if (waits) {
     if (!agenda.ledger.FitsInMemory(size) &&
         size > agenda.store(stream.pieces[0].leading().store).size) {
@@ -90,12 +90,12 @@ bool TryWhileStreaming(Agenda& agenda, Pass& pass) {
       pass.views, [&](const View& each) { return std::ranges::any_of(each.pieces, reads_stream); });
   if (view == pass.views.end()) return false;
   const StoreId stream = std::exchange(agenda.stream, -1);
-  if ((pass.fold || pass.is_copy()) && view->pieces.size() == 1 &&
+  if ((pass.is<FoldPlan>() || pass.is<PlainCopy>()) && view->pieces.size() == 1 &&
       view->pieces[0].leading().store == stream) {
     if (TryStreaming(agenda, pass, *view)) return true;
     const Index size = agenda.store(stream).size;
     const bool spills_no_more = agenda.store(pass.targets[0]).size <= size;
-    if (!pass.fold && !agenda.ledger.FitsInMemory(size) && spills_no_more &&
+    if (!pass.is<FoldPlan>() && !agenda.ledger.FitsInMemory(size) && spills_no_more &&
         TryTwoPasses(agenda, pass, 0)) {
       return true;
     }

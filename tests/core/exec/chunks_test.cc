@@ -15,7 +15,7 @@
 #include "core/io/chunked.h"
 #include "core/io/memory.h"
 #include "core/ops/chain_text.h"
-#include "core/plan/chunk_plan.h"
+#include "core/plan/chunks/chunk_plan.h"
 #include "core/tensor/buffer.h"
 #include "tests/core/exec/engine_checks.h"
 #include "tests/support/random_chain.h"
@@ -186,7 +186,7 @@ absl::StatusOr<Outcome> RunChunked(const Chain& chain, std::span<const Tensor> t
     return absl::InternalError(Cat(parts..., "\n", Describe(chain, outcome.plan).plan));
   };
   // The least box of a pass may pass a tiny limit, and the weights of a resize a small one.
-  const auto resizes = [](const Pass& pass) { return pass.resample.has_value(); };
+  const auto resizes = [](const Pass& pass) { return pass.is<ResamplePlan>(); };
   const Index least = std::ranges::any_of(outcome.plan.passes, resizes) ? 4 << 20 : 64 << 10;
   if (outcome.plan.cost.memory_bytes > std::max(setting.limit, least)) {
     return fail("it takes ", outcome.plan.cost.memory_bytes, " bytes");

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/base/text.h"
-#include "core/plan/footprint.h"
+#include "core/plan/boxes/footprint.h"
 #include "tests/core/exec/engine_checks.h"
 #include "tests/support/random.h"
 
