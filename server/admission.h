@@ -1,4 +1,5 @@
-// Hands out memory and spill. A call reserves all that it will need at once, and never more.
+// Hands out memory and spill. A call reserves all that its plan needs at once, and never more. Only
+// streamed images, which come before the plan, have a reservation of their own.
 #pragma once
 
 #include <condition_variable>

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "server/clock.h"
+
 namespace reaxis::server {
 namespace {
 

@@ -11,7 +11,6 @@
 #include <mutex>
 
 #include "absl/functional/function_ref.h"
-#include "server/clock.h"
 
 namespace reaxis::server {
 

@@ -4,7 +4,6 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <cmath>
-#include <cstdio>
 #include <cstdlib>
 #include <functional>
 #include <vector>

@@ -5,7 +5,6 @@
 
 #include "core/base/status.h"
 #include "core/exec/inputs.h"
-#include "core/tensor/dtype.h"
 #include "core/tensor/shape.h"
 
 namespace reaxis::server {
@@ -51,6 +50,7 @@ absl::Status JobPlanner::MakePlan(Job& job, const Interrupt& interrupt) {
 
 absl::Status JobPlanner::FitPlan(Job& job, const Interrupt& interrupt) {
   // The graph of a long program can take tens of MiB until it is planned, so those take turns.
+  // The length is that of the record's text, because typed steps come with no text of their own.
   constexpr std::size_t kLongProgram = 2048;
   constexpr std::chrono::milliseconds kTimeBetweenChecks{20};
   std::unique_lock turn(long_program_, std::defer_lock);

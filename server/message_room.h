@@ -29,7 +29,7 @@ class MessageRoom {
     ~Claim() { Hold(0); }
 
     // Blocks until the call may read, `timeout` passes (busy), or `interrupt` gives an error.
-    // That is asked every 50 ms.
+    // That is asked each time that the call has slept for 50 ms.
     absl::Status Wait(Duration timeout, absl::FunctionRef<absl::Status()> interrupt);
 
     // Tells that the read is over, and how much of the message the call still has.

@@ -145,7 +145,7 @@ absl::Status Reflection::Serve(Stream& stream) {
       return Invalid("a request of reflection has at most ", FormatBytes(kLongestQuestion));
     }
     Question question;
-    if (!question.ParseFromString(message->ToString())) return wire::Malformed();
+    REAXIS_RETURN_IF_ERROR(wire::Parse(*message, question));
     if (!stream.Write(wire::Rope(catalog_->Ask(question).SerializeAsString()), Flush::kNow)) break;
   }
   return stream.Ended();

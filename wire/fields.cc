@@ -7,7 +7,6 @@
 
 #include "absl/strings/ascii.h"
 #include "core/base/status.h"
-#include "wire/protocol.h"
 
 namespace reaxis::wire {
 namespace {
@@ -38,6 +37,10 @@ void AppendTag(int number, WireType type, std::string& message) {
 
 absl::Status Malformed() {
   return Invalid("the message is not valid protobuf, or holds text that is not UTF-8");
+}
+
+absl::Status Parse(const Rope& bytes, google::protobuf::MessageLite& message) {
+  return message.ParseFromString(bytes.ToString()) ? absl::OkStatus() : Malformed();
 }
 
 absl::StatusOr<std::uint64_t> TakeVarint(Rope& message) {
@@ -73,17 +76,17 @@ absl::StatusOr<Field> TakeField(Rope& message) {
   return field;
 }
 
-absl::Status CountStructure(Index bytes, Index& counted) {
-  counted += bytes;
-  if (counted <= kMaxStructureBytes) return absl::OkStatus();
+absl::Status StructureCounter::Add(Index bytes) {
+  bytes_ += bytes;
+  if (bytes_ <= kMaxStructureBytes) return absl::OkStatus();
   return Invalid("the message holds more than ", FormatBytes(kMaxStructureBytes),
                  " beside its tensors' data");
 }
 
-absl::StatusOr<Field> TakeCountedField(Rope& message, Index& counted) {
+absl::StatusOr<Field> StructureCounter::Next(Rope& message) {
   const Index before = message.size();
   REAXIS_ASSIGN_OR_RETURN(Field field, TakeField(message));
-  REAXIS_RETURN_IF_ERROR(CountStructure(before - message.size() - field.body.size(), counted));
+  REAXIS_RETURN_IF_ERROR(Add(before - message.size() - field.body.size()));
   return field;
 }
 
@@ -93,7 +96,7 @@ absl::StatusOr<std::string> ToUtf8(const Rope& body) {
   // Protobuf offers its check of UTF-8 only as a part of parsing.
   google::protobuf::StringValue text;
   const Rope message = WithBytesField("", google::protobuf::StringValue::kValueFieldNumber, body);
-  if (!text.ParseFromString(message.ToString())) return Malformed();
+  REAXIS_RETURN_IF_ERROR(Parse(message, text));
   return std::move(*text.mutable_value());
 }
 

@@ -2,10 +2,13 @@
 // data into a string, and would build a whole message before its size could be judged.
 #pragma once
 
+#include <google/protobuf/message_lite.h>
+
 #include <cstdint>
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "wire/protocol.h"
 #include "wire/rope.h"
 
 namespace reaxis::wire {
@@ -26,14 +29,27 @@ struct Field {
 // The error for bytes that do not parse.
 absl::Status Malformed();
 
+// Has generated code parse a message that holds no tensor's data.
+absl::Status Parse(const Rope& bytes, google::protobuf::MessageLite& message);
+
 // Consumes the first field of `message`.
 absl::StatusOr<Field> TakeField(Rope& message);
 
-// Adds to the count of a request's bytes that are no tensor's data, and fails past the limit.
-absl::Status CountStructure(Index bytes, Index& counted);
+// Counts a request's structure, which is all of its bytes that are no tensor's data, and fails as
+// soon as that passes the limit.
+class StructureCounter {
+ public:
+  absl::Status Add(Index bytes);
 
-// Consumes the first field and counts all of it but its body, which may turn out to be data.
-absl::StatusOr<Field> TakeCountedField(Rope& message, Index& counted);
+  // Consumes the first field and counts all of it but its body, which may turn out to be data.
+  absl::StatusOr<Field> Next(Rope& message);
+
+  // A bound on the memory that the structure takes once it is parsed.
+  Index footprint() const { return bytes_ * kStructureExpansion; }
+
+ private:
+  Index bytes_ = 0;
+};
 
 // Consumes one value of a packed list of integers.
 absl::StatusOr<std::uint64_t> TakeVarint(Rope& message);

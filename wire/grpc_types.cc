@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace reaxis::wire {
 namespace {

@@ -64,6 +64,9 @@ inline constexpr Index kMaxMessageBytes = Index{4} << 20;
 // The most that a request may hold beside its inputs' data.
 inline constexpr Index kMaxStructureBytes = Index{256} << 10;
 
+// An empty message takes two bytes on the wire, and about 128 once parsed and turned into a step.
+inline constexpr Index kStructureExpansion = 64;
+
 // How much data we put in one chunk. Chunks of 64 KiB measured slower, and of 3 MiB no faster.
 inline constexpr Index kChunkBytes = Index{1} << 20;
 

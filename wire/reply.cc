@@ -47,7 +47,7 @@ void SetSummary(const Summary& summary, v1::Summary& message) {
 
 absl::Status Merge(const Rope& body, Header& header) {
   v1::Header message;
-  if (!message.ParseFromString(body.ToString())) return Malformed();
+  REAXIS_RETURN_IF_ERROR(Parse(body, message));
   REAXIS_ASSIGN_OR_RETURN(const std::vector<OutputSpec> outputs, GetOutputs(message.outputs()));
   header.outputs.insert(header.outputs.end(), outputs.begin(), outputs.end());
   return absl::OkStatus();
@@ -76,7 +76,7 @@ std::chrono::nanoseconds GetDuration(const google::protobuf::Duration& field) {
 
 absl::Status Merge(const Rope& body, Summary& summary) {
   v1::Summary message;
-  if (!message.ParseFromString(body.ToString())) return Malformed();
+  REAXIS_RETURN_IF_ERROR(Parse(body, message));
   summary = {GetDuration(message.queue_duration()), GetDuration(message.upload_duration()),
              GetDuration(message.compute_duration()), GetDuration(message.send_duration())};
   return absl::OkStatus();
@@ -87,12 +87,11 @@ absl::Status AddWholeOutput(Rope body, WholeReply& reply) {
   Rope& data = reply.data.emplace_back();
   std::string structure;
   while (!body.empty()) {
-    Rope before = body;
     REAXIS_ASSIGN_OR_RETURN(Field field, TakeField(body));
     if (field.Is(v1::Tensor::kDataFieldNumber, WireType::kBytes)) {
       data = std::move(field.body);
     } else {
-      structure += before.Take(before.size() - body.size()).ToString();
+      AppendField(field, structure);
     }
   }
   v1::Tensor tensor;
@@ -194,7 +193,7 @@ Rope EncodeDescription(const Description& description) {
 
 absl::StatusOr<Description> DecodeDescription(const Rope& message) {
   v1::DescribeResponse response;
-  if (!response.ParseFromString(message.ToString())) return Malformed();
+  REAXIS_RETURN_IF_ERROR(Parse(message, response));
   REAXIS_ASSIGN_OR_RETURN(std::vector<OutputSpec> outputs, GetOutputs(response.outputs()));
   return Description{.outputs = std::move(outputs),
                      .plan = response.plan(),

@@ -30,10 +30,10 @@ struct Summary {
   std::chrono::nanoseconds send{0};
 };
 
-Rope EncodeApplyReply(std::span<const Tensor> results,
-                      const Summary& summary);  // Borrows the data.
+// These borrow the data that they are given.
+Rope EncodeApplyReply(std::span<const Tensor> results, const Summary& summary);
 Rope EncodeHeader(std::span<const OutputSpec> outputs);
-Rope EncodeOutputChunk(const OutputChunk& chunk);  // Borrows the data.
+Rope EncodeOutputChunk(const OutputChunk& chunk);
 Rope EncodeSummary(const Summary& summary);
 
 // std::monostate stands for any other message.

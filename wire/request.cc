@@ -54,7 +54,7 @@ class MessageReader {
   absl::Status ReadRequest(Rope message, v1::TransformRequest& request, std::vector<Rope>& data) {
     using Message = v1::TransformRequest;
     while (!message.empty()) {
-      REAXIS_ASSIGN_OR_RETURN(Field field, Next(message));
+      REAXIS_ASSIGN_OR_RETURN(Field field, structure_.Next(message));
       if (field.Is(Message::kInputsFieldNumber, WireType::kBytes)) {
         if (data.size() == kMaxInputs) {
           return Invalid("a request has at most ", kMaxInputs, " inputs");
@@ -79,7 +79,7 @@ class MessageReader {
 
   absl::Status ReadChunk(Rope message, InputChunk& chunk) {
     while (!message.empty()) {
-      REAXIS_ASSIGN_OR_RETURN(Field field, Next(message));
+      REAXIS_ASSIGN_OR_RETURN(Field field, structure_.Next(message));
       if (field.Is(v1::InputChunk::kInputFieldNumber, WireType::kVarint)) {
         chunk.input = static_cast<int>(field.varint);
       } else if (field.Is(v1::InputChunk::kDataFieldNumber, WireType::kBytes)) {
@@ -102,7 +102,7 @@ class MessageReader {
     };
     if (message.empty()) return out_of_order();
     while (!message.empty()) {
-      REAXIS_ASSIGN_OR_RETURN(Field field, Next(message));
+      REAXIS_ASSIGN_OR_RETURN(Field field, structure_.Next(message));
       if (!field.Is(StreamRequest::kRequestFieldNumber, WireType::kBytes) &&
           !field.Is(StreamRequest::kChunkFieldNumber, WireType::kBytes)) {
         return UnknownField("TransformStreamRequest", field.number);
@@ -113,13 +113,12 @@ class MessageReader {
     return absl::OkStatus();
   }
 
-  // The bytes read so far that were not a tensor's data.
-  Index structure_bytes() const { return structure_bytes_; }
+  Index footprint() const { return structure_.footprint(); }
 
  private:
   absl::Status ReadTensor(Rope message, v1::Tensor& tensor, Rope& data) {
     while (!message.empty()) {
-      REAXIS_ASSIGN_OR_RETURN(Field field, Next(message));
+      REAXIS_ASSIGN_OR_RETURN(Field field, structure_.Next(message));
       if (field.Is(v1::Tensor::kNameFieldNumber, WireType::kBytes)) {
         REAXIS_ASSIGN_OR_RETURN(*tensor.mutable_name(), ReadText(field.body));
       } else if (field.Is(v1::Tensor::kDtypeFieldNumber, WireType::kVarint)) {
@@ -127,7 +126,7 @@ class MessageReader {
       } else if (field.Is(v1::Tensor::kShapeFieldNumber, WireType::kVarint)) {
         tensor.add_shape(static_cast<Index>(field.varint));
       } else if (field.Is(v1::Tensor::kShapeFieldNumber, WireType::kBytes)) {
-        REAXIS_RETURN_IF_ERROR(CountStructure(field.body.size(), structure_bytes_));
+        REAXIS_RETURN_IF_ERROR(structure_.Add(field.body.size()));
         while (!field.body.empty()) {
           REAXIS_ASSIGN_OR_RETURN(const std::uint64_t extent, TakeVarint(field.body));
           tensor.add_shape(static_cast<Index>(extent));
@@ -144,18 +143,17 @@ class MessageReader {
   }
 
   absl::Status ReadStep(const Rope& message, v1::Step& step) {
-    REAXIS_RETURN_IF_ERROR(CountStructure(message.size(), structure_bytes_));
-    return step.ParseFromString(message.ToString()) ? RefuseUnknownFields(step) : Malformed();
+    REAXIS_RETURN_IF_ERROR(structure_.Add(message.size()));
+    REAXIS_RETURN_IF_ERROR(Parse(message, step));
+    return RefuseUnknownFields(step);
   }
 
   absl::StatusOr<std::string> ReadText(const Rope& body) {
-    REAXIS_RETURN_IF_ERROR(CountStructure(body.size(), structure_bytes_));
+    REAXIS_RETURN_IF_ERROR(structure_.Add(body.size()));
     return ToUtf8(body);
   }
 
-  absl::StatusOr<Field> Next(Rope& message) { return TakeCountedField(message, structure_bytes_); }
-
-  Index structure_bytes_ = 0;
+  StructureCounter structure_;
 };
 
 // Gives null unless the request has typed steps.
@@ -241,9 +239,8 @@ absl::StatusOr<Request> DecodeRequest(Method method, Rope message, BufferPool& p
       method == Method::kTransformStream
           ? reader.ReadStreamPart(std::move(message), StreamRequest::kRequestFieldNumber, read)
           : read(std::move(message)));
-  Request request{.text = structure.chain(),
-                  .pipeline = structure.pipeline(),
-                  .footprint = reader.structure_bytes() * kStructureExpansion};
+  Request request{
+      .text = structure.chain(), .pipeline = structure.pipeline(), .footprint = reader.footprint()};
   REAXIS_ASSIGN_OR_RETURN(request.chain, GetChain(structure));
   for (int i = 0; i < structure.inputs_size(); ++i) {
     request.footprint += BufferFootprint(data[i].size());

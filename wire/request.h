@@ -17,9 +17,6 @@
 
 namespace reaxis::wire {
 
-// An empty message takes two bytes on the wire, and about 128 once parsed and turned into a step.
-inline constexpr Index kStructureExpansion = 64;
-
 struct Request {
   // An input has a store when its data came inline or it has no elements.
   std::vector<Input> inputs;
@@ -37,8 +34,8 @@ struct InputChunk {
   Rope data;
 };
 
-// Encodes the first message of a call of Transform, TransformStream or Describe. `inline_data` has
-// an entry for each input, which is empty when the data is not to go in this message.
+// Encodes the first message of a call that has a program. `inline_data` has an entry for each
+// input, which is empty when the data is not to go in this message.
 Rope EncodeRequest(Method method, std::string_view chain, std::span<const Input> inputs,
                    std::span<const Rope> inline_data, std::string_view pipeline = "");
 

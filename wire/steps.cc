@@ -1,6 +1,5 @@
 #include "wire/steps.h"
 
-#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -8,7 +7,6 @@
 #include "absl/strings/ascii.h"
 #include "core/base/status.h"
 #include "core/ops/chain_text.h"
-#include "core/ops/step_table.h"
 #include "wire/types.h"
 
 namespace reaxis::wire {

@@ -19,7 +19,7 @@ absl::StatusOr<DType> FromProto(v1::Dtype dtype);
 absl::Status UnknownValue(std::string_view field, int number,
                           const google::protobuf::EnumDescriptor& values);
 
-// For v1::Tensor and v1::Output.
+// For any message that has a dtype and a shape.
 template <typename Message>
 void SetSpec(const TensorSpec& spec, Message& message) {
   message.set_dtype(ToProto(spec.dtype));

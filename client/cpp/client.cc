@@ -141,7 +141,7 @@ absl::StatusOr<ServerInfo> Client::GetServerInfo() {
   REAXIS_ASSIGN_OR_RETURN(const wire::Rope reply,
                           state_->Ask(wire::MethodPath(wire::Method::kGetServerInfo)));
   v1::GetServerInfoResponse info;
-  if (!info.ParseFromString(reply.ToString())) return wire::Malformed();
+  REAXIS_RETURN_IF_ERROR(wire::Parse(reply, info));
   ServerInfo known{.version = info.version(),
                    .threads = info.threads(),
                    .instruction_set = info.instruction_set(),

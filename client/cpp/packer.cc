@@ -1,12 +1,9 @@
 #include "client/cpp/packer.h"
 
 #include <algorithm>
-#include <utility>
 
-#include "client/cpp/column_major.h"
 #include "core/base/status.h"
 #include "core/kernels/element/converter.h"
-#include "core/tensor/dtype.h"
 #include "core/tensor/shape.h"
 #include "wire/protocol.h"
 

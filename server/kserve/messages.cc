@@ -89,7 +89,7 @@ class RequestSplitter {
   absl::Status Split(Rope message, ModelInferRequest& fields) {
     std::string rest;
     while (!message.empty()) {
-      REAXIS_ASSIGN_OR_RETURN(Field field, Next(message));
+      REAXIS_ASSIGN_OR_RETURN(Field field, structure.Next(message));
       if (field.Is(ModelInferRequest::kRawInputContentsFieldNumber, WireType::kBytes)) {
         raw.push_back(std::move(field.body));
       } else if (field.Is(ModelInferRequest::kInputsFieldNumber, WireType::kBytes)) {
@@ -108,14 +108,14 @@ class RequestSplitter {
 
   std::vector<Rope> raw;
   std::vector<Contents> typed;  // For each input.
-  Index structure_bytes = 0;
+  wire::StructureCounter structure;
 
  private:
   absl::StatusOr<std::string> SplitTensor(Rope message) {
     Contents& contents = typed.emplace_back();
     std::string rest;
     while (!message.empty()) {
-      REAXIS_ASSIGN_OR_RETURN(Field field, Next(message));
+      REAXIS_ASSIGN_OR_RETURN(Field field, structure.Next(message));
       REAXIS_RETURN_IF_ERROR(field.Is(InputTensor::kContentsFieldNumber, WireType::kBytes)
                                  ? AddContents(std::move(field.body), contents)
                                  : Keep(field, rest));
@@ -125,7 +125,7 @@ class RequestSplitter {
 
   absl::Status AddContents(Rope message, Contents& contents) {
     while (!message.empty()) {
-      REAXIS_ASSIGN_OR_RETURN(const Field field, Next(message));
+      REAXIS_ASSIGN_OR_RETURN(const Field field, structure.Next(message));
       if (!HoldsElements(field)) continue;
       if (contents.entries++ > 0 && contents.field != field.number) {
         return Invalid("input ", typed.size() - 1, " has contents of two types");
@@ -144,13 +144,9 @@ class RequestSplitter {
   }
 
   absl::Status Keep(const Field& field, std::string& rest) {
-    REAXIS_RETURN_IF_ERROR(wire::CountStructure(field.body.size(), structure_bytes));
+    REAXIS_RETURN_IF_ERROR(structure.Add(field.body.size()));
     wire::AppendField(field, rest);
     return absl::OkStatus();
-  }
-
-  absl::StatusOr<Field> Next(Rope& message) {
-    return wire::TakeCountedField(message, structure_bytes);
   }
 };
 
@@ -247,7 +243,7 @@ absl::StatusOr<Inference> DecodeInference(Rope message, BufferPool& pool) {
                    " raw_input_contents; give one for each input, or none");
   }
   wire::Request& request = inference.request;
-  request.footprint = parts.structure_bytes * wire::kStructureExpansion;
+  request.footprint = parts.structure.footprint();
   Index data_bytes = 0;
   for (int i = 0; i < inference.fields.inputs_size(); ++i) {
     const InputTensor& tensor = inference.fields.inputs(i);

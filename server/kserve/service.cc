@@ -56,9 +56,8 @@ struct Model {
 absl::StatusOr<Model> ReadModel(JobRunner& runner, Job& job) {
   inference::ModelMetadataRequest request;
   REAXIS_RETURN_IF_ERROR(runner.ReadRequest(job, [&](const wire::Rope& message) {
-    Index counted = 0;
-    REAXIS_RETURN_IF_ERROR(wire::CountStructure(message.size(), counted));
-    return request.ParseFromString(message.ToString()) ? absl::OkStatus() : wire::Malformed();
+    REAXIS_RETURN_IF_ERROR(wire::StructureCounter().Add(message.size()));
+    return wire::Parse(message, request);
   }));
   const std::shared_ptr<const PipelineFolder> folder = runner.pipelines().current();
   REAXIS_ASSIGN_OR_RETURN(const std::string_view text,
