@@ -8,12 +8,14 @@ reaxis_messages(kserve_proto ${CMAKE_CURRENT_SOURCE_DIR} inference/grpc_service)
 reaxis_messages(reflection_proto ${CMAKE_CURRENT_SOURCE_DIR} grpc/reflection/v1/reflection)
 
 reaxis_library(server
-  SOURCES admission.cc arrival_gate.cc budget.cc call_limiter.cc caller.cc config.cc credentials.cc
-          early_upload.cc grpc_stream.cc health.cc job_planner.cc job_runner.cc log.cc
-          message_room.cc metrics.cc oversize_guard.cc pipelines.cc received_bytes.cc record.cc
-          reflection.cc sockets.cc tensor_service.cc tls_files.cc transfer.cc transport.cc
-          watchdog.cc
+  SOURCES caller.cc config.cc early_upload.cc job_planner.cc job_runner.cc log.cc metrics.cc
+          pipelines.cc record.cc sockets.cc tensor_service.cc token.cc transfer.cc
           kserve/messages.cc kserve/service.cc kserve/stores.cc
+          limits/admission.cc limits/budget.cc limits/call_limiter.cc limits/message_room.cc
+          limits/watchdog.cc
+          transport/arrival_gate.cc transport/grpc_stream.cc transport/health.cc
+          transport/oversize_guard.cc transport/received_bytes.cc transport/reflection.cc
+          transport/tls_files.cc transport/transport.cc
   DEPS reaxis_exec reaxis_pipelines reaxis_wire reaxis_kserve_proto
   PRIVATE_DEPS reaxis_health_proto reaxis_reflection_proto absl::time CLI11::CLI11 OpenSSL::SSL
                prometheus-cpp::pull spdlog::spdlog)

@@ -5,9 +5,9 @@
 
 #include "absl/status/statusor.h"
 #include "server/config.h"
+#include "server/limits/watchdog.h"
 #include "server/record.h"
 #include "server/stream.h"
-#include "server/watchdog.h"
 
 namespace reaxis::server {
 

@@ -7,9 +7,9 @@
 #include <span>
 
 #include "core/plan/plan.h"
-#include "server/admission.h"
-#include "server/call_limiter.h"
 #include "server/caller.h"
+#include "server/limits/admission.h"
+#include "server/limits/call_limiter.h"
 #include "wire/request.h"
 
 namespace reaxis::server {

@@ -6,10 +6,10 @@
 
 #include "absl/status/status.h"
 #include "core/exec/plan_cache.h"
-#include "server/admission.h"
-#include "server/budget.h"
 #include "server/config.h"
 #include "server/job.h"
+#include "server/limits/admission.h"
+#include "server/limits/budget.h"
 
 namespace reaxis::server {
 

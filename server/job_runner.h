@@ -12,15 +12,15 @@
 #include "absl/functional/function_ref.h"
 #include "core/exec/executor.h"
 #include "core/ops/chain_cache.h"
-#include "server/admission.h"
-#include "server/budget.h"
-#include "server/call_limiter.h"
-#include "server/credentials.h"
 #include "server/job.h"
 #include "server/job_planner.h"
-#include "server/message_room.h"
+#include "server/limits/admission.h"
+#include "server/limits/budget.h"
+#include "server/limits/call_limiter.h"
+#include "server/limits/message_room.h"
 #include "server/metrics.h"
 #include "server/pipelines.h"
+#include "server/token.h"
 
 namespace reaxis::server {
 

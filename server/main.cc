@@ -20,7 +20,7 @@
 #include "core/io/file.h"
 #include "reaxis/version.h"
 #include "server/job_runner.h"
-#include "server/transport.h"
+#include "server/transport/transport.h"
 
 namespace reaxis::server {
 namespace {

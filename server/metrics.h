@@ -6,9 +6,9 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "server/admission.h"
-#include "server/budget.h"
-#include "server/call_limiter.h"
+#include "server/limits/admission.h"
+#include "server/limits/budget.h"
+#include "server/limits/call_limiter.h"
 #include "server/record.h"
 
 namespace reaxis::server {

@@ -8,8 +8,8 @@
 
 #include "core/pipelines/folder.h"
 #include "core/tensor/buffer.h"
-#include "server/admission.h"
 #include "server/config.h"
+#include "server/limits/admission.h"
 #include "server/metrics.h"
 
 namespace reaxis::server {

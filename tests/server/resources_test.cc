@@ -10,9 +10,9 @@
 #include <string>
 
 #include "core/base/machine.h"
-#include "server/admission.h"
-#include "server/budget.h"
-#include "server/call_limiter.h"
+#include "server/limits/admission.h"
+#include "server/limits/budget.h"
+#include "server/limits/call_limiter.h"
 #include "wire/retryable.h"
 
 namespace reaxis::server {

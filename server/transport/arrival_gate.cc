@@ -1,4 +1,4 @@
-#include "server/arrival_gate.h"
+#include "server/transport/arrival_gate.h"
 
 #include <algorithm>
 

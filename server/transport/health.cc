@@ -1,4 +1,4 @@
-#include "server/health.h"
+#include "server/transport/health.h"
 
 #include <grpcpp/impl/codegen/proto_utils.h>
 #include <grpcpp/impl/rpc_service_method.h>

@@ -1,4 +1,4 @@
-#include "server/call_limiter.h"
+#include "server/limits/call_limiter.h"
 
 #include <iterator>
 #include <utility>

@@ -1,4 +1,4 @@
-#include "server/message_room.h"
+#include "server/limits/message_room.h"
 
 #include <algorithm>
 #include <utility>

@@ -1,4 +1,4 @@
-#include "server/transport.h"
+#include "server/transport/transport.h"
 
 #include <grpc/grpc.h>
 #include <grpcpp/grpcpp.h>
@@ -14,14 +14,14 @@
 #include <utility>
 
 #include "core/base/status.h"
-#include "server/arrival_gate.h"
-#include "server/grpc_stream.h"
-#include "server/health.h"
 #include "server/kserve/messages.h"
 #include "server/kserve/service.h"
-#include "server/reflection.h"
 #include "server/sockets.h"
 #include "server/tensor_service.h"
+#include "server/transport/arrival_gate.h"
+#include "server/transport/grpc_stream.h"
+#include "server/transport/health.h"
+#include "server/transport/reflection.h"
 
 namespace reaxis::server {
 namespace {

@@ -8,8 +8,8 @@
 #include <atomic>
 #include <string>
 
-#include "server/oversize_guard.h"
 #include "server/stream.h"
+#include "server/transport/oversize_guard.h"
 
 namespace reaxis::server {
 

@@ -1,4 +1,4 @@
-#include "server/reflection.h"
+#include "server/transport/reflection.h"
 
 #include <google/protobuf/descriptor.h>
 #include <google/protobuf/descriptor.pb.h>

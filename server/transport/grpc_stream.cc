@@ -1,4 +1,4 @@
-#include "server/grpc_stream.h"
+#include "server/transport/grpc_stream.h"
 
 #include <grpc/grpc.h>
 

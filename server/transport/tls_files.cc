@@ -1,4 +1,4 @@
-#include "server/tls_files.h"
+#include "server/transport/tls_files.h"
 
 #include <fcntl.h>
 #include <openssl/err.h>

@@ -6,8 +6,8 @@
 #include <mutex>
 
 #include "absl/status/status.h"
-#include "server/budget.h"
 #include "server/clock.h"
+#include "server/limits/budget.h"
 
 namespace reaxis::server {
 

@@ -1,4 +1,4 @@
-#include "server/oversize_guard.h"
+#include "server/transport/oversize_guard.h"
 
 #include <algorithm>
 #include <set>

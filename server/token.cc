@@ -1,4 +1,4 @@
-#include "server/credentials.h"
+#include "server/token.h"
 
 #include <openssl/crypto.h>
 #include <openssl/sha.h>
@@ -10,6 +10,7 @@
 #include "wire/token.h"
 
 namespace reaxis::server {
+
 absl::StatusOr<Token> Token::Read(const std::string& path) {
   REAXIS_ASSIGN_OR_RETURN(const std::string text, ReadSmallFile(path));
   REAXIS_ASSIGN_OR_RETURN(const std::string token, wire::CleanToken(text));

@@ -19,9 +19,9 @@
 #include <thread>
 #include <vector>
 
-#include "server/budget.h"
 #include "server/clock.h"
-#include "server/received_bytes.h"
+#include "server/limits/budget.h"
+#include "server/transport/received_bytes.h"
 
 namespace reaxis::server {
 

@@ -1,4 +1,4 @@
-#include "server/budget.h"
+#include "server/limits/budget.h"
 
 #include <grpcpp/version_info.h>
 

@@ -1,4 +1,4 @@
-#include "server/watchdog.h"
+#include "server/limits/watchdog.h"
 
 #include <set>
 #include <utility>

@@ -1,4 +1,4 @@
-#include "server/received_bytes.h"
+#include "server/transport/received_bytes.h"
 
 #include <linux/tcp.h>
 #include <netinet/in.h>

@@ -7,7 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "server/job_runner.h"
-#include "server/tls_files.h"
+#include "server/transport/tls_files.h"
 
 namespace reaxis::server {
 
