@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(reaxis
   VERSION 0.1.0
-  DESCRIPTION "Permutes and reduces tensors, in process or over gRPC"
+  DESCRIPTION "Permutes, computes on and reduces tensors, in process or over gRPC"
   LANGUAGES C CXX)
 
 option(REAXIS_BUILD_SERVICE "Build the server, the client and the CLI, which need gRPC"

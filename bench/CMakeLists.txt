@@ -3,7 +3,7 @@ if(REAXIS_BUILD_SERVICE)
   find_package(hwy CONFIG REQUIRED)
   find_package(nlohmann_json CONFIG REQUIRED)
   reaxis_program(reaxis-bench
-    SOURCES kernel_bench.cc memory_limits.cc
+    SOURCES kernel_bench.cc kernel_cases.cc kernel_check.cc memory_limits.cc
     DEPS reaxis_exec reaxis_test_support CLI11::CLI11 hwy::hwy nlohmann_json::nlohmann_json)
   add_subdirectory(service)
 endif()

@@ -13,19 +13,19 @@
 #include <vector>
 
 #include "CLI/CLI.hpp"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "bench/kernel_cases.h"
+#include "bench/kernel_check.h"
 #include "bench/memory_limits.h"
 #include "core/base/machine.h"
 #include "core/base/status.h"
-#include "core/exec/task_runner.h"
+#include "core/exec/workers.h"
 #include "core/kernels/targets.h"
 #include "core/ops/chain_text.h"
 #include "core/tensor/buffer.h"
 #include "nlohmann/json.hpp"
 #include "reaxis/engine.h"
 #include "tests/support/random.h"
-#include "tests/support/reference.h"
 
 namespace reaxis::testing {
 namespace {
@@ -40,77 +40,6 @@ struct Options {
   bool skip_check = false;
   bool quick = false;
 };
-
-struct Operand {
-  std::string name;
-  TensorSpec spec;
-  Index below = 0;  // If it is not 0, the elements are indices of so many positions.
-};
-
-struct Case {
-  std::string suite;
-  std::string name;
-  TensorSpec spec;
-  std::string chain;
-  std::vector<Operand> operands;
-};
-
-absl::StatusOr<TensorSpec> ParseSpec(const std::string& dtype, const std::string& shape) {
-  TensorSpec spec;
-  REAXIS_ASSIGN_OR_RETURN(spec.dtype, ParseDType(dtype));
-  for (const absl::string_view extent : absl::StrSplit(shape, ',', absl::SkipEmpty())) {
-    if (!absl::SimpleAtoi(extent, &spec.shape.emplace_back())) return Invalid("bad shape ", shape);
-  }
-  return spec;
-}
-
-absl::StatusOr<Operand> ParseOperand(absl::string_view text) {
-  const std::vector<std::string> parts = absl::StrSplit(text, ':');
-  Operand operand{parts[0]};
-  if (parts.size() != 3 && (parts.size() != 4 || !absl::SimpleAtoi(parts[3], &operand.below))) {
-    return Invalid("expected NAME:DTYPE:SHAPE or NAME:DTYPE:SHAPE:BELOW, not ", std::string(text));
-  }
-  REAXIS_ASSIGN_OR_RETURN(operand.spec, ParseSpec(parts[1], parts[2]));
-  return operand;
-}
-
-// Multiplies the longest axis. Where there are operands, so is every number that equals its extent.
-void Scale(double scale, Case& each) {
-  std::vector<Index*> numbers;
-  for (Index& extent : each.spec.shape) numbers.push_back(&extent);
-  for (Operand& operand : each.operands) {
-    for (Index& extent : operand.spec.shape) numbers.push_back(&extent);
-    numbers.push_back(&operand.below);
-  }
-  Index longest = 0;
-  for (const Index* number : numbers) longest = std::max(longest, *number);
-  for (Index* number : numbers) {
-    if (*number != longest) continue;
-    *number = std::max<Index>(std::llround(static_cast<double>(longest) * scale), 1);
-    if (each.operands.empty()) return;
-  }
-}
-
-absl::StatusOr<Case> ParseCase(std::vector<std::string> cells, double scale) {
-  if (cells.size() == 5) cells.emplace_back();
-  if (cells.size() != 6) {
-    return Invalid("expected suite, case, dtype, shape, chain and any operands, with tabs");
-  }
-  Case result{.suite = cells[0], .name = cells[1], .chain = cells[4]};
-  REAXIS_ASSIGN_OR_RETURN(result.spec, ParseSpec(cells[2], cells[3]));
-  for (const absl::string_view text : absl::StrSplit(cells[5], ' ', absl::SkipEmpty())) {
-    REAXIS_ASSIGN_OR_RETURN(result.operands.emplace_back(), ParseOperand(text));
-  }
-  if (scale != 1) Scale(scale, result);
-  if (result.operands.empty() && result.chain.find("@y") != std::string::npos) {
-    result.operands.push_back({"y", result.spec});
-  }
-  REAXIS_RETURN_IF_ERROR(ByteSize(result.spec).status());
-  for (const Operand& operand : result.operands) {
-    REAXIS_RETURN_IF_ERROR(ByteSize(operand.spec).status());
-  }
-  return result;
-}
 
 // Outputs that exist, and have been touched, before the clock starts.
 class ReadySink final : public Sink {
@@ -147,75 +76,6 @@ class TouchedBuffers {
  private:
   std::map<std::string, Buffer> buffers_;
 };
-
-// Making values is slow, so a stretch of them repeats. Its length is a prime, which no extent is
-// likely to share, and so misplaced elements still show.
-// Indices do not repeat, or what they pick would stay in cache.
-Tensor RandomTensor(Random& random, const Operand& operand, const Buffer& buffer) {
-  constexpr Index kPeriod = 100'003;
-  const auto& [name, spec, below] = operand;
-  const TensorSpec stretch{spec.dtype, {std::min(kPeriod, ElementCount(spec.shape))}};
-  const Tensor values = below > 0 ? RandomUniform(random, spec, 0, static_cast<double>(below - 1))
-                        : IsFloat(PartType(spec.dtype)) ? RandomUniform(random, stretch, -1, 1)
-                                                        : RandomBits(random, stretch);
-  const std::span<const std::byte> bytes = values.data.bytes;
-  for (std::size_t done = 0; done < buffer.bytes.size(); done += bytes.size()) {
-    std::memcpy(buffer.data() + done, bytes.data(),
-                std::min(bytes.size(), buffer.bytes.size() - done));
-  }
-  return Tensor{name, spec, buffer.Share()};
-}
-
-Tensor FirstRows(Tensor tensor, Index rows) {
-  tensor.spec.shape[0] = rows;
-  tensor.data.bytes = tensor.data.bytes.first(DataBytes(tensor.spec));
-  return tensor;
-}
-
-// How many rows the reference has time for, if each row of the result follows from one of the
-// input.
-Index RowsToCheck(const Chain& chain, const std::vector<Tensor>& inputs) {
-  constexpr Index kMostElements = Index{1} << 26;
-  const std::vector<const Step*> steps = AllSteps(chain);
-  const Step& step = *steps[0];
-  const bool is_pairs = step.name() == "compare" && step.Get<bool>("all_pairs") &&
-                        step.Get<TensorName>("other") != kSelfName;
-  const bool is_median =
-      step.name() == "reduce" && ToText(step).find("median") != std::string::npos;
-  if (steps.size() > 1 || !(is_pairs || is_median) || step.Find<Indices>("axes") != Indices{1}) {
-    return kMaxIndex;
-  }
-  const Index row = is_pairs ? ElementCount(inputs[1].spec.shape) : 4 * inputs[0].spec.shape[1];
-  return std::clamp<Index>(kMostElements / row, 1, is_pairs ? 9 : kMaxIndex);
-}
-
-absl::Status Check(Engine& engine, const Chain& chain, std::vector<Tensor> inputs,
-                   std::vector<Tensor> outputs) {
-  // A rounding may decide which elements topk takes, so it is checked on the scores that it got.
-  if (const std::vector<const Step*> steps = AllSteps(chain);
-      steps.size() == 2 && steps[1]->name() == "topk") {
-    std::vector<Input> lent;
-    lent.reserve(inputs.size());
-    for (const Tensor& each : inputs) {
-      lent.push_back(Input::FromBytes(each.spec, each.data.bytes, each.name));
-    }
-    REAXIS_ASSIGN_OR_RETURN(const std::vector<Tensor> scores,
-                            engine.Apply(ToText(*steps[0]), lent));
-    REAXIS_RETURN_IF_ERROR(Check(engine, ChainOf({*steps[0]}), inputs, scores));
-    return Check(engine, ChainOf({*steps[1]}), scores, outputs);
-  }
-  if (const Index rows = RowsToCheck(chain, inputs);
-      rows < kMaxIndex && rows < inputs[0].spec.shape[0]) {
-    inputs[0] = FirstRows(inputs[0], rows);
-    outputs[0] = FirstRows(outputs[0], rows);
-  }
-  const std::vector<Expected> expected = Reference(chain, inputs);
-  for (std::size_t output = 0; output < outputs.size(); ++output) {
-    const std::string mismatch = Mismatch(outputs[output], expected[output]);
-    if (!mismatch.empty()) return absl::DataLossError(Cat("wrong result: ", mismatch));
-  }
-  return absl::OkStatus();
-}
 
 // Runs the contestants in turn, `runs` times over, and returns the median time of each.
 std::vector<double> Race(std::span<const std::function<void()>> contestants, int runs,
@@ -298,7 +158,8 @@ class Bench {
     const std::vector<double> times = Race(contestants, options_.runs);
     contestants.clear();
     REAXIS_RETURN_IF_ERROR(status);
-    if (!options_.skip_check) REAXIS_RETURN_IF_ERROR(Check(engine_, chain, tensors, outputs));
+    if (!options_.skip_check)
+      REAXIS_RETURN_IF_ERROR(CheckOutputs(engine_, chain, tensors, outputs));
 
     const double limit = *std::min_element(times.begin() + 1, times.end());
     nlohmann::ordered_json operands = nlohmann::ordered_json::array();

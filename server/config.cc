@@ -181,7 +181,7 @@ absl::StatusOr<std::optional<Config>> ParseConfig(int argc, const char* const* a
   Config config;
   const std::vector<Flag> flags = Flags(config);
   std::vector<std::string> texts(flags.size());
-  CLI::App app("Permutes and reduces tensors over gRPC.", "reaxis-server");
+  CLI::App app("Permutes, computes on and reduces tensors over gRPC.", "reaxis-server");
   app.set_version_flag("--version", Cat("reaxis-server ", Version()));
   app.footer(
       "Each flag is also an environment variable: --memory-limit is REAXIS_MEMORY_LIMIT.\n\n"

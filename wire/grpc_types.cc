@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "core/base/hand_over.h"
 #include "core/base/text.h"
 
 namespace reaxis::wire {
@@ -20,9 +21,15 @@ grpc::Slice ToSlice(const SharedBytes& piece) {
   if (piece.owner == nullptr || piece.bytes.size() < kSmallestLoan) {
     return {piece.bytes.data(), piece.bytes.size()};
   }
+  auto* const loan = new Owner(piece.owner);
+  NoteHandedOver(loan);
   // gRPC only reads a slice that it sends.
   return {const_cast<std::byte*>(piece.bytes.data()), piece.bytes.size(),
-          [](void* owner) { delete static_cast<Owner*>(owner); }, new Owner(piece.owner)};
+          [](void* owner) {
+            NoteTakenOver(owner);
+            delete static_cast<Owner*>(owner);
+          },
+          loan};
 }
 
 // Keeps a received message alive while a Rope points into it.

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
+#include "core/base/hand_over.h"
 #include "oneapi/tbb/global_control.h"
 #include "oneapi/tbb/info.h"
 #include "oneapi/tbb/parallel_for.h"
@@ -72,11 +73,18 @@ class Workers::Pool {
 
   void Run(int copies, absl::FunctionRef<void()> work) {
     if (threads_ == 1 || tbb_is_inherited) return RunInTurn(copies, work);
+    const auto copy = [&](int) {
+      NoteTakenOver(&copies);
+      work();
+      NoteHandedOver(&work);
+    };
+    NoteHandedOver(&copies);
     arena_.execute([&] {
       // Isolated, so that a caller who waits for its own tasks does not take on another run's.
       tbb::this_task_arena::isolate(
-          [&] { tbb::parallel_for(0, copies, [&](int) { work(); }, tbb::simple_partitioner()); });
+          [&] { tbb::parallel_for(0, copies, copy, tbb::simple_partitioner()); });
     });
+    NoteTakenOver(&work);
   }
 
  private:

@@ -26,7 +26,7 @@ std::string HelpLine(std::string left, std::size_t width, std::string_view right
 
 std::string Overview() {
   std::string text =
-      "Moves and reduces the axes of tensors of any size, here or on a reaxis server.\n\n"
+      "Permutes, computes on and reduces tensors of any size, here or on a server.\n\n"
       "Usage: reaxis COMMAND [ARGUMENTS] [OPTIONS]\n\nCommands:\n";
   for (const CommandSyntax& each : AllCommands()) {
     text += HelpLine(std::string(each.name), 12, each.summary);
