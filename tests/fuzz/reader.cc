@@ -1,5 +1,8 @@
 #include "tests/fuzz/reader.h"
 
+#include <algorithm>
+#include <vector>
+
 #include "core/base/status.h"
 #include "core/formats/format.h"
 #include "core/formats/signatures.h"
@@ -20,14 +23,30 @@ void CheckOutcome(const absl::Status& status) {
   CheckSafeToShow(FromAbsl(status.message()));
 }
 
+// Store::Read would decode a narrow chunk anew for each of its rows.
+absl::Status ReadFirstChunks(const ChunkedStore& store) {
+  constexpr Index kMostDecoded = 16 << 20;
+  constexpr Index kMostChunks = 1024;
+  const ChunkLayout& layout = store.layout();
+  const Shape counts = layout.counts();
+  const BoxGrid grid(Box::Whole(counts), Shape(counts.size(), 1));
+  const Index count = std::min({grid.size(), kMostChunks, kMostDecoded / layout.chunk_bytes()});
+  if (count == 0) return absl::OkStatus();  // A run would hold a chunk to its memory limit.
+  std::vector<std::byte> chunk(layout.chunk_bytes());
+  std::vector<std::byte> scratch(layout.scratch_bytes);
+  for (Index number = 0; number < count; ++number) {
+    REAXIS_RETURN_IF_ERROR(store.ReadChunk(grid[number].origin, chunk, scratch));
+  }
+  return absl::OkStatus();
+}
+
 void CheckTensor(const Input& tensor) {
   const absl::StatusOr<Index> bytes = ByteSize(tensor.spec);
   REAXIS_CHECK(bytes.ok() && *bytes == tensor.store->size());
   constexpr Index kMostRead = 1 << 20;
-  // A run would hold a chunk to its memory limit.
   const ChunkedStore* chunks = ChunksOf(tensor);
-  if (chunks != nullptr && chunks->layout().chunk_bytes() > 16 * kMostRead) return;
-  const absl::Status read = ReadHead(*tensor.store, kMostRead).status();
+  const absl::Status read =
+      chunks != nullptr ? ReadFirstChunks(*chunks) : ReadHead(*tensor.store, kMostRead).status();
   CheckOutcome(read);
   if (read.ok()) CheckOutcome(tensor.store->Finish());
 }
