@@ -140,7 +140,8 @@ absl::StatusOr<TensorFile> ReadContent(std::string_view path, FileOrPipe& input,
 }  // namespace
 
 std::span<const Format> AllFormats() {
-  // The columns are name, extensions, binary, named, container, recognises, read and write.
+  // The columns are name, extensions, binary, named, container, recognises, read, write and
+  // lay_out.
   static const auto* const formats = new std::vector<Format>{
       {"npy", {".npy"}, true, false, false, IsNpy, ReadNpy, WriteNpy},
       {"npz", {".npz"}, true, true, true, IsZip, ReadNpz, WriteNpz},

@@ -5,6 +5,7 @@
 #include "core/base/status.h"
 #include "core/io/byte_writer.h"
 #include "core/tensor/buffer.h"
+#include "core/tensor/dtype.h"
 
 namespace reaxis {
 
@@ -38,6 +39,18 @@ absl::Status ChunkedSink::Begin(std::span<const OutputSpec> outputs) {
 
 absl::Status ChunkedSink::Write(int /*output*/, Index /*offset*/, const SharedBytes& /*data*/) {
   return absl::InternalError("this output takes only whole chunks");
+}
+
+absl::Status CheckHeadroom(const ChunkLayout& layout) {
+  // No memory or disk holds a sixteenth of all that can be counted.
+  constexpr Index kHeadroom = 16;
+  if (!SizeFits(layout.chunk, kHeadroom * kLargestElement)) {
+    return Invalid("its chunks or shards are too large");
+  }
+  if (SizeFits(layout.spec.shape, kHeadroom * ElementSize(layout.spec.dtype))) {
+    return absl::OkStatus();
+  }
+  return Invalid("its shape ", layout.spec.shape, " is too large");
 }
 
 Indices ChunkStrides(const ChunkLayout& layout) {

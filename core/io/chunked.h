@@ -82,6 +82,10 @@ inline std::span<const ChunkLayout> ChunksOf(const Sink& sink) {
   return chunked != nullptr ? chunked->layouts() : std::span<const ChunkLayout>();
 }
 
+// For a reader. Chunks may be absent, so a small file can claim any shape. This fails for one that
+// leaves the planner's sums no room. Its spec must be one that ByteSize accepts.
+absl::Status CheckHeadroom(const ChunkLayout& layout);
+
 // The strides of a decoded chunk, in bytes.
 Indices ChunkStrides(const ChunkLayout& layout);
 

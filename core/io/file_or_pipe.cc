@@ -49,6 +49,8 @@ absl::StatusOr<FileOrPipe> FileOrPipe::FromStore(std::shared_ptr<Store> store, S
   return input;
 }
 
+std::string FileOrPipe::name() const { return InputName(path_.empty() ? "-" : path_); }
+
 absl::StatusOr<std::shared_ptr<Store>> FileOrPipe::Whole() {
   if (store_) return store_;
   auto spool = std::make_shared<Spool>(*space_);

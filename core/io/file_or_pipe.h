@@ -22,6 +22,8 @@ class FileOrPipe {
 
   // Empty unless it is a regular file with a name.
   const std::string& path() const { return path_; }
+  // What messages call it.
+  std::string name() const;
   SpoolSpace& space() const { return *space_; }
 
   // The first kHeadBytes bytes, or all if there are fewer.

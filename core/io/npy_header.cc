@@ -210,13 +210,17 @@ absl::StatusOr<Input> OpenNpy(std::shared_ptr<Store> file, std::optional<DType> 
   return AttachNpyData(std::move(header), std::move(file));
 }
 
+std::string NumpyDescr(DType dtype) {
+  const std::string code = TypeCode(dtype);
+  return Cat(ElementSize(dtype) == 1 && code[0] != 'V' ? "|" : "<", code);
+}
+
 std::string MakeNpyHeader(const TensorSpec& spec) {
   constexpr Index kAlignment = 64;
   constexpr Index kPrefix = 10;
-  const std::string code = TypeCode(spec.dtype);
-  std::string text = Cat("{'descr': '", ElementSize(spec.dtype) == 1 && code[0] != 'V' ? "|" : "<",
-                         code, "', 'fortran_order': False, 'shape': (", Joined(spec.shape, ", "),
-                         spec.shape.size() == 1 ? ",), }" : "), }");
+  std::string text =
+      Cat("{'descr': '", NumpyDescr(spec.dtype), "', 'fortran_order': False, 'shape': (",
+          Joined(spec.shape, ", "), spec.shape.size() == 1 ? ",), }" : "), }");
   text.resize(RoundUp(kPrefix + std::ssize(text) + 1, kAlignment) - kPrefix, ' ');
   text.back() = '\n';
   const std::string prefix = {1, 0, static_cast<char>(text.size()),

@@ -28,6 +28,9 @@ absl::StatusOr<Input> AttachNpyData(NpyHeader header, std::shared_ptr<Store> fil
 // Does both, and reads only the header.
 absl::StatusOr<Input> OpenNpy(std::shared_ptr<Store> file, std::optional<DType> dtype);
 
+// NumPy's code for a little-endian dtype, such as "<f4". It is "<V2" or "<V1" where NumPy has none.
+std::string NumpyDescr(DType dtype);
+
 // Everything before the data.
 std::string MakeNpyHeader(const TensorSpec& spec);
 

@@ -148,6 +148,14 @@ absl::Status Output::Commit() {
   return absl::OkStatus();
 }
 
+absl::Status WriteSeekably(Output& output, SpoolSpace& space,
+                           absl::FunctionRef<absl::Status(ByteWriter&, const ReadBack&)> write) {
+  if (output.seekable()) return write(output, std::bind_front(&Output::ReadAt, &output));
+  Spool whole(space);
+  REAXIS_RETURN_IF_ERROR(write(whole, std::bind_front(&Spool::Read, &whole)));
+  return CopyStore(whole, output, 0, {});
+}
+
 absl::StatusOr<OutputFolder> OutputFolder::Create(const std::string& path) {
   OutputFolder folder;
   folder.path_ = FollowLinks(path.substr(0, path.find_last_not_of('/') + 1));

@@ -3,13 +3,16 @@
 // meanwhile.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "core/io/byte_writer.h"
 #include "core/io/file.h"
+#include "core/io/spool.h"
 #include "core/io/writeback.h"
 
 namespace reaxis {
@@ -57,6 +60,14 @@ class Output final : public ByteWriter {
   std::string held_back_;
   Writeback writeback_{file_};
 };
+
+// Reads back what went to a writer.
+using ReadBack = std::function<absl::Status(Index offset, std::span<std::byte> into)>;
+
+// For a library that goes back to what it has written. `write` gets a seekable writer: the output,
+// or where that is a stream, a spool that is copied to it at the end.
+absl::Status WriteSeekably(Output& output, SpoolSpace& space,
+                           absl::FunctionRef<absl::Status(ByteWriter&, const ReadBack&)> write);
 
 // A new folder of files.
 class OutputFolder {

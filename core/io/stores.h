@@ -15,6 +15,12 @@ namespace reaxis {
 // Told the finished fraction, from 0 to 1. May be empty.
 using ProgressFunction = std::function<void(double)>;
 
+// Some bytes of a file or a store.
+struct ByteRange {
+  Index offset = 0;
+  Index size = 0;
+};
+
 // All of a regular file. A file that changes fails the read that notices, or else Finish. Once
 // descriptors run short the file is closed and `path` is opened for each read, so any number of
 // these may exist.

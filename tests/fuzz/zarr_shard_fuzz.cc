@@ -35,7 +35,7 @@ void CheckShard(unsigned settings, std::span<const std::byte> shard) {
     const Index entry = sharding.Locate({number / 3, number % 3}).second;
     const auto found = sharding.ParseEntry(index.subspan(entry), std::ssize(shard));
     if (!found.ok() || !found->has_value()) continue;
-    const StoredRange range = **found;
+    const ByteRange range = **found;
     REAXIS_CHECK(range.offset >= 0 && range.size >= 0 &&
                  range.size <= std::ssize(shard) - range.offset);
     const auto fetch = [&](std::span<std::byte> room) {

@@ -65,6 +65,10 @@ absl::StatusOr<std::vector<Codec>> ParseCompressor(std::string_view text) {
                  "; the compressors are zstd, blosc, gzip and none, with a level as in zstd:3");
 }
 
+Index UsualChunkBytes(const WriteOptions& options) {
+  return std::min(kWantedChunkBytes, options.memory_limit / kChunksInLimit);
+}
+
 WriteOptions OptionsFor(const Contents& contents, const Job& job) {
   WriteOptions options = contents.options;
   if (job.role == Job::kGoesAlong) options.chunks = options.shards = {};
@@ -95,7 +99,7 @@ Shape ChooseChunks(const WriteOptions& options, const Job& job, const TensorSpec
     const bool has_grown = bytes > input->layout().chunk_bytes() && bytes > room;
     if (!are_crumbs && !has_grown) return chunk;
   }
-  return DefaultChunks(output, std::min(kWantedChunkBytes, room));
+  return DefaultChunks(output, UsualChunkBytes(options));
 }
 
 }  // namespace reaxis

@@ -158,6 +158,7 @@ absl::StatusOr<std::shared_ptr<Store>> StoreOf(const std::shared_ptr<const Sourc
       !ByteSize({spec.dtype, layout.chunk}).ok()) {
     return Invalid("its chunks ", layout.chunk, " do not suit its shape ", spec.shape);
   }
+  REAXIS_RETURN_IF_ERROR(CheckHeadroom(layout));
   if (entry.kind == Entry::kDecodedByLibrary) {
     // A chunk is copied several times on its way here.
     layout.scratch_bytes = SaturatingMultiply(layout.chunk_bytes(), 4);

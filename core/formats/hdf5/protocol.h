@@ -89,6 +89,9 @@ inline constexpr Index kFletcherFilter = 3;
 inline constexpr Index kBloscFilter = 32001;
 inline constexpr Index kZstdFilter = 32015;
 
+// netCDF puts this before the name of a variable that has a dimension's name but is not its scale.
+inline constexpr std::string_view kNotCoordinatePrefix = "_nc4_non_coord_";
+
 // Calls `visit` with the fields that travel of an Attribute, a Filter, a Variable or an Entry.
 template <typename Struct, typename Visit>
 void VisitFields(Struct& s, Visit visit) {

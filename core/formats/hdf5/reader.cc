@@ -28,9 +28,9 @@ Index KeptBytes(const hdf5::Entry& entry) {
 }
 
 Member MemberOf(const std::shared_ptr<const hdf5::Source>& source, hdf5::Entry entry) {
-  // netCDF gives this to a variable that has a dimension's name but is not its coordinate.
-  Member member = {.name = absl::StrReplaceAll(entry.path, {{"_nc4_non_coord_", ""}}),
-                   .tensor = hdf5::OpenDataset(source, entry)};
+  Member member = {
+      .name = absl::StrReplaceAll(entry.path, {{ToAbsl(hdf5::kNotCoordinatePrefix), ""}}),
+      .tensor = hdf5::OpenDataset(source, entry)};
   if (entry.copy_size) {
     member.stored.bytes =
         std::make_shared<hdf5::CopyableDataset>(source, entry.path, *entry.copy_size);
@@ -55,7 +55,7 @@ absl::StatusOr<TensorFile> ReadHdf5(FileOrPipe& input, const ReadOptions& /*opti
   static std::atomic<Index> files_opened = 0;
   const auto source = std::make_shared<hdf5::Source>();
   source->number = ++files_opened;
-  source->name = InputName(input.path().empty() ? "-" : input.path());
+  source->name = input.name();
   REAXIS_ASSIGN_OR_RETURN(source->helper, hdf5::Helper::Shared());
   REAXIS_ASSIGN_OR_RETURN(source->bytes, input.Whole());
 

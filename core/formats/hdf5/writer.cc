@@ -211,15 +211,11 @@ absl::Status WriteHdf5(const Contents& contents, Output& output) {
     }
   }
   REAXIS_ASSIGN_OR_RETURN(const auto helper, hdf5::Helper::Shared());
-  if (output.seekable()) {
-    REAXIS_RETURN_IF_ERROR(output.Reserve(contiguous));
-    return WriteAll(contents, {helper, output, std::bind_front(&Output::ReadAt, &output)});
-  }
+  REAXIS_RETURN_IF_ERROR(output.Reserve(contiguous));
   // The library goes back to fill in its indexes.
-  Spool whole(contents.space);
-  REAXIS_RETURN_IF_ERROR(
-      WriteAll(contents, {helper, whole, std::bind_front(&Spool::Read, &whole)}));
-  return CopyStore(whole, output, 0, {});
+  return WriteSeekably(output, contents.space, [&](ByteWriter& file, const ReadBack& read) {
+    return WriteAll(contents, {helper, file, read});
+  });
 }
 
 }  // namespace reaxis

@@ -13,8 +13,7 @@ absl::StatusOr<TensorFile> ReadImage(FileOrPipe& input, const ReadOptions& optio
                                      HeaderBudget& /*budget*/) {
   REAXIS_ASSIGN_OR_RETURN(auto file, input.Whole());
   REAXIS_ASSIGN_OR_RETURN(Input pixels,
-                          OpenImage(std::move(file), options.max_pixels,
-                                    InputName(input.path().empty() ? "-" : input.path())));
+                          OpenImage(std::move(file), options.max_pixels, input.name()));
   return LoneTensor(std::move(pixels));
 }
 

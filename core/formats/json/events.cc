@@ -5,10 +5,12 @@
 #include <rapidjson/reader.h>
 
 #include <algorithm>
+#include <cmath>
 #include <new>
 
 #include "absl/strings/ascii.h"
 #include "core/base/status.h"
+#include "core/io/memory.h"
 
 namespace reaxis {
 namespace {
@@ -236,8 +238,19 @@ absl::Status ParseJson(TextStream& text, JsonHandler handle) {
   return Parse(text, handle, /*lines=*/false);
 }
 
+absl::Status ParseJson(std::string_view text, JsonHandler handle) {
+  MemoryStore store({AsBytes(text)});
+  TextStream stream(store);
+  return ParseJson(stream, handle);
+}
+
 absl::Status ParseJsonLines(TextStream& text, JsonHandler handle) {
   return Parse(text, handle, /*lines=*/true);
+}
+
+std::string_view NonFiniteWord(double value) {
+  if (std::isfinite(value)) return "";
+  return std::isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity";
 }
 
 std::string QuoteJson(std::string_view text) {

@@ -39,9 +39,13 @@ using JsonHandler = absl::FunctionRef<absl::Status(const JsonEvent&)>;
 
 // Parses one document. An error, of syntax or from `handle`, is given its line and column.
 absl::Status ParseJson(TextStream& text, JsonHandler handle);
+absl::Status ParseJson(std::string_view text, JsonHandler handle);
 
 // The same for one or more documents, each of which starts on a new line.
 absl::Status ParseJsonLines(TextStream& text, JsonHandler handle);
+
+// "NaN", "Infinity" or "-Infinity", as Python writes them in JSON. Empty for a finite value.
+std::string_view NonFiniteWord(double value);
 
 // `text` as a JSON string, in ASCII alone, so that it is also safe for a terminal.
 std::string QuoteJson(std::string_view text);

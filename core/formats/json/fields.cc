@@ -1,6 +1,5 @@
 #include "core/formats/json/fields.h"
 
-#include <array>
 #include <utility>
 
 #include "core/base/status.h"
@@ -15,11 +14,6 @@ constexpr Index kReaderBytes = 512;
 
 bool DescribesTensor(std::string_view key) {
   return key == "dtype" || key == "datatype" || key == "shape" || key == "name";
-}
-
-bool IsNumberText(std::string_view text) {
-  std::array<std::byte, kLargestElement> element;
-  return ParseElement(text, DType::kFloat64, element.data()) != Parsed::kNotANumber;
 }
 
 const JsonField* IfString(const JsonField* field) {

@@ -4,17 +4,17 @@
 #include <utility>
 
 #include "core/base/status.h"
-#include "core/io/memory.h"
+#include "core/formats/text/element.h"
 
 namespace reaxis {
 
 absl::StatusOr<JsonValue> JsonValue::Parse(std::string_view text) {
-  constexpr int kDeepest = 64;
-  MemoryStore store({AsBytes(text)});
-  TextStream stream(store);
   std::vector<JsonValue> open(1);  // The first holds the document.
-  REAXIS_RETURN_IF_ERROR(ParseJson(stream, [&](const JsonEvent& event) {
-    if (event.depth > kDeepest) return Invalid("it is nested more than ", kDeepest, " deep");
+  REAXIS_RETURN_IF_ERROR(ParseJson(text, [&](const JsonEvent& event) {
+    // The parser passes on any word that starts as NaN or Infinity does, such as None.
+    if (event.kind == JsonEvent::kNumber && !IsNumberText(event.text)) {
+      return Invalid(Quoted(event.text), " is not a number");
+    }
     if (event.kind != JsonEvent::kEnd) {
       open.push_back({event.kind, std::string(event.key), std::string(event.text)});
     }

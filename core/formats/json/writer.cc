@@ -17,7 +17,7 @@ void AppendJsonFloat(double value, std::string& text) {
   if (std::isfinite(value)) {
     AppendFloat(value, text);
   } else {
-    text += std::isnan(value) ? R"("NaN")" : value > 0 ? R"("Infinity")" : R"("-Infinity")";
+    text += QuoteJson(NonFiniteWord(value));
   }
 }
 

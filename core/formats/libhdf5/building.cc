@@ -10,15 +10,6 @@
 namespace reaxis::hdf5 {
 namespace {
 
-constexpr unsigned kInOrder = H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED;
-
-Handle CreationList(hid_t kind) {
-  Handle list(H5Pcreate(kind));
-  H5Pset_obj_track_times(list, false);
-  H5Pset_attr_creation_order(list, kInOrder);
-  return list;
-}
-
 Handle DatasetCreation(const Entry& entry) {
   Handle list = CreationList(H5P_DATASET_CREATE);
   const Shape& chunk = entry.variable.chunks;
@@ -40,7 +31,6 @@ absl::Status Builder::AddGroups(const std::string& path) {
     const std::string group = path.substr(0, end);
     if (H5Lexists(file_, group.c_str(), H5P_DEFAULT) > 0) continue;
     const Handle creation = CreationList(H5P_GROUP_CREATE);
-    H5Pset_link_creation_order(creation, kInOrder);
     const Handle made(H5Gcreate2(file_, group.c_str(), H5P_DEFAULT, creation, H5P_DEFAULT));
     REAXIS_RETURN_IF_ERROR(Check(made, Cat("cannot make the group ", Quoted(group))));
   }

@@ -142,12 +142,9 @@ absl::StatusOr<Handle> OpenFile(Index size) {
 absl::StatusOr<Handle> CreateFile() {
   const Handle access = AccessList();
   // The format of 1.8 is the oldest that holds large attributes, and only a copied dataset may have
-  // a newer one. netCDF needs the order of creation. Without times, equal tensors make equal files.
+  // a newer one.
   H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_LATEST);
-  const Handle creation(H5Pcreate(H5P_FILE_CREATE));
-  H5Pset_link_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED);
-  H5Pset_attr_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED);
-  H5Pset_obj_track_times(creation, false);
+  const Handle creation = CreationList(H5P_FILE_CREATE);
   return Opened(0, "cannot start an HDF5 file",
                 [&] { return H5Fcreate("output", H5F_ACC_TRUNC, creation, access); });
 }

@@ -25,6 +25,15 @@ absl::Status Check(std::int64_t result, std::string_view what) {
   return Invalid(what, reason.empty() ? "" : Cat(" (", reason, ")"));
 }
 
+Handle CreationList(hid_t kind) {
+  constexpr unsigned kInOrder = H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED;
+  Handle list(H5Pcreate(kind));
+  H5Pset_obj_track_times(list, false);
+  H5Pset_attr_creation_order(list, kInOrder);
+  if (kind != H5P_DATASET_CREATE) H5Pset_link_creation_order(list, kInOrder);
+  return list;
+}
+
 Shape ShapeOfSpace(hid_t space) {
   hsize_t extents[H5S_MAX_RANK];
   return Shape(extents, extents + std::max(H5Sget_simple_extent_dims(space, extents, nullptr), 0));

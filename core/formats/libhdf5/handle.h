@@ -36,6 +36,12 @@ class Handle {
 // If the result of the last call is negative: "what (the library's reason)".
 absl::Status Check(std::int64_t result, std::string_view what);
 
+inline constexpr std::string_view kBadHeader = "its header is damaged";
+
+// The properties of a new file, group or dataset. They keep the order in which attributes and links
+// are made, which netCDF needs, and no times, so that equal tensors make equal files.
+Handle CreationList(hid_t kind);
+
 // The extents of a dataspace.
 Shape ShapeOfSpace(hid_t space);
 Handle SpaceOfShape(const Shape& shape);

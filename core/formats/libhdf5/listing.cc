@@ -97,7 +97,7 @@ class Walk {
 
 absl::Status Describe(hid_t file, const DatasetNames& names, Entry& entry) {
   const Handle object(H5Oopen(file, Cat("/", entry.path).c_str(), H5P_DEFAULT));
-  REAXIS_RETURN_IF_ERROR(Check(object, "its header is damaged"));
+  REAXIS_RETURN_IF_ERROR(Check(object, kBadHeader));
   std::vector<std::string> skipped;
   Attributes& attributes = entry.variable.attributes;
   REAXIS_ASSIGN_OR_RETURN(attributes, ReadAttributes(object, skipped));

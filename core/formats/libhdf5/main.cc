@@ -63,7 +63,7 @@ class Session {
     }
     if (path != path_) {
       Handle dataset(H5Dopen2(file_, path.c_str(), H5P_DEFAULT));
-      REAXIS_RETURN_IF_ERROR(Check(dataset, "its header is damaged"));
+      REAXIS_RETURN_IF_ERROR(Check(dataset, kBadHeader));
       dataset_ = std::move(dataset);
       path_ = path;
     }

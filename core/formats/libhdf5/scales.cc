@@ -11,8 +11,6 @@
 namespace reaxis::hdf5 {
 namespace {
 
-// netCDF puts this before the name of a variable that has a dimension's name but is not its scale.
-constexpr std::string_view kNotCoordinatePrefix = "_nc4_non_coord_";
 constexpr std::string_view kBareDimension = "This is a netCDF dimension but not a netCDF variable.";
 
 // With its slash, or empty at the root.
@@ -125,9 +123,7 @@ class ScaleWriter {
     }
     std::string path = ParentOf(user) + name;
     if (H5Lexists(file_, path.c_str(), H5P_DEFAULT) != 0 && !MoveAside(path)) return "";
-    const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
-    H5Pset_obj_track_times(creation, false);
-    H5Pset_attr_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED);
+    const Handle creation = CreationList(H5P_DATASET_CREATE);
     const Handle made(H5Dcreate2(file_, path.c_str(), H5T_IEEE_F32BE, SpaceOfShape({extent}),
                                  H5P_DEFAULT, creation, H5P_DEFAULT));
     REAXIS_RETURN_IF_ERROR(

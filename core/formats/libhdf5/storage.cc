@@ -9,8 +9,6 @@
 namespace reaxis::hdf5 {
 namespace {
 
-constexpr std::string_view kBadHeader = "its header is damaged";
-
 struct KnownFilter {
   enum Decoder { kReaxis, kLibrary, kNobody };
 
@@ -142,6 +140,11 @@ absl::Status DescribeStorage(hid_t dataset, Entry& entry) {
   if (!stored.ok()) return Invalid("it holds ", stored.status().message(), ", not plain numbers");
   if (!variable.holds_numbers) {
     return Invalid("it has a null dataspace, and so neither a shape nor data");
+  }
+  // An enum states a size beside that of its integers, and the library does not compare the two.
+  if (stored->plain && std::cmp_not_equal(H5Tget_size(type), ElementSize(stored->dtype))) {
+    return Invalid("it is damaged: its elements of ", stored->dtype, " have ", H5Tget_size(type),
+                   " bytes");
   }
   entry.dtype = stored->dtype;
   entry.big_endian = stored->big_endian;

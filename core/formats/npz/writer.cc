@@ -124,11 +124,10 @@ absl::Status WriteNpz(const Contents& contents, Output& output) {
   if (count == 0 || count > kMaxZipEntries) {
     return Invalid("an npz file takes 1 to ", kMaxZipEntries, " tensors, not ", count);
   }
-  if (output.seekable()) return ArchiveWriter(output).Write(contents);
   // libzip goes back to fill in each member's header.
-  Spool whole(contents.space);
-  REAXIS_RETURN_IF_ERROR(ArchiveWriter(whole).Write(contents));
-  return CopyStore(whole, output, 0, {});
+  return WriteSeekably(output, contents.space, [&](ByteWriter& file, const ReadBack& /*read*/) {
+    return ArchiveWriter(file).Write(contents);
+  });
 }
 
 }  // namespace reaxis

@@ -157,4 +157,9 @@ Parsed ParseElement(std::string_view text, DType dtype, std::byte* element) {
   return ParseInteger(text, dtype, element);
 }
 
+bool IsNumberText(std::string_view text) {
+  double value = 0;
+  return ParseFloat(text, value) != Parsed::kNotANumber;
+}
+
 }  // namespace reaxis

@@ -26,4 +26,7 @@ enum class Parsed { kOk, kNotANumber, kDoesNotFit };
 // rounded to the nearest; an integer must be exact, however it is spelled.
 Parsed ParseElement(std::string_view text, DType dtype, std::byte* element);
 
+// Whether that takes it for a real number, however large.
+bool IsNumberText(std::string_view text);
+
 }  // namespace reaxis

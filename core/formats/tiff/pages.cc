@@ -33,8 +33,8 @@ std::string_view BytesOfTag(TIFF* tiff, std::uint32_t tag) {
   return {bytes, count};
 }
 
-// The tags of the present page, each with the first 16 bits of its value. The library drops the
-// predictor of a codec for which it has none, although other writers apply one.
+// The tags of the present page, each with its value if that is a number of up to 16 bits. The
+// library drops the predictor of a codec for which it has none, although other writers apply one.
 absl::StatusOr<std::map<std::uint16_t, std::uint16_t>> ListTags(TIFF* tiff, Store& file) {
   const bool is_big = TIFFIsBigTIFF(tiff) != 0;
   const Index count_bytes = is_big ? 8 : 2;
@@ -56,7 +56,8 @@ absl::StatusOr<std::map<std::uint16_t, std::uint16_t>> ListTags(TIFF* tiff, Stor
   REAXIS_RETURN_IF_ERROR(file.Read(start + count_bytes, AsWritableBytes(bytes)));
   std::map<std::uint16_t, std::uint16_t> tags;
   for (Index entry = 0; entry < count * entry_bytes; entry += entry_bytes) {
-    tags.emplace(short_at(entry), short_at(entry + (is_big ? 12 : 8)));
+    const bool starts_high = TIFFIsBigEndian(tiff) != 0 && short_at(entry + 2) == TIFF_LONG;
+    tags.emplace(short_at(entry), short_at(entry + (is_big ? 12 : 8) + (starts_high ? 2 : 0)));
   }
   return tags;
 }
@@ -118,7 +119,9 @@ absl::Status CheckIsReadable(TIFF* tiff, const PageKind& kind) {
     return Invalid("the TIFF has volumetric pages in strips, which are read only in tiles");
   }
   const bool is_predictable = !kind.is_packed() && kind.sample_format != SAMPLEFORMAT_COMPLEXIEEEFP;
-  if (kind.predictor != PREDICTOR_NONE && (kind.predictor > 3 || !is_predictable)) {
+  const bool is_known =
+      kind.predictor == PREDICTOR_HORIZONTAL || kind.predictor == PREDICTOR_FLOATINGPOINT;
+  if (kind.predictor != PREDICTOR_NONE && !(is_known && is_predictable)) {
     return Invalid("the TIFF has predictor ", kind.predictor, " on samples of ", kind.bits,
                    " bits, which is not read");
   }

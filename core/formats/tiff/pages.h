@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/formats/header_budget.h"
+#include "core/io/stores.h"
 #include "core/tensor/shape.h"
 #include "reaxis/io.h"
 
@@ -35,19 +36,14 @@ struct PageKind {
   std::uint16_t fill_order = 0;
 };
 
-// Bytes of the file. A segment that was never written has none.
-struct ByteRange {
-  Index offset = 0;
-  Index size = 0;
-};
-
 struct TiffPages {
   PageKind kind;
   DType dtype{};
   bool big_endian = false;
   Index count = 0;
   Index others = 0;  // Pages of other kinds, such as thumbnails.
-  // One for each segment, in row-major order. Those of plain pages are joined where they touch.
+  // One for each segment, in row-major order, which is empty if that was never written. Those of
+  // plain pages are joined where they touch.
   std::vector<ByteRange> ranges;
   std::string description;  // Of the first page.
   std::string no_data;      // GDAL's value for the segments that were never written, or empty.

@@ -123,9 +123,8 @@ absl::StatusOr<TensorFile> ReadTiff(FileOrPipe& input, const ReadOptions& /*opti
     tensor.big_endian = pages.big_endian;
   } else {
     pages.description = std::string();
-    const std::string label = InputName(input.path().empty() ? "-" : input.path());
     REAXIS_ASSIGN_OR_RETURN(tensor.store,
-                            MakeSegmentStore(std::move(file), std::move(pages), label));
+                            MakeSegmentStore(std::move(file), std::move(pages), input.name()));
   }
   TensorFile contents = LoneTensor(std::move(tensor), std::move(note));
   contents.members[0].variable = std::make_shared<Variable>(std::move(variable));

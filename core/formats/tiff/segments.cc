@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/formats/byte_order.h"
 #include "core/formats/chunks/byte_filters.h"
 #include "core/formats/chunks/compressors.h"
 #include "core/formats/text/element.h"
@@ -17,14 +18,6 @@ namespace {
 
 bool IsDeflate(const PageKind& kind) {
   return kind.compression == COMPRESSION_ADOBE_DEFLATE || kind.compression == COMPRESSION_DEFLATE;
-}
-
-void ReverseEach(std::span<std::byte> bytes, Index width) {
-  auto* data = bytes.data();
-  const Index count = std::ssize(bytes) / width;
-  if (width == 2) TIFFSwabArrayOfShort(reinterpret_cast<std::uint16_t*>(data), count);
-  if (width == 4) TIFFSwabArrayOfLong(reinterpret_cast<std::uint32_t*>(data), count);
-  if (width == 8) TIFFSwabArrayOfLong8(reinterpret_cast<std::uint64_t*>(data), count);
 }
 
 // Each number was stored as its difference from the one `step` before it.
@@ -46,7 +39,7 @@ void UndoPredictor(const PageKind& kind, std::span<std::byte> row, std::byte* sp
     AddUp<std::uint8_t>(row, samples);
     std::memcpy(spare_row, row.data(), row.size());
     UnshuffleBytes({spare_row, row.size()}, width, row.data());
-    return ReverseEach(row, width);
+    return ReverseEachNumber(row, width);
   }
   if (width == 1) AddUp<std::uint8_t>(row, samples);
   if (width == 2) AddUp<std::uint16_t>(row, samples);
@@ -135,7 +128,7 @@ class SegmentStore final : public ChunkedStore {
     }
     // The library has swapped the bytes, which is right for all but the predictor for floats.
     if (pages_.big_endian && by_library == (kind.predictor == PREDICTOR_FLOATINGPOINT)) {
-      ReverseEach(decoded, kind.bits / (IsComplex(pages_.dtype) ? 16 : 8));
+      ReverseEachNumber(decoded, ElementSize(PartType(pages_.dtype)));
     }
     for (Index row = 0; kind.predictor != PREDICTOR_NONE && row < rows; ++row) {
       UndoPredictor(kind, decoded.subspan(row * row_bytes, row_bytes), scratch.data());

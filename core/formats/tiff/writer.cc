@@ -150,20 +150,11 @@ absl::Status WritePages(const Job& job, const PagePlan& plan, TiffHandle::Bytes 
 absl::Status WriteTiff(const Contents& contents, Output& output) {
   const Job& job = contents.jobs[0];
   REAXIS_ASSIGN_OR_RETURN(const PagePlan plan, PagePlan::For(job.outputs[0].spec));
-  if (output.seekable()) {
-    if (plan.spec.dtype != DType::kBool) {
-      REAXIS_RETURN_IF_ERROR(output.Reserve(DataBytes(plan.spec)));
-    }
-    return WritePages(
-        job, plan,
-        {0, std::bind_front(&Output::ReadAt, &output), std::bind_front(&Output::WriteAt, &output)});
-  }
+  if (plan.spec.dtype != DType::kBool) REAXIS_RETURN_IF_ERROR(output.Reserve(DataBytes(plan.spec)));
   // The library goes back to link each page to the next.
-  Spool whole(contents.space);
-  REAXIS_RETURN_IF_ERROR(WritePages(
-      job, plan,
-      {0, std::bind_front(&Spool::Read, &whole), std::bind_front(&Spool::WriteAt, &whole)}));
-  return CopyStore(whole, output, 0, {});
+  return WriteSeekably(output, contents.space, [&](ByteWriter& file, const ReadBack& read) {
+    return WritePages(job, plan, {0, read, std::bind_front(&ByteWriter::WriteAt, &file)});
+  });
 }
 
 }  // namespace reaxis

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "core/base/status.h"
+#include "core/formats/byte_order.h"
 #include "core/io/chunked.h"
 #include "core/tensor/dtype.h"
 #include "core/tensor/numbers.h"
@@ -60,9 +61,7 @@ void UnpackAs(const Packing& packing, const std::byte* stored, Index count, std:
 // Changes `stored`, which must hold whole elements, on the way.
 void UnpackRun(const Packing& packing, std::span<std::byte> stored, std::byte* into) {
   const Index width = ElementSize(packing.stored);
-  for (auto each = stored.begin(); packing.big_endian && each != stored.end(); each += width) {
-    std::reverse(each, each + width);
-  }
+  if (packing.big_endian) ReverseEachNumber(stored, width);
   if (!IsFloat(packing.values)) {
     std::ranges::copy(stored, into);
     return;

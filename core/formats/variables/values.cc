@@ -6,7 +6,6 @@
 
 #include "core/base/status.h"
 #include "core/formats/json/events.h"
-#include "core/io/memory.h"
 #include "core/tensor/shape.h"
 
 namespace reaxis {
@@ -59,9 +58,7 @@ AttributeValues ValuesOf(const Attribute& attribute) {
                                                               : "0");
     return fits ? absl::OkStatus() : Invalid("mixed");
   };
-  MemoryStore store({AsBytes(attribute.json)});
-  TextStream text(store);
-  if (!ParseJson(text, handle).ok()) return {};
+  if (!ParseJson(attribute.json, handle).ok()) return {};
   if (values.items.empty()) values.kind = AttributeValues::kReals;
   return values;
 }
@@ -77,8 +74,7 @@ std::vector<double> NumbersOf(const Attribute& attribute) {
 }
 
 std::string RealJson(double value) {
-  if (std::isnan(value)) return "NaN";
-  if (std::isinf(value)) return value < 0 ? "-Infinity" : "Infinity";
+  if (!std::isfinite(value)) return std::string(NonFiniteWord(value));
   char digits[32];
   const std::string text(digits, std::to_chars(digits, std::end(digits), value).ptr);
   return text.find_first_of(".e") == text.npos ? text + ".0" : text;

@@ -17,7 +17,6 @@ namespace {
 constexpr std::string_view kUsualCompressor = "zstd:1";
 // Up to this size, a chunk that passes the array's extent is kept as it was asked for.
 constexpr Index kLargestPaddedChunk = Index{1} << 20;
-constexpr Index kLargestInnerChunk = Index{2} << 20;
 // An index is in memory while it gets its checksum.
 constexpr Index kMostChunksInShard = Index{1} << 20;
 
@@ -59,9 +58,8 @@ absl::Status ChooseGrid(const WriteOptions& options, const Job& job, ZarrArray& 
   Shape& chunk = array.layout.chunk = ChooseChunks(options, job, spec);
   Shape asked = has_chunks ? WithWholeAxes(options.chunks, spec.shape, ones) : chunk;
   if (has_shards && !has_chunks) {
-    const Index bytes = std::min(kLargestInnerChunk, options.memory_limit / 8);
-    chunk = asked =
-        ChunksWithin(WithWholeAxes(options.shards, spec.shape, ones), spec.dtype, bytes);
+    chunk = asked = ChunksWithin(WithWholeAxes(options.shards, spec.shape, ones), spec.dtype,
+                                 UsualChunkBytes(options));
   }
   if (SizeFits(asked, kLargestPaddedChunk) &&
       DataBytes({spec.dtype, asked}) <= kLargestPaddedChunk) {

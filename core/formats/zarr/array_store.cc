@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/base/status.h"
+#include "core/formats/byte_order.h"
 #include "core/io/stores.h"
 #include "core/tensor/dtype.h"
 
@@ -12,12 +13,9 @@ namespace {
 
 // In the array's byte order.
 std::string StoredFill(const ZarrArray& array) {
-  const DType dtype = array.layout.spec.dtype;
-  const Index width = ElementSize(IsComplex(dtype) ? PartType(dtype) : dtype);
+  const Index width = ElementSize(PartType(array.layout.spec.dtype));
   std::string fill = array.fill;
-  for (auto part = fill.begin(); array.big_endian && part != fill.end(); part += width) {
-    std::reverse(part, part + width);
-  }
+  if (array.big_endian) ReverseEachNumber(AsWritableBytes(fill), width);
   return fill;
 }
 
@@ -39,7 +37,7 @@ absl::StatusOr<std::shared_ptr<ZarrStore>> ZarrStore::Create(ArrayPlace place, Z
 }
 
 // An index is checked once, and after that only the entry is read, so no index is kept.
-absl::StatusOr<std::optional<StoredRange>> ZarrStore::FindInShard(
+absl::StatusOr<std::optional<ByteRange>> ZarrStore::FindInShard(
     const StoreFolder::Entry& shard, Index entry, std::span<std::byte> scratch) const {
   constexpr std::size_t kMostRemembered = 1 << 14;
   const Sharding& sharding = *array_.sharding;
@@ -62,7 +60,7 @@ absl::StatusOr<std::optional<StoredRange>> ZarrStore::FindInShard(
 absl::Status ZarrStore::Decode(const std::string& key, Index entry, std::span<std::byte> into,
                                std::span<std::byte> scratch) const {
   REAXIS_ASSIGN_OR_RETURN(const auto stored, place_.folder->Open(key));
-  std::optional<StoredRange> range;
+  std::optional<ByteRange> range;
   if (stored && array_.sharding) {
     REAXIS_ASSIGN_OR_RETURN(range, FindInShard(*stored, entry, scratch));
   } else if (stored) {

@@ -44,9 +44,8 @@ class ZarrStore final : public ChunkedStore {
 
   absl::Status Decode(const std::string& key, Index entry, std::span<std::byte> into,
                       std::span<std::byte> scratch) const;
-  absl::StatusOr<std::optional<StoredRange>> FindInShard(const StoreFolder::Entry& shard,
-                                                         Index entry,
-                                                         std::span<std::byte> scratch) const;
+  absl::StatusOr<std::optional<ByteRange>> FindInShard(const StoreFolder::Entry& shard, Index entry,
+                                                       std::span<std::byte> scratch) const;
 
   const ArrayPlace place_;
   const ZarrArray array_;

@@ -35,7 +35,7 @@ std::optional<std::string> ParseRealFill(const JsonValue& value, DType dtype) {
 absl::StatusOr<std::string> ParseFill(const JsonValue& value, DType dtype) {
   const bool is_pair =
       IsComplex(dtype) && value.kind == JsonEvent::kArray && value.items.size() == 2;
-  const DType part = IsComplex(dtype) ? PartType(dtype) : dtype;
+  const DType part = PartType(dtype);
   const auto real = ParseRealFill(is_pair ? value.items[0] : value, part);
   const auto rest = is_pair ? ParseRealFill(value.items[1], part)
                             : std::string(ElementSize(dtype) - ElementSize(part), '\0');
@@ -52,8 +52,7 @@ std::string PlainJson(std::string_view element, DType dtype) {
     return text;
   }
   const double value = LoadFloat(dtype, aligned.data());
-  if (std::isnan(value)) return "NaN";
-  if (std::isinf(value)) return value > 0 ? "Infinity" : "-Infinity";
+  if (!std::isfinite(value)) return std::string(NonFiniteWord(value));
   AppendFloat(value, text);
   return text;
 }

@@ -6,6 +6,8 @@
 #include "core/base/status.h"
 #include "core/formats/text/element.h"
 #include "core/formats/zarr/fill.h"
+#include "core/io/chunked.h"
+#include "core/io/npy_header.h"
 #include "core/tensor/dtype.h"
 
 namespace reaxis {
@@ -48,9 +50,8 @@ std::string_view NameOfPart(const JsonValue& part) {
 
 // Version 2 has NumPy's codes for the dtypes that NumPy has.
 std::string DTypeCode(DType dtype) {
-  const std::string_view name = DTypeName(dtype);
-  if (dtype == DType::kBfloat16 || name.starts_with("float8")) return std::string(name);
-  return Cat(ElementSize(dtype) == 1 ? "|" : "<", name.substr(0, 1), ElementSize(dtype));
+  const std::string descr = NumpyDescr(dtype);
+  return descr[1] == 'V' ? std::string(DTypeName(dtype)) : descr;
 }
 
 absl::Status ParseDataType(const JsonValue& type, ZarrArray& array) {
@@ -235,15 +236,11 @@ absl::StatusOr<ZarrArray> ParseZarrArray(const JsonValue& document, int version)
   REAXIS_RETURN_IF_ERROR(ByteSize(layout.spec).status());
   layout.order = AllAxes(Rank(layout.spec.shape));
   REAXIS_RETURN_IF_ERROR((version == 3 ? ParseVersion3 : ParseVersion2)(document, array));
-  // No memory holds a sixteenth of all that can be counted, and the planner's sums stay in range.
-  constexpr Index kHeadroom = 16;
-  if (!SizeFits(layout.chunk, kHeadroom * kLargestElement) ||
-      (array.sharding && !SizeFits(array.sharding->counts, kHeadroom * kLargestElement))) {
-    return Invalid("its chunks or shards are too large");
+  // To a reader, a shard's index is one more chunk, with an entry for each element.
+  if (array.sharding) {
+    REAXIS_RETURN_IF_ERROR(CheckHeadroom({layout.spec, array.sharding->counts}));
   }
-  if (!SizeFits(layout.spec.shape, kHeadroom * ElementSize(layout.spec.dtype))) {
-    return Invalid("its shape ", layout.spec.shape, " is too large");
-  }
+  REAXIS_RETURN_IF_ERROR(CheckHeadroom(layout));
   REAXIS_ASSIGN_OR_RETURN(array.fill, ParseFill(document["fill_value"], layout.spec.dtype));
   array.states_fill = !document["fill_value"].is_null();
   return array;

@@ -133,29 +133,31 @@ class StoreReader {
                 const JsonValue& attributes, int version) {
     budget_.AddTensors(1, std::ssize(name));
     budget_.Add(sizeof(ZarrStore) + sizeof(Variable));
-    Member& member = file.members.emplace_back(Member{.name = name});
     absl::StatusOr<ZarrArray> array = ParseZarrArray(document, version);
     const auto store = array.ok() ? ZarrStore::Create(place, *array) : array.status();
     if (!store.ok()) {
-      member.tensor = store.status();
-      member.stored.bytes = std::make_shared<OpaqueArray>(place, version);
-      member.variable = std::make_shared<Variable>(DescribeOpaque(document, attributes, version));
+      file.members.push_back(
+          {.name = name,
+           .tensor = store.status(),
+           .stored = {.bytes = std::make_shared<OpaqueArray>(place, version)},
+           .variable = std::make_shared<Variable>(DescribeOpaque(document, attributes, version))});
       return;
     }
     ResultLabels labels = ReadZarrLabels(*array, document, attributes);
-    member.tensor->spec = array->layout.spec;
-    member.tensor->store = *store;
-    member.tensor->big_endian = array->big_endian;
-    member.tensor->axis_names = labels.axis_names;
+    const Input tensor = {.spec = array->layout.spec,
+                          .store = *store,
+                          .big_endian = array->big_endian,
+                          .axis_names = labels.axis_names};
     const Shape& chunk = array->layout.chunk;
     const auto name_of = [](const Codec& each) { return CodecName(each.kind); };
-    member.variable = std::make_shared<Variable>(
+    auto variable = std::make_shared<Variable>(
         Variable{.attributes = std::move(labels.attributes),
                  .shape = array->layout.spec.shape,
                  .axis_names = std::move(labels.axis_names),
                  .chunks = chunk,
                  .shards = array->sharding ? array->sharding->ShardShape(chunk) : Shape(),
                  .codec = Joined(array->codecs, ", ", name_of)});
+    file.members.push_back({.name = name, .tensor = tensor, .variable = std::move(variable)});
   }
 
   const std::shared_ptr<const StoreFolder> folder_;

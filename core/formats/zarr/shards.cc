@@ -37,8 +37,8 @@ absl::Status Sharding::CheckIndex(std::span<const std::byte> index) const {
   return Invalid("its index fails its crc32c checksum");
 }
 
-absl::StatusOr<std::optional<StoredRange>> Sharding::ParseEntry(std::span<const std::byte> entry,
-                                                                Index shard_size) const {
+absl::StatusOr<std::optional<ByteRange>> Sharding::ParseEntry(std::span<const std::byte> entry,
+                                                              Index shard_size) const {
   std::array<std::uint64_t, 2> numbers = {};
   std::memcpy(numbers.data(), entry.data(), kEntryBytes);
   for (std::uint64_t& number : numbers) number = big_endian ? __builtin_bswap64(number) : number;
@@ -47,7 +47,7 @@ absl::StatusOr<std::optional<StoredRange>> Sharding::ParseEntry(std::span<const 
   const std::uint64_t first = index_is_first ? index_bytes() : 0;
   const std::uint64_t end = first + (shard_size - index_bytes());
   if (offset >= first && offset <= end && size <= end - offset) {
-    return StoredRange{static_cast<Index>(offset), static_cast<Index>(size)};
+    return ByteRange{static_cast<Index>(offset), static_cast<Index>(size)};
   }
   return Invalid("the index gives it ", size, " bytes from ", offset,
                  ", and the shard's chunks lie from ", first, " to ", end);

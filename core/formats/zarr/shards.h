@@ -7,15 +7,10 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
+#include "core/io/stores.h"
 #include "core/tensor/box.h"
 
 namespace reaxis {
-
-// Bytes of a file.
-struct StoredRange {
-  Index offset;
-  Index size;
-};
 
 struct Sharding {
   static constexpr Index kEntryBytes = 16;
@@ -29,8 +24,8 @@ struct Sharding {
   absl::StatusOr<Index> IndexOffset(Index shard_size) const;
   absl::Status CheckIndex(std::span<const std::byte> index) const;
   // Nothing for a chunk that is absent. Fails unless the range lies among the shard's chunks.
-  absl::StatusOr<std::optional<StoredRange>> ParseEntry(std::span<const std::byte> entry,
-                                                        Index shard_size) const;
+  absl::StatusOr<std::optional<ByteRange>> ParseEntry(std::span<const std::byte> entry,
+                                                      Index shard_size) const;
 
   Shape counts;   // The chunks in a shard, along each axis.
   Indices order;  // The axes of the index, from the slowest.

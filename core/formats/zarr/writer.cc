@@ -14,8 +14,9 @@
 namespace reaxis {
 namespace {
 
-const OpaqueArray* OpaqueOf(const Job& job) {
-  return job.run ? nullptr : dynamic_cast<const OpaqueArray*>(job.member->stored.bytes.get());
+// For a job that passes its member on.
+const OpaqueArray& OpaqueOf(const Job& job) {
+  return dynamic_cast<const OpaqueArray&>(*job.member->stored.bytes);
 }
 
 // An array that can only be passed on decides, since its files must stay as they are.
@@ -23,13 +24,11 @@ absl::StatusOr<int> VersionToWrite(const Contents& contents) {
   const std::optional<int> asked = contents.options.zarr_format;
   for (const Job& job : contents.jobs) {
     if (job.run) continue;
-    const OpaqueArray* opaque = OpaqueOf(job);
-    if (opaque != nullptr && asked.value_or(opaque->version) == opaque->version) {
-      return opaque->version;
-    }
-    return WithContext(Cat("tensor ", Quoted(job.member->name), " cannot be passed on",
-                           opaque != nullptr ? Cat(" to Zarr ", *asked) : ""),
-                       job.member->tensor.status());
+    const int version = OpaqueOf(job).version;
+    if (asked.value_or(version) == version) return version;
+    return WithContext(
+        Cat("tensor ", Quoted(job.member->name), " cannot be passed on to Zarr ", *asked),
+        job.member->tensor.status());
   }
   return asked.value_or(3);
 }
@@ -113,28 +112,10 @@ class StoreWriter {
     return WriteZarrChunks(job, arrays, prefixes, tree_);
   }
 
-  // Copies the files below `prefix` as they are.
-  absl::Status PassOn(const ArrayPlace& place, const std::string& prefix) {
-    REAXIS_ASSIGN_OR_RETURN(const std::vector<std::string> names, place.folder->List(prefix));
-    for (const std::string& name : names) {
-      const std::string path = prefix + name;
-      if (name.ends_with('/') && !place.folder->IsLink(path)) {
-        REAXIS_RETURN_IF_ERROR(PassOn(place, path));
-        continue;
-      }
-      const auto from = place.folder->Open(path.substr(0, path.find_last_not_of('/') + 1));
-      if (!from.ok()) return WithContext(PrintablePath(path), from.status());
-      if (!from->has_value()) continue;
-      const bool is_document = prefix == place.prefix && (name == place.metadata_name ||
-                                                          (version_ == 2 && name == ".zattrs"));
-      if (is_document) {
-        std::string& text = documents_[path] = std::string((*from)->size, '\0');
-        REAXIS_RETURN_IF_ERROR((*from)->file.ReadAt(0, AsWritableBytes(text)));
-        continue;
-      }
-      REAXIS_RETURN_IF_ERROR(
-          tree_.Edit(path, [&](const File& to, Index /*size*/) { return CopyEntry(**from, to); }));
-    }
+  // A rule may have given the array another name.
+  absl::Status PassOn(const Job& job) {
+    const ArrayPlace& place = OpaqueOf(job).place;
+    REAXIS_RETURN_IF_ERROR(CopyFiles(place, place.prefix, job.member->name + "/"));
     return place.CheckUnchanged();
   }
 
@@ -166,6 +147,33 @@ class StoreWriter {
   }
 
  private:
+  // Copies the files below `prefix` as they are, to below `new_prefix`.
+  absl::Status CopyFiles(const ArrayPlace& place, const std::string& prefix,
+                         const std::string& new_prefix) {
+    REAXIS_ASSIGN_OR_RETURN(const std::vector<std::string> names, place.folder->List(prefix));
+    for (const std::string& name : names) {
+      const std::string path = prefix + name;
+      const std::string new_path = new_prefix + name;
+      if (name.ends_with('/') && !place.folder->IsLink(path)) {
+        REAXIS_RETURN_IF_ERROR(CopyFiles(place, path, new_path));
+        continue;
+      }
+      const auto from = place.folder->Open(path.substr(0, path.find_last_not_of('/') + 1));
+      if (!from.ok()) return WithContext(PrintablePath(path), from.status());
+      if (!from->has_value()) continue;
+      const bool is_document = prefix == place.prefix && (name == place.metadata_name ||
+                                                          (version_ == 2 && name == ".zattrs"));
+      if (is_document) {
+        std::string& text = documents_[new_path] = std::string((*from)->size, '\0');
+        REAXIS_RETURN_IF_ERROR((*from)->file.ReadAt(0, AsWritableBytes(text)));
+        continue;
+      }
+      REAXIS_RETURN_IF_ERROR(tree_.Edit(
+          new_path, [&](const File& to, Index /*size*/) { return CopyEntry(**from, to); }));
+    }
+    return absl::OkStatus();
+  }
+
   // `name` is that of the file in version 2.
   void AddDocuments(const std::string& prefix, std::string_view name, const std::string& fields,
                     const Attributes& attributes) {
@@ -212,11 +220,7 @@ absl::Status WriteZarr(const Contents& contents, const std::string& path) {
   REAXIS_ASSIGN_OR_RETURN(const auto tree, OutputTree::Create(path, CheckIsZarrStore));
   StoreWriter writer(contents, version, *tree);
   for (const Job& job : contents.jobs) {
-    if (!job.run && OpaqueOf(job) == nullptr) {
-      return WithContext(Cat("tensor ", Quoted(job.member->name)), job.member->tensor.status());
-    }
-    const ArrayPlace* place = job.run ? nullptr : &OpaqueOf(job)->place;
-    REAXIS_RETURN_IF_ERROR(job.run ? writer.AddArrays(job) : writer.PassOn(*place, place->prefix));
+    REAXIS_RETURN_IF_ERROR(job.run ? writer.AddArrays(job) : writer.PassOn(job));
   }
   writer.AddGroups(groups);
   REAXIS_RETURN_IF_ERROR(writer.WriteDocuments());

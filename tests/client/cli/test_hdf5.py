@@ -339,6 +339,18 @@ def test_a_damaged_file_never_ends_the_process(cli, create, tmp_path, libver):
     assert refused > 6
 
 
+def test_impossible_sizes_are_refused(cli, h5py, create, tmp_path):
+    with create() as file:
+        file.create_dataset("vast", (2**63 - 2,), "u1", chunks=(1000,))
+        file.create_dataset("enum", (4,), h5py.enum_dtype({"a": 0, "b": 1}, "i1"), chunks=(2,))
+    assert "too large" in cli("apply", "in.h5#vast", "slice(-3:)", expect=2).stderr
+    # The type's class, its count of members and its size.
+    whole = (tmp_path / "in.h5").read_bytes()
+    damaged = whole.replace(b"\x18\2\0\0\1\0\0\0", b"\x18\2\0\0\x0c\0\0\0")
+    (tmp_path / "bad.h5").write_bytes(damaged)
+    assert "damaged" in cli("convert", "bad.h5#enum", expect=2).stderr
+
+
 def test_what_hdf5_cannot_hold(cli, tmp_path):
     np.savez(tmp_path / "in.npz", **{"a": X, "a/b": X})
     for words, reason in [

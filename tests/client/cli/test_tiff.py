@@ -221,6 +221,20 @@ def test_a_damaged_strip_is_named(tifffile, refusal, path, compression):
     assert "strip 2 of page 1" in refusal(bytes(content))
 
 
+def test_odd_predictor_tags(cli, tifffile, refusal, path):
+    array = draw((2, 4), np.uint8)
+
+    def with_predictor(value):
+        """tifffile would write this tag in 16 bits, so it is given the next one's number."""
+        tifffile.imwrite(path, array, byteorder=">", extratags=[(318, "I", 1, value, False)])
+        return path.read_bytes().replace(b"\x01\x3e\x00\x04", b"\x01\x3d\x00\x04")
+
+    for value, wanted in [(1, array), (2, array.cumsum(1, dtype=np.uint8))]:
+        done = cli("convert", "-", "-o", "-", stdin=with_predictor(value))
+        assert_same(np.load(io.BytesIO(done.output)), wanted)
+    assert "predictor 0" in refusal(with_predictor(0))
+
+
 def test_other_codecs_are_refused_by_name(tifffile, refusal, path):
     for compression, name in [("jpeg2000", "JPEG 2000"), ("png", "PNG"), ("lerc", "LERC")]:
         tifffile.imwrite(path, draw((16, 16), np.uint8), compression=compression)

@@ -378,3 +378,19 @@ def test_a_linked_array_and_a_pipe_are_not_read(refuse, store, tmp_path):
 def test_bad_metadata_is_refused_by_name(refuse, store, fields, message):
     (store / "zarr.json").write_text(json.dumps({**metadata(store), **fields}))
     assert message in refuse()
+
+
+def test_a_word_is_no_scale_factor(refuse, store):
+    text = json.dumps({**metadata(store), "attributes": {"scale_factor": None}})
+    (store / "zarr.json").write_text(text.replace("null", "None"))
+    assert "'None' is not a number" in refuse()
+
+
+def test_a_rule_renames_an_array_that_is_only_passed_on(cli, tmp_path):
+    write_group(tmp_path / "in.zarr")
+    old = tmp_path / "in.zarr/old"
+    write_array(old, CUBE, (4, 5, 8))
+    write_metadata(old, CUBE.shape, "float32", (4, 5, 8), (BYTES, {"name": "numcodecs.lzma"}))
+    cli("convert", "in.zarr", "--rule", "old -> sub/new", "-o", "out.zarr")
+    assert snapshot(tmp_path / "out.zarr/sub/new") == snapshot(old)
+    assert not (tmp_path / "out.zarr/old").exists()
