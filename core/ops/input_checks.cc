@@ -9,7 +9,6 @@
 #include "core/tensor/shape.h"
 
 namespace reaxis {
-namespace {
 
 absl::Status CheckStoreSize(const Input& input) {
   REAXIS_ASSIGN_OR_RETURN(Index size, ByteSize(input.spec));
@@ -30,8 +29,6 @@ absl::Status CheckStoreSize(const Input& input) {
   if (!input.store || input.store->size() == size) return absl::OkStatus();
   return Invalid(input.spec, " needs ", size, " bytes of data, but has ", input.store->size());
 }
-
-}  // namespace
 
 StridedReach ReachOf(const TensorSpec& spec, std::span<const Index> strides) {
   if (ElementCount(spec.shape) == 0) return {};

@@ -16,7 +16,10 @@ struct StridedReach {
 };
 StridedReach ReachOf(const TensorSpec& spec, std::span<const Index> strides);
 
-// Fails unless each input has a size, and its store, if it has one, holds as many bytes.
+// Fails unless the input has a size, and its store, if it has one, holds as many bytes.
+absl::Status CheckStoreSize(const Input& input);
+
+// The same for each, with its label in the error.
 absl::Status CheckSizes(std::span<const Input> inputs);
 
 // The same, and each must have a store.
