@@ -39,7 +39,7 @@ def scan() -> list[Unit]:
     entries = {
         source: entry
         for entry in json.loads((BUILD / "compile_commands.json").read_text())
-        if not (source := Path(entry["file"])).is_relative_to(BUILD) or source.parent.name == "Unity"
+        if not (source := Path(entry["file"])).is_relative_to(BUILD) or "Unity" in source.parts
     }
     with tempfile.NamedTemporaryFile("w") as database:
         json.dump(list(entries.values()), database)
