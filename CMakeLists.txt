@@ -28,6 +28,8 @@ if(REAXIS_BUILD_SERVICE)
 endif()
 
 if(REAXIS_BUILD_PYTHON OR REAXIS_BUILD_TESTS)
+  add_subdirectory(client/embedded)
+  add_subdirectory(client/node/core)
   add_subdirectory(client/python/core)
 endif()
 

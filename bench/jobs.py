@@ -31,14 +31,15 @@ def beside(ours: list[str], time: float, peers: Mapping[str, Cost]) -> Iterator[
 def call_rows(name: str, options: argparse.Namespace, project: Path) -> Iterator[list[str]]:
     job = CALL_JOBS[name]
     language = {"js": "Node", "python": "Python"}[job.example.language]
+    ours = {}
     with calls.prepared(job, options.scale) as server:
-        ours = calls.run_ours(name, server, options.rounds, project)
-        peak = size(ours.peak_memory)
-        if job.is_remote:
-            peak += f" + {size(server.peak_memory)}"
+        for remote in job.ways:
+            cost = calls.run_ours(name, server.address if remote else "", options.rounds, project)
+            peak = size(cost.peak_memory) + (f" + {size(server.peak_memory)}" if remote else "")
+            ours[f"{language}, to a server" if remote else language] = cost.seconds, peak
     peers = {peer: calls.run_peer(name, peer, options.rounds) for peer in job.peers}
-    cells = [f"{job.number}. {name}", language, duration(ours.seconds), peak]
-    return beside(cells, ours.seconds, peers)
+    for way, (time, peak) in ours.items():
+        yield from beside([f"{job.number}. {name}", way, duration(time), peak], time, peers)
 
 
 def file_rows(name: str, options: argparse.Namespace) -> Iterator[list[str]]:

@@ -158,8 +158,9 @@ class Bench {
     const std::vector<double> times = Race(contestants, options_.runs);
     contestants.clear();
     REAXIS_RETURN_IF_ERROR(status);
-    if (!options_.skip_check)
+    if (!options_.skip_check) {
       REAXIS_RETURN_IF_ERROR(CheckOutputs(engine_, chain, tensors, outputs));
+    }
 
     const double limit = *std::min_element(times.begin() + 1, times.end());
     nlohmann::ordered_json operands = nlohmann::ordered_json::array();

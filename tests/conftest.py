@@ -51,6 +51,14 @@ def node_project():
 
 
 @pytest.fixture(scope="session")
+def node_core(node_project):
+    """For tests that compute in Node's own process."""
+    if SANITIZED:
+        pytest.skip("Node does not load a module that is built with sanitizers")
+    require((node_project / "node_modules/reaxis-core").exists(), "./dev pack")
+
+
+@pytest.fixture(scope="session")
 def core():
     """For tests that compute in Python's own process."""
     if SANITIZED:

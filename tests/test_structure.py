@@ -17,11 +17,11 @@ TARGETS = {folder: target for folder, target, _ in ROWS}
 
 
 def test_every_folder_of_code_has_a_row():
-    tops = ("core", "wire", "server", "client/cpp", "client/cli", "client/python/core")
+    tops = [folder for folder in CHECK["BUILDS_ON"] if not folder.startswith("core/")]
     # A subfolder belongs to the nearest folder that CMake builds.
     built = (
         next(folder for folder in file.parents if (folder / "CMakeLists.txt").exists())
-        for top in tops
+        for top in ["core", *tops]
         for file in (ROOT / top).rglob("*.cc")
     )
     folders = {str(folder.relative_to(ROOT)) for folder in built}

@@ -23,7 +23,9 @@ BUILDS_ON = {
     "server": ["core/exec", "core/pipelines", "wire"],
     "client/cpp/include": ["core/include"],
     "client/cpp": ["client/cpp/include", "core/io", "wire"],
-    "client/python/core": ["core/exec", "core/pipelines"],
+    "client/embedded": ["core/exec", "core/pipelines"],
+    "client/node/core": ["client/embedded"],
+    "client/python/core": ["client/embedded"],
     "client/cli": [
         "client/cpp/include",
         "core/exec",
@@ -62,6 +64,7 @@ CONFINED = {
     ("tiff.h", "tiffio.h"): ["core/formats/tiff"],
     ("hdf5.h", "hdf5_hl.h"): ["core/formats/libhdf5"],
     ("zip.h",): ["core/formats/npz"],
+    ("node_api.h",): ["client/node/core"],
 }
 
 INCLUDE = re.compile(r'\s*#\s*include\s*["<](.+?)[">]')

@@ -51,14 +51,17 @@ def prepared(job: CallJob, scale: float) -> Iterator[Server]:
         yield server
 
 
-def run_ours(name: str, server: Server, rounds: int, node_project: Path) -> Cost:
-    """The median time of a call whose results are right, and the caller's peak memory."""
+def run_ours(name: str, address: str, rounds: int, node_project: Path) -> Cost:
+    """The median time of a call whose results are right, and the caller's peak memory.
+
+    An empty `address` is for a call in the caller's own process.
+    """
     job = CALL_JOBS[name]
     if job.example.language == "js":
         script = ROOT / "bench/node/call.mjs"
-        cost = measure(["node", script, node_project, server.address, rounds, job.example.code])
+        cost = measure(["node", script, node_project, address, rounds, job.example.code])
     else:
-        cost = _in_new_python(f"_time_ours({name!r}, {server.address!r}, {rounds})")
+        cost = _in_new_python(f"_time_ours({name!r}, {address!r}, {rounds})")
     job.assert_right(load("results"), load("inputs"))
     return cost
 
@@ -83,7 +86,7 @@ def _time_ours(name: str, address: str, rounds: int) -> None:
     (assignment,) = ast.parse(job.example.code).body
     assert isinstance(assignment, ast.Assign)
     call = compile(ast.Expression(assignment.value), "the page", "eval")
-    with reaxis.Client(address) as client:
+    with reaxis.Client(address) if address else reaxis.Engine() as client:
         names = {"reaxis": reaxis, "client": client, **load("inputs", job.resident)}
         results: Arrays = eval(call, names)
         save("results", results if isinstance(results, dict) else {"result": results})

@@ -91,8 +91,9 @@ class CallJob(Job):
         return found[2]
 
     @property
-    def is_remote(self) -> bool:
-        return "client." in self.example.code
+    def ways(self) -> list[bool]:
+        """Whether a call is remote, for each way in which the page's code can run."""
+        return [False, True] if "engine." in self.example.code else ["client." in self.example.code]
 
     def assert_right(self, results: Arrays, inputs: Mapping[str, Any]) -> None:
         self.check(results, next(iter(self.peers.values()))(**inputs), **inputs)

@@ -142,8 +142,9 @@ Index WorkOf(const Pass& pass) {
     return work;
   }
   work = RankingWork(pass);
-  if (pass.is_over_pairs() && pass.pairs().is_product)
+  if (pass.is_over_pairs() && pass.pairs().is_product) {
     return SaturatingAdd(work, ProductWork(pass));
+  }
   const bool is_pairs = pass.is<FoldPlan>() && pass.fold().order.kind == FoldOrder::Kind::kPairs;
   for (const View& view :
        std::span(pass.views).first(pass.is_over_pairs() ? 2 : pass.views.size())) {

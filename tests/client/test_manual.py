@@ -3,10 +3,13 @@
 import re
 import shutil
 
+import grpc
 import numpy as np
 import pytest
 
-from harness import ROOT, examples, require, run_examples
+from harness import ROOT, examples, require, run_examples, wait_until
+from reaxis.v1.tensor_service_pb2_grpc import TensorServiceStub
+from server.calls import request
 
 
 @pytest.mark.conda
@@ -28,6 +31,22 @@ def test_the_page_on_python(server, core, tmp_path):
         (tmp_path / folder).symlink_to(ROOT / folder)
     run_examples("docs/python.md", tmp_path, replace={"localhost:50051": server.address})
     assert np.array_equal(zarr.open_array(tmp_path / "traces.zarr")[:], frames.transpose(1, 2, 0))
+
+
+def test_the_service_config_spreads_calls_and_outlives_a_replica(start_server):
+    (config,) = (block.code for block in examples("docs/clients.md") if block.language == "json")
+    first, second = start_server(), start_server()
+    target = f"ipv4:{first.address},{second.address}"
+    with grpc.insecure_channel(target, [("grpc.service_config", config)]) as channel:
+
+        def call():
+            return TensorServiceStub(channel).Apply(request("max()"), timeout=60)
+
+        wait_until(
+            lambda: call() and "Apply" in first.log and "Apply" in second.log, "both to serve"
+        )
+        first.stop()
+        assert all(call().outputs for _ in range(4))
 
 
 def test_the_go_quotation_is_lines_of_the_example():

@@ -16,12 +16,15 @@ def in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("name", CALL_JOBS)
-def test_call(name, node_project, request):
-    if not CALL_JOBS[name].is_remote:
-        request.getfixturevalue("core")
-    with calls.prepared(CALL_JOBS[name], SCALE) as server:
-        calls.run_ours(name, server, 1, node_project)
+@pytest.mark.parametrize(
+    ("name", "remote"), [(name, remote) for name, job in CALL_JOBS.items() for remote in job.ways]
+)
+def test_call(name, remote, node_project, request):
+    job = CALL_JOBS[name]
+    if not remote:
+        request.getfixturevalue("node_core" if job.example.language == "js" else "core")
+    with calls.prepared(job, SCALE) as server:
+        calls.run_ours(name, server.address if remote else "", 1, node_project)
 
 
 @pytest.mark.parametrize("name", FILE_JOBS)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from harness.programs import ROOT, Finished, run
+from harness.programs import NODE_CORE_DIR, ROOT, Finished, run
 
 _NPM_SETTINGS = {"npm_config_prefer_offline": "true", "npm_config_audit": "false"}
 
@@ -20,7 +20,10 @@ def npm(*args: object, cwd: Path) -> None:
 
 @contextlib.contextmanager
 def node_project() -> Iterator[Path]:
-    """A folder outside the checkout that has installed what `npm pack` makes of a fresh clone."""
+    """A folder outside the checkout that has installed what `npm pack` makes of a fresh clone.
+
+    It has the compiled core too, if that has been built.
+    """
     with tempfile.TemporaryDirectory(prefix="reaxis-node-") as scratch:
         clone, project = Path(scratch, "clone"), Path(scratch, "project")
         built = shutil.ignore_patterns("node_modules", "dist", "generated", "*.tgz")
@@ -31,6 +34,8 @@ def node_project() -> Iterator[Path]:
         # The compiler stays, for checking a user's code against the package's types.
         shutil.move(clone / "client/node/node_modules", Path(scratch, "tools/node_modules"))
         shutil.rmtree(clone)
+        if (NODE_CORE_DIR / "core.node").exists():
+            run([ROOT / "tools/pack.sh", NODE_CORE_DIR, project])
         (project / "package.json").write_text('{"private": true, "type": "module"}')
         npm("install", *project.glob("*.tgz"), cwd=project)
         yield project

@@ -16,8 +16,9 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN_DIR = Path(os.environ.get("REAXIS_BIN_DIR") or ROOT / "build" / "bin").resolve()
-# Where the build puts the package reaxis_core.
+# Where the build puts the compiled core for each language.
 PYTHON_CORE_DIR = BIN_DIR.parent / "python"
+NODE_CORE_DIR = BIN_DIR.parent / "node"
 # Sanitizers multiply time and memory, so tests check neither on such a build.
 SANITIZED = os.environ.get("REAXIS_SANITIZED", "") not in ("", "0")
 

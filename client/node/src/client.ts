@@ -3,12 +3,13 @@ import { Readable, type Writable } from 'node:stream';
 import { Metadata } from '@grpc/grpc-js';
 import { Call } from './call';
 import { fromWire } from './dtypes';
-import { checkOptions, InvalidArgumentError, ReaxisError } from './errors';
+import { checkOptions, fromCode, InvalidArgumentError, type ReaxisError } from './errors';
 import type { Duration__Output as Duration } from './generated/google/protobuf/Duration';
 import { toMessages, toSources } from './inputs';
+import { type Program, toChain, toPipeline, toProgram } from './program';
 import { SERVICE } from './protocol';
 import { type Replica, Replicas } from './replicas';
-import { type Program, Transform } from './transform';
+import { Transform } from './transform';
 import type {
   ApplyOptions,
   CallOptions,
@@ -54,15 +55,12 @@ export class Client {
 
   /** Runs a chain, such as "cast(float32) | permute(2,0,1)", or a program of several. */
   async apply(x: Input, chain: string, options: ApplyOptions = {}): Promise<Results> {
-    checkText(chain, 'the chain follows the input');
-    return this.#transform(x, { chain }, options);
+    return this.#transform(x, toChain(chain), options);
   }
 
   /** Runs a program that the server holds under this name. */
   async run(pipeline: string, x: Input, options: ApplyOptions = {}): Promise<Results> {
-    // The server would take an empty name for no program, and send the input back.
-    checkText(pipeline || undefined, "the pipeline's name comes before the input");
-    return this.#transform(x, { pipeline }, options);
+    return this.#transform(x, toPipeline(pipeline), options);
   }
 
   /** Plans a chain or a pipeline without running it. A spec can stand for any input. */
@@ -72,10 +70,7 @@ export class Client {
     options: DescribeOptions = {},
   ): Promise<Description> {
     checkOptions(options, ['inputs', ...CALL_OPTIONS]);
-    const named = typeof program === 'string' ? { chain: program } : program;
-    if (typeof program !== 'string') {
-      checkText(program?.pipeline || undefined, 'a chain or a { pipeline } follows the input');
-    }
+    const named = toProgram(program);
     // Only an image's own bytes tell its shape.
     const room = ({ isImage }: { isImage: boolean }) => (isImage ? Infinity : 0);
     const request = { ...named, inputs: toMessages(toSources(x, options.inputs), room) };
@@ -175,11 +170,6 @@ function toHeaders(metadata: Record<string, string>): Metadata {
   return headers;
 }
 
-/** Also catches arguments that are given in the wrong order. */
-function checkText(text: unknown, place: string): void {
-  if (typeof text !== 'string') throw new InvalidArgumentError(`${place}, and is a string`);
-}
-
 function toStreams(out: Record<string, Writable> = {}): Map<string, Writable> {
   const streams = new Map(Object.entries(out));
   for (const stream of streams.values()) {
@@ -193,7 +183,7 @@ function toStreams(out: Record<string, Writable> = {}): Map<string, Writable> {
 }
 
 function closedError(): ReaxisError {
-  return Object.assign(new ReaxisError('the client is closed'), { code: 'CANCELLED' });
+  return fromCode('CANCELLED', 'the client is closed');
 }
 
 function milliseconds(duration?: Duration | null): number {

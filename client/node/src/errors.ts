@@ -47,6 +47,12 @@ const BY_CODE: Partial<Record<status, typeof ReaxisError>> = {
   [status.DEADLINE_EXCEEDED]: DeadlineExceededError,
 };
 
+/** `code` is the name of a status, such as "INVALID_ARGUMENT". */
+export function fromCode(code: string, message: string): ReaxisError {
+  const kind = BY_CODE[status[code as keyof typeof status]] ?? ReaxisError;
+  return Object.assign(new kind(message), { code });
+}
+
 /** `admittedAs` is the request id of the reply's headers, if it had any. */
 export function fromStatus(ended: StatusObject, address: string, admittedAs?: string): ReaxisError {
   // gRPC cancels a call that arrives just as its server shuts down, before the server names it.
@@ -54,15 +60,14 @@ export function fromStatus(ended: StatusObject, address: string, admittedAs?: st
     return new UnavailableError(`${address} did not take the call`);
   }
   const code = status[ended.code] ?? 'UNKNOWN';
-  const kind = BY_CODE[ended.code] ?? ReaxisError;
+  const exhausted = ended.code === status.RESOURCE_EXHAUSTED;
   // Only the server's own refusals make sense without the address.
-  const refused = kind === InvalidArgumentError || kind === ResourceExhaustedError;
+  const refused = exhausted || ended.code === status.INVALID_ARGUMENT;
   const context = refused ? '' : `the call to ${address} ended with ${code}: `;
-  const error = new kind(context + (ended.details || code));
+  const error = fromCode(code, context + (ended.details || code));
   const trailers = ended.metadata.getMap();
-  error.code = code;
   // Without the trailer, the refusal is gRPC's or a gateway's, which lack room only for now.
-  error.retryable ||= kind === ResourceExhaustedError && trailers['reaxis-retryable'] !== 'false';
+  error.retryable ||= exhausted && trailers['reaxis-retryable'] !== 'false';
   error.requestId = trailers['x-request-id']?.toString() ?? admittedAs;
   return error;
 }

@@ -1,4 +1,5 @@
 export { Client } from './client';
+export { Engine } from './engine';
 export {
   DeadlineExceededError,
   InvalidArgumentError,

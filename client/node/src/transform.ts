@@ -9,6 +9,7 @@ import type { TransformResponse__Output as Reply } from './generated/reaxis/v1/T
 import type { TransformStreamRequest } from './generated/reaxis/v1/TransformStreamRequest';
 import { chunksOf, type Source, toMessages } from './inputs';
 import { Outputs } from './outputs';
+import type { Program } from './program';
 import { SERVICE, transformStream } from './protocol';
 import type { Replica } from './replicas';
 import type { Results } from './types';
@@ -18,8 +19,6 @@ const INLINE_BYTES = 1 << 20;
 const MOST_REMEMBERED = 256;
 // After this long, a server that lacked Apply may have been replaced.
 const UPGRADE_MS = 60_000;
-
-export type Program = { chain: string } | { pipeline: string };
 
 /** The calls whose results were too large for Apply, so that each is refused only once. */
 const tooLarge = new Set<string>();

@@ -95,6 +95,28 @@ export interface DescribeOptions extends CallOptions {
   inputs?: Record<string, Input | TensorSpec>;
 }
 
+export interface EngineOptions {
+  /** The threads that compute, for all calls together. The default is the process's cores. */
+  threads?: number;
+  /**
+   * What all calls together may hold beside their inputs and results: bytes, or text such as
+   * "2GiB". The default is half of the memory.
+   */
+  memoryLimit?: number | string;
+  /** A folder of programs and tensors, as a server takes it. */
+  pipelines?: string;
+  /** Where a call keeps temporaries that do not fit. The default is $TMPDIR, or /var/tmp. */
+  spillDir?: string;
+  /** How much it may keep there. */
+  spillLimit?: number | string;
+  /** The most pixels in a JPEG or PNG. */
+  maxPixels?: number;
+}
+
+/** Those of a client's options that an engine takes. */
+export type EngineApplyOptions = Pick<ApplyOptions, 'inputs' | 'timeoutMs' | 'signal'>;
+export type EngineDescribeOptions = Pick<DescribeOptions, 'inputs' | 'timeoutMs' | 'signal'>;
+
 /** The server's four parts do not overlap. The total is by the client's clock, with any retries. */
 export interface Timings {
   requestId: string;

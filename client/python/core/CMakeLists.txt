@@ -1,6 +1,4 @@
-reaxis_library(python
-  SOURCES idle_trimmer.cc job.cc memory_gate.cc runtime.cc splitting.cc
-  DEPS reaxis_exec reaxis_pipelines)
+reaxis_library(python SOURCES job.cc splitting.cc DEPS reaxis_embedded)
 # Without the module it is there only for the linters.
 set_target_properties(reaxis_python PROPERTIES EXCLUDE_FROM_ALL ON)
 

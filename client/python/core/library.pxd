@@ -101,7 +101,7 @@ cdef extern from "reaxis/version.h" namespace "reaxis" nogil:
     string_view Version()
 
 
-cdef extern from "client/python/core/job.h" namespace "reaxis::python" nogil:
+cdef extern from "client/embedded/runtime.h" namespace "reaxis::embedded" nogil:
     cppclass IdleTrimmer:
         void NoteUse()
 
@@ -116,6 +116,8 @@ cdef extern from "client/python/core/job.h" namespace "reaxis::python" nogil:
         IdleTrimmer& trimmer()
         const PipelineFolder& folder()
 
+
+cdef extern from "client/python/core/job.h" namespace "reaxis::python" nogil:
     struct Callbacks:
         void* context
         bool (*read)(void*, int, Index, char*, Index) noexcept

@@ -72,8 +72,9 @@ Course CourseOf(const Shape& extents, const Walk& walk) {
 }  // namespace
 
 bool HasKnownOrder(const Pass& pass) {
-  if (!pass.is<FoldPlan>())
+  if (!pass.is<FoldPlan>()) {
     return pass.is<PlainCopy>() || pass.is<RowsPlan>() || pass.is<ScanPlan>();
+  }
   return !pass.is_over_pairs() &&
          (!pass.fold().by || pass.fold().by->at_once == pass.fold().by->count);
 }

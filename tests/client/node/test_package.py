@@ -37,10 +37,40 @@ def pipelines(start_server, tmp_path):
     return start_server("--pipelines", folder)
 
 
-def test_calls(node_project, server):
-    script = shutil.copy(Path(__file__).with_name("calls.test.mjs"), node_project)
-    finished = run(["node", script], env={"REAXIS_SERVER": server.address}, expect=None)
+def assert_passes(project, name, env):
+    for script in Path(__file__).parent.glob("*.mjs"):
+        shutil.copy(script, project)
+    finished = run(["node", f"{name}.test.mjs"], cwd=project, env=env, expect=None)
     assert finished.returncode == 0, finished.stdout + finished.stderr
+
+
+@pytest.mark.parametrize("name", ["tensors", "calls"])
+def test_a_client(node_project, server, name):
+    assert_passes(node_project, name, {"REAXIS_SERVER": server.address})
+
+
+@pytest.mark.usefixtures("node_core")
+@pytest.mark.parametrize("name", ["tensors", "engine"])
+def test_an_engine(node_project, name):
+    files = {"PIPELINES": str(ROOT / "pipelines"), "PHOTO": str(ROOT / "samples/photo.jpg")}
+    assert_passes(node_project, name, files)
+
+
+@pytest.mark.usefixtures("node_core")
+def test_an_engine_uses_its_own_libraries_and_lets_the_process_exit(node):
+    code = """
+        import { readFileSync } from 'node:fs';
+        import { Engine } from 'reaxis';
+        new Engine().apply(new Float32Array(1e6), "repeat('a -> 100000000 a') | reduce(logsumexp)");
+        setTimeout(() => process.exit(), 50);"""
+    mapped = node(code, "readFileSync('/proc/self/maps', 'utf8').match(/\\S*libtbb\\S*/g)")
+    assert all("/node_modules/reaxis-core/lib/" in path for path in mapped)
+
+
+def test_without_the_core_an_engine_says_how_to_get_it(node_project, tmp_path):
+    shutil.copytree(node_project, tmp_path / "bare", ignore=shutil.ignore_patterns("reaxis-core"))
+    script = "import { Engine } from 'reaxis'; new Engine();"
+    assert "./dev pack" in run_node(tmp_path / "bare", script, expect=1).stderr
 
 
 def test_the_version_is_the_servers(node_project, client):
@@ -55,9 +85,9 @@ def test_lock_files_name_no_registry():
 
 def test_types_serve_a_strict_compiler(node_project):
     (node_project / "typed.ts").write_text("""
-        import { Client, ReaxisError, type Tensor } from 'reaxis';
+        import { Client, Engine, ReaxisError, type Tensor } from 'reaxis';
         const { result } = await new Client().apply(Buffer.of(), 'rgb()', { timeoutMs: 1 });
-        const again: Tensor = (await new Client().run('name', result)).result;
+        const again: Tensor = (await new Engine().run('name', result)).result;
         if (again.dtype === 'int64') again.data satisfies BigInt64Array;
         new ReaxisError().retryable satisfies boolean;
         // @ts-expect-error
@@ -94,17 +124,18 @@ def test_images_and_pipelines(node, pipelines, tmp_path, side):
     assert info["residentTensors"] == {"weights": resident}
 
 
-@pytest.mark.conda
 @pytest.mark.parametrize("page", ["docs/node.md", "docs/clients.md", "client/node/README.md"])
-def test_manual(node_project, pipelines, tmp_path, page):
-    from PIL import Image
-
-    Image.new("RGB", (80, 70), "teal").save(tmp_path / "photo.jpg")
+def test_manual(node_project, start_server, tmp_path, page, request):
+    server = start_server("--pipelines", ROOT / "pipelines")
+    for folder in ("pipelines", "samples"):
+        (tmp_path / folder).symlink_to(ROOT / folder)
     recording = np.arange(30000 * 64).astype(np.int16).reshape(-1, 64)
     recording.tofile(tmp_path / "recording.bin")
-    blocks = examples(page, {"localhost:50051": pipelines.address})
+    blocks = examples(page, {"localhost:50051": server.address})
     script = "".join(block.code for block in blocks if block.language == "js")
     assert "client.apply" in script
+    if "Engine" in script:
+        request.getfixturevalue("node_core")
     run_node(node_project, script, cwd=tmp_path)
     if "channels.bin" in script:
         assert (tmp_path / "channels.bin").read_bytes() == recording.T.tobytes()

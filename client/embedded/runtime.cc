@@ -1,4 +1,4 @@
-#include "client/python/core/runtime.h"
+#include "client/embedded/runtime.h"
 
 #include <pthread.h>
 
@@ -8,10 +8,10 @@
 #include "core/base/status.h"
 #include "core/io/memory.h"
 
-namespace reaxis::python {
+namespace reaxis::embedded {
 namespace {
 
-// The limit is half of the machine by default, which is too much to keep from the rest of Python.
+// The limit is half of the machine by default, which is too much to keep from the host program.
 constexpr Index kMostKeptBytes = Index{1} << 30;
 constexpr Index kMostPlanBytes = Index{16} << 20;
 
@@ -84,4 +84,4 @@ void Runtime::Close() {
   executor_.pool().Trim();
 }
 
-}  // namespace reaxis::python
+}  // namespace reaxis::embedded

@@ -1,9 +1,9 @@
-#include "client/python/core/memory_gate.h"
+#include "client/embedded/memory_gate.h"
 
 #include <algorithm>
 #include <chrono>
 
-namespace reaxis::python {
+namespace reaxis::embedded {
 namespace {
 
 constexpr std::chrono::milliseconds kTimeBetweenChecks{20};
@@ -50,4 +50,4 @@ MemoryGate::Reservation::~Reservation() {
   gate_.changed_.notify_all();
 }
 
-}  // namespace reaxis::python
+}  // namespace reaxis::embedded

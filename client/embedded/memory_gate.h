@@ -9,7 +9,7 @@
 #include "absl/status/status.h"
 #include "reaxis/tensor.h"
 
-namespace reaxis::python {
+namespace reaxis::embedded {
 
 // Calls go in order of arrival. An eighth of the memory is left for small calls to pass those that
 // wait, since one of them may be what a running call's lazy input is waiting for. Safe across
@@ -49,4 +49,4 @@ class MemoryGate {
   Index free_for_passing_;
 };
 
-}  // namespace reaxis::python
+}  // namespace reaxis::embedded

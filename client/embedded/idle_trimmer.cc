@@ -1,8 +1,8 @@
-#include "client/python/core/idle_trimmer.h"
+#include "client/embedded/idle_trimmer.h"
 
 #include <system_error>
 
-namespace reaxis::python {
+namespace reaxis::embedded {
 
 void IdleTrimmer::NoteUse() {
   constexpr std::chrono::seconds kIdleTime{2};
@@ -27,4 +27,4 @@ void IdleTrimmer::TrimWhenDue(const std::stop_token& stop) {
   is_waiting_ = false;
 }
 
-}  // namespace reaxis::python
+}  // namespace reaxis::embedded

@@ -8,7 +8,7 @@
 
 #include "core/tensor/buffer.h"
 
-namespace reaxis::python {
+namespace reaxis::embedded {
 
 // Its thread exists only while a trim is due. Safe across threads.
 class IdleTrimmer {
@@ -29,4 +29,4 @@ class IdleTrimmer {
   std::jthread thread_;
 };
 
-}  // namespace reaxis::python
+}  // namespace reaxis::embedded

@@ -1,18 +1,18 @@
-// What all the calls of one reaxis.Engine share. Nothing in this folder's C++ sees Python.
+// What all the calls of one Engine share, in Python or in Node.
 #pragma once
 
 #include <atomic>
 #include <memory>
 #include <string>
 
-#include "client/python/core/idle_trimmer.h"
-#include "client/python/core/memory_gate.h"
+#include "client/embedded/idle_trimmer.h"
+#include "client/embedded/memory_gate.h"
 #include "core/exec/executor.h"
 #include "core/exec/plan_cache.h"
 #include "core/ops/chain_cache.h"
 #include "core/pipelines/folder.h"
 
-namespace reaxis::python {
+namespace reaxis::embedded {
 
 // Safe across threads.
 class Runtime {
@@ -55,4 +55,4 @@ class Runtime {
   std::atomic<bool> closed_ = false;
 };
 
-}  // namespace reaxis::python
+}  // namespace reaxis::embedded
