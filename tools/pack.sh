@@ -9,7 +9,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 mkdir "$work/lib"
-cp "$1"/{core.node,package.json} "$work"
+cp "$1"/{core.node,index.js,package.json} "$work"
 # It carries the libraries that the core links, except those that Node needs too.
 ldd "$1/core.node" | sed -nE '/^\s*lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so/d; s/.* => (.*) \(.*/\1/p' |
   xargs -d '\n' cp --dereference -t "$work/lib"

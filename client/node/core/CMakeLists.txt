@@ -20,3 +20,4 @@ target_link_libraries(reaxis_node_core PRIVATE reaxis_embedded)
 target_link_options(reaxis_node_core PRIVATE LINKER:--disable-new-dtags LINKER:--as-needed
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 configure_file(package.json.in ${PROJECT_BINARY_DIR}/node/package.json)
+configure_file(index.js ${PROJECT_BINARY_DIR}/node/index.js COPYONLY)

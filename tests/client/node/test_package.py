@@ -1,6 +1,7 @@
 """The Node package, installed from `npm pack`. tests/client/test_policy.py has its retries."""
 
 import json
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -65,6 +66,18 @@ def test_an_engine_uses_its_own_libraries_and_lets_the_process_exit(node):
         setTimeout(() => process.exit(), 50);"""
     mapped = node(code, "readFileSync('/proc/self/maps', 'utf8').match(/\\S*libtbb\\S*/g)")
     assert all("/node_modules/reaxis-core/lib/" in path for path in mapped)
+
+
+@pytest.mark.usefixtures("node_core")
+def test_the_core_takes_nothing_from_node_but_its_api(node_project):
+    script = "import { Engine } from 'reaxis'; new Engine();"
+    bindings = run_node(node_project, script, env={"LD_DEBUG": "bindings"}).stderr
+    taken = re.findall(
+        r"binding file \S*reaxis-core\S* \S+ to (?:\S*/)?(?:lib)?node(?:\.so\S*)? .*`(\w+)'",
+        bindings,
+    )
+    assert "napi_create_promise" in taken
+    assert [name for name in taken if not name.startswith("napi_")] == []
 
 
 def test_without_the_core_an_engine_says_how_to_get_it(node_project, tmp_path):
