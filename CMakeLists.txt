@@ -8,6 +8,8 @@ option(REAXIS_BUILD_SERVICE "Build the server, the client and the CLI, which nee
        ${PROJECT_IS_TOP_LEVEL})
 option(REAXIS_BUILD_TESTS "Build the tests and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(REAXIS_BUILD_PYTHON "Build the Python module reaxis_core, which needs Cython" OFF)
+option(REAXIS_BUILD_NODE "Offer the target reaxis_node_core, if Node's headers are found"
+       ${REAXIS_BUILD_TESTS})
 option(REAXIS_UNITY_BUILD "Compile the sources of each folder as one file" ON)
 option(REAXIS_WERROR "Treat compiler warnings as errors" OFF)
 set(REAXIS_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
@@ -27,10 +29,12 @@ if(REAXIS_BUILD_SERVICE)
   add_subdirectory(client/cli)
 endif()
 
-if(REAXIS_BUILD_PYTHON OR REAXIS_BUILD_TESTS)
+if(REAXIS_BUILD_NODE OR REAXIS_BUILD_PYTHON OR REAXIS_BUILD_TESTS)
   add_subdirectory(client/embedded)
-  add_subdirectory(client/node/core)
   add_subdirectory(client/python/core)
+endif()
+if(REAXIS_BUILD_NODE)
+  add_subdirectory(client/node/core)
 endif()
 
 if(REAXIS_BUILD_TESTS)
