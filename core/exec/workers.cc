@@ -11,6 +11,7 @@
 #include <thread>
 #include <vector>
 
+#include "absl/base/attributes.h"
 #include "absl/cleanup/cleanup.h"
 #include "core/base/hand_over.h"
 #include "oneapi/tbb/global_control.h"
@@ -73,17 +74,19 @@ class Workers::Pool {
 
   void Run(int copies, absl::FunctionRef<void()> work) {
     if (threads_ == 1 || tbb_is_inherited) return RunInTurn(copies, work);
-    const auto copy = [&](int) {
+    // ThreadSanitizer cannot see how oneTBB passes these closures to other threads.
+    const auto copy = [&](int) ABSL_ATTRIBUTE_NO_SANITIZE_THREAD {
       NoteTakenOver(&copies);
       work();
       NoteHandedOver(&work);
     };
+    const auto share = [&]() ABSL_ATTRIBUTE_NO_SANITIZE_THREAD {
+      tbb::parallel_for(0, copies, copy, tbb::simple_partitioner());
+    };
     NoteHandedOver(&copies);
-    arena_.execute([&] {
-      // Isolated, so that a caller who waits for its own tasks does not take on another run's.
-      tbb::this_task_arena::isolate(
-          [&] { tbb::parallel_for(0, copies, copy, tbb::simple_partitioner()); });
-    });
+    // Isolated, so that a caller who waits for its own tasks does not take on another run's.
+    arena_.execute([&]()
+                       ABSL_ATTRIBUTE_NO_SANITIZE_THREAD { tbb::this_task_arena::isolate(share); });
     NoteTakenOver(&work);
   }
 
