@@ -58,6 +58,9 @@ def _run_callers(server, folder, seconds, callers):
             failed, _ = wait(running, seconds, FIRST_EXCEPTION)
         finally:
             over.set()
+    if failed:
+        ended = [line for line in server.log.splitlines() if " info " not in line]
+        print("The server's last warnings:", *ended[-20:], sep="\n")
     for thread in [*failed, *running]:
         thread.result()
     return running[0].result()
