@@ -261,9 +261,13 @@ class EigenArguments(ctypes.Structure):
     )
 
 
+# It is built only with Debian's packages.
+EIGEN_LIBRARY = BIN_DIR.parent / "tests" / "bin" / "libeigen_peer.so"
+
+
 @functools.cache
 def eigen():
-    library = ctypes.CDLL(str(BIN_DIR.parent / "tests" / "bin" / "libeigen_peer.so"))
+    library = ctypes.CDLL(str(EIGEN_LIBRARY))
     library.EigenVersion.restype = ctypes.c_char_p
     library.FindKernel.restype = ctypes.c_void_p
     return library
@@ -290,7 +294,9 @@ def eigen_run(job, x, out):
     return (lambda: eigen().RunKernel(kernel, ctypes.byref(arguments), threads)) if kernel else None
 
 
-PEERS = {"NumPy": numpy_run, "PyTorch": torch_run, "Eigen": eigen_run}
+PEERS = {"NumPy": numpy_run, "PyTorch": torch_run}
+if EIGEN_LIBRARY.exists():
+    PEERS["Eigen"] = eigen_run
 
 
 def use_threads(count):
@@ -312,5 +318,5 @@ def versions():
     return (
         f"NumPy {np.__version__} ({blas['internal_api']} {blas['version']}, "
         f"{blas.get('architecture')} kernels), PyTorch {torch.__version__}, "
-        f"Eigen {eigen().EigenVersion().decode()}, numexpr {numexpr.__version__}"
-    )
+        f"numexpr {numexpr.__version__}"
+    ) + (f", Eigen {eigen().EigenVersion().decode()}" if "Eigen" in PEERS else "")

@@ -126,6 +126,8 @@ def test_each_peer_of_a_program_agrees_with_reaxis(cli, tmp_path):
 
 
 def test_it_writes_tables_and_a_chart(tmp_path):
+    from bench.peers import EIGEN_LIBRARY
+
     rows = list({row["suite"]: row for row in tiny_cases()}.values())
     lines = [rows[0].keys(), *(row.values() for row in rows)]
     cases, chart = tmp_path / "cases.tsv", tmp_path / "chart.svg"
@@ -134,7 +136,7 @@ def test_it_writes_tables_and_a_chart(tmp_path):
     command = [sys.executable, ROOT / "bench/kernels.py", "--cases", cases, "--chart", chart]
     printed = run([*command, "--runs", 1], env={"PYTHONPATH": f"{ROOT}:{ROOT}/tests"}).stdout
 
-    assert "| Cases | reaxis | NumPy | PyTorch | Eigen |" in printed
+    assert f"| Cases | reaxis | NumPy | PyTorch |{' Eigen |' * EIGEN_LIBRARY.exists()}\n" in printed
     assert all(f"| {row['case']} |" in printed for row in rows)
     kernels = len(rows) - len(PROGRAM_SUITES)
     assert re.search(rf"Slower than both NumPy and PyTorch: \d+ of {kernels} cases", printed)

@@ -81,6 +81,6 @@ def test_one_group_ten_times_the_limit(cli, tmp_path, chain, peer):
 
 def test_the_command_takes_quantiles(cli, tmp_path):
     np.save(tmp_path / "x.npy", np.arange(5))
-    cli("reduce", "x.npy", "--op", "median,quantile", "--q", "0.25,1", "-o", "y.npz")
+    cli("reduce", "x.npy", "--op", "median,quantile", "--q", "0.25,1", "-q", "-o", "y.npz")
     with np.load(tmp_path / "y.npz") as results:
         assert (results["median"], results["quantile"].tolist()) == (2, [1, 4])

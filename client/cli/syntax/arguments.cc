@@ -154,6 +154,18 @@ absl::Status CheckComplete(const Request& request) {
   return absl::OkStatus();
 }
 
+// The words as CLI11 takes them, last first. From 2.4 on it refuses to know --q beside -q, so that
+// gets its long name here.
+std::vector<std::string> ForParser(Command command, std::span<const std::string> words) {
+  std::vector<std::string> given(words.begin(), words.end());
+  for (std::string& word : given) {
+    if (word == "--" || command != Command::kReduce) break;
+    if (word == "--q" || word.starts_with("--q=")) word.replace(0, 3, "--quantile");
+  }
+  std::ranges::reverse(given);
+  return given;
+}
+
 absl::StatusOr<std::variant<Request, std::string>> ParseCommand(
     const CommandSyntax& command, std::span<const std::string> words) {
   CLI::App app;
@@ -170,7 +182,7 @@ absl::StatusOr<std::variant<Request, std::string>> ParseCommand(
     }
   }
   try {
-    app.parse(std::vector<std::string>(words.rbegin(), words.rend()));
+    app.parse(ForParser(command.command, words));
   } catch (const CLI::CallForHelp&) {
     return Help(command);
   } catch (const CLI::CallForVersion&) {

@@ -86,7 +86,7 @@ void AddStepOptions(std::vector<OptionGroup>& groups) {
         {"--skip-nan", "", "Leave out NaN", [](Text, Request& r) { return Set(r.skip_nan, true); }},
         {"--mask", "FILE", "Keep only the elements where this is not zero",
          [](Text v, Request& r) { return Append(r.with, NamedFile{"mask", v}); }},
-        {"--q", "Q", "For quantile: which one, from 0 to 1, or several with commas",
+        {"--quantile", "Q", "Which one, from 0 to 1, or several with commas; also --q",
          [](Text v, Request& r) { return Set(r.quantiles, ParseReals(v)); }},
         {"--ddof", "N", "var and std divide by the count less N (default: 0)",
          [](Text v, Request& r) { return Set(r.ddof, ParseReal(v)); }}}});

@@ -72,10 +72,8 @@ def test_an_engine_uses_its_own_libraries_and_lets_the_process_exit(node):
 def test_the_core_takes_nothing_from_node_but_its_api(node_project):
     script = "import { Engine } from 'reaxis'; new Engine();"
     bindings = run_node(node_project, script, env={"LD_DEBUG": "bindings"}).stderr
-    taken = re.findall(
-        r"binding file \S*reaxis-core\S* \S+ to (?:\S*/)?(?:lib)?node(?:\.so\S*)? .*`(\w+)'",
-        bindings,
-    )
+    node = r"(?:\S*/)?(?:lib)?node(?:\.so\S*)?"
+    taken = re.findall(rf"reaxis-core\S* \S+ to {node} \S+ normal symbol `(\w+)'", bindings)
     assert "napi_create_promise" in taken
     assert [name for name in taken if not name.startswith("napi_")] == []
 
