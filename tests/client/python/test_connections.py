@@ -1,6 +1,7 @@
 """Retries, replicas, deadlines, proxies, TLS and tokens."""
 
 import contextlib
+import signal
 import socket
 import sys
 import time
@@ -231,19 +232,36 @@ for host in ["127.0.0.1", "localhost", "dns:///localhost"]:
     run([sys.executable, "-c", script], env={**proxies, "no_proxy": "", "no_grpc_proxy": ""})
 
 
-def test_a_fork_works_before_the_first_call_and_is_refused_after_it(server):
+def fork_and_call(server, rounds):
     script = f"""
 import multiprocessing, reaxis
 client = reaxis.Client("{server.address}")
 def call():
     print(client.reduce([1, 2], "sum"), flush=True)
-for _ in range(2):
+for _ in range({rounds}):
     child = multiprocessing.get_context("fork").Process(target=call)
     child.start()
     child.join()
     call()
 """
-    finished = run([sys.executable, "-c", script])
+    return run([sys.executable, "-c", script])
+
+
+def test_a_fork_works_before_the_first_call(server):
+    assert fork_and_call(server, 1).stdout.split() == ["3"] * 2
+
+
+def test_a_fork_is_refused_after_the_first_call(server):
+    plain = f"""
+import grpc, os, signal
+grpc.channel_ready_future(channel := grpc.insecure_channel("{server.address}")).result()
+signal.alarm(5)
+os.fork()
+os._exit(0)
+"""
+    if run([sys.executable, "-c", plain], expect=None).returncode == -signal.SIGALRM:
+        pytest.skip("this grpcio hangs in fork while it has a channel, as Debian 13's does")
+    finished = fork_and_call(server, 2)
     assert finished.stdout.split() == ["3"] * 3
     assert "RuntimeError: this process was forked" in finished.stderr
 
