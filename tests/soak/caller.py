@@ -31,7 +31,11 @@ _CLOSED = "UNAVAILABLE"
 
 
 def _is_busy(error):
-    """Without the trailer, gRPC has reset the stream to make room for an oversized message."""
+    """Whether a client would simply try again."""
+    # The call has crossed the GOAWAY of a connection that is past its age.
+    if error.code().name == _CLOSED and "GOAWAY" in error.details():
+        return True
+    # Without the trailer, gRPC has reset the stream to make room for an oversized message.
     retryable = dict(error.trailing_metadata() or ()).get("reaxis-retryable")
     return error.code().name == "RESOURCE_EXHAUSTED" and retryable != "false"
 
