@@ -69,9 +69,12 @@ def test_an_engine_uses_its_own_libraries_and_lets_the_process_exit(node):
 
 
 @pytest.mark.usefixtures("node_core")
-def test_the_core_takes_nothing_from_node_but_its_api(node_project):
+def test_the_core_takes_nothing_from_node_but_its_api(node_project, tmp_path):
     script = "import { Engine } from 'reaxis'; new Engine();"
-    bindings = run_node(node_project, script, env={"LD_DEBUG": "bindings"}).stderr
+    run_node(
+        node_project, script, env={"LD_DEBUG": "bindings", "LD_DEBUG_OUTPUT": f"{tmp_path}/ld"}
+    )
+    bindings = "".join(file.read_text() for file in tmp_path.iterdir())
     node = r"(?:\S*/)?(?:lib)?node(?:\.so\S*)?"
     taken = re.findall(rf"reaxis-core\S* \S+ to {node} \S+ normal symbol `(\w+)'", bindings)
     assert "napi_create_promise" in taken
