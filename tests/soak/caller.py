@@ -25,17 +25,12 @@ from soak.cases import Case, draw_image, draw_program
 STALL_SECONDS = 3
 KSERVE_MESSAGE = 8 * MIB
 _OVERSIZED = 40 * MIB
-# When the server cuts off the last call of a connection that is past its age, gRPC may close the
-# socket before the status has arrived.
-_CLOSED = "UNAVAILABLE"
+# Any call may cross the end of a connection that is past its age. A client would try again.
+CROSSED = "UNAVAILABLE"
 
 
 def _is_busy(error):
-    """Whether a client would simply try again."""
-    # The call has crossed the GOAWAY of a connection that is past its age.
-    if error.code().name == _CLOSED and "GOAWAY" in error.details():
-        return True
-    # Without the trailer, gRPC has reset the stream to make room for an oversized message.
+    """Without the trailer, gRPC has reset the stream to make room for an oversized message."""
     retryable = dict(error.trailing_metadata() or ()).get("reaxis-retryable")
     return error.code().name == "RESOURCE_EXHAUSTED" and retryable != "false"
 
@@ -59,7 +54,8 @@ class Caller:
 
     @contextlib.contextmanager
     def _counted(self, what, *codes, succeeds=True):
-        """The block may end with one of these codes, or with a refusal for being busy."""
+        """The block may end with one of these codes, or with one that invites a retry."""
+        codes = (*codes, CROSSED)
         try:
             yield
         except grpc.RpcError as error:
@@ -142,13 +138,13 @@ class Caller:
     def stall_upload(self):
         messages = calls.upload(self._draw(), self._rng)
         call = self._remote.upload(*messages[: self._rng.integers(len(messages))])
-        with self._counted("stalled upload", "CANCELLED", _CLOSED, succeeds=False):
+        with self._counted("stalled upload", "CANCELLED", succeeds=False):
             list(call.replies)
 
     def stall_download(self):
         replies = self._remote.transform(request("repeat('i -> i 60000 1000000')"))
         time.sleep(STALL_SECONDS + 1)
-        with self._counted("stalled download", "CANCELLED", _CLOSED):
+        with self._counted("stalled download", "CANCELLED"):
             # On a slow machine the server may not have begun to wait yet.
             for reply, _ in zip(replies, range(50), strict=False):
                 assert reply.chunk.data.count(1) == len(reply.chunk.data)
@@ -157,7 +153,7 @@ class Caller:
     def oversize(self):
         data = bytes(int(self._rng.integers(KSERVE_MESSAGE + 1, _OVERSIZED)))
         x = np.frombuffer(data, np.uint8)
-        with self._counted("oversized", "RESOURCE_EXHAUSTED", _CLOSED, succeeds=False):
+        with self._counted("oversized", "RESOURCE_EXHAUSTED", succeeds=False):
             if self._rng.integers(3):
                 way = self._rng.choice([calls.by_apply, calls.by_model_infer])
                 way(self._remote, Case({"": x}, None, "max()"), self._rng)

@@ -16,8 +16,10 @@ from pathlib import Path
 
 from harness import SANITIZED, Server, wait_until
 from server.calls import MIB, Remote
-from soak.caller import KSERVE_MESSAGE, STALL_SECONDS, Caller
+from soak.caller import CROSSED, KSERVE_MESSAGE, STALL_SECONDS, Caller
 from soak.folder import Folder
+
+_CONNECTION_AGE = 20
 
 
 def _start_server(folder, spill, memory):
@@ -31,7 +33,7 @@ def _start_server(folder, spill, memory):
         "queue-timeout": f"{2 * STALL_SECONDS}s",
         "request-timeout": f"{STALL_SECONDS}s",
         "stall-timeout": f"{STALL_SECONDS}s",
-        "max-connection-age": "20s",
+        "max-connection-age": f"{_CONNECTION_AGE}s",
     }
     return Server(*(f"--{flag}={value}" for flag, value in flags.items()))
 
@@ -92,6 +94,9 @@ def soak(seconds, seed, callers=8, memory=32 * MIB):
         assert not any(spill.iterdir()), "the spill folder is not empty"
     assert SANITIZED or peak <= memory + 128 * MIB, f"the server's peak was {peak >> 20} MiB"
     outcomes = sum((caller.outcomes for caller in crowd), collections.Counter())
+    crossed = sum(count for (_, outcome), count in outcomes.items() if outcome == CROSSED)
+    ages = callers * (seconds // _CONNECTION_AGE + 1)
+    assert crossed <= ages, f"{crossed} calls lost their connections, though only {ages} grew old"
     outcomes["reload", "OK"] = reloads
     return outcomes, peak
 
