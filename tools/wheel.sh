@@ -26,4 +26,9 @@ build_wheel --wheel-dir "$dist" ./client/python
 build_wheel --wheel-dir bare -C wheel.cmake=false -C wheel.platlib=true .
 # Copies the libraries that the core links into its wheel, under names of their own.
 auditwheel repair --wheel-dir "$dist" bare/*.whl &>log || fail "auditwheel failed: $(cat log)"
+# conda-forge's compiler needs a new libstdc++, which a manylinux tag can only express as a new glibc.
+# That would keep the wheel from conda's own Pythons on the system that built it.
+core=$(echo "$dist"/reaxis_core-*.whl)
+python -I -m pip install --dry-run --no-index --no-deps "$core" &>/dev/null ||
+  python -I -m wheel tags --remove --platform-tag "linux_$(uname -m)" "$core" >/dev/null
 ls "$dist"/*.whl

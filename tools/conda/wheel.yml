@@ -3,6 +3,7 @@ channels: [conda-forge]
 dependencies:
   - python=3.11
   - auditwheel
+  - wheel
   - cython>=3.1
   - patchelf
   - pip

@@ -35,7 +35,9 @@ def test_both_wheels_run_the_readme_on_their_own_libraries(core, tmp_path):
     site = tmp_path / "site"
     offline = ["--no-index", "--no-deps", "--no-compile"]
     run([sys.executable, "-m", "pip", "install", *offline, "--target", site, *wheels])
-    assert any(re.search(r"reaxis_core-.*-cp311-abi3-manylinux", wheel) for wheel in wheels)
+    on_conda = "/conda/build-" in (PYTHON_CORE_DIR.parent / "CMakeCache.txt").read_text()
+    platform = "(many)?linux" if on_conda else "manylinux"
+    assert any(re.search(rf"reaxis_core-.*-cp311-abi3-{platform}", wheel) for wheel in wheels)
     assert {"py.typed", "_native.pyi"} < {file.name for file in (site / "reaxis_core").iterdir()}
 
     example = next(each for each in examples("README.md") if "reaxis.apply" in each.code)
