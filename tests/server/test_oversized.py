@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import reaxis
-from harness import wait_until
+from harness import Server, wait_until
 from server.calls import (
     MIB,
     PATIENCE,
@@ -34,6 +34,16 @@ CHUNK = noise(MIB)
 @pytest.fixture(scope="module")
 def oversized():
     return request("", tensor(np.zeros(OVERSIZED_BYTES, np.uint8))).SerializeToString()
+
+
+@pytest.fixture(scope="module")
+def grpc_buffers_it():
+    """Debian's gRPC takes in a message before it checks the size. Current ones do not."""
+    with Server() as server, Remote(server) as remote:
+        before = server.peak_memory
+        check = remote.channel.unary_unary("/grpc.health.v1.Health/Check")
+        assert check.future(bytes(48 * MIB), timeout=PATIENCE).exception() is not None
+        return server.peak_memory - before > 24 * MIB
 
 
 @contextlib.contextmanager
@@ -71,7 +81,7 @@ def finish(call):
 
 @pytest.mark.parametrize("listen", ["127.0.0.1:0", "unix:s"])
 @pytest.mark.parametrize("place", ["request", "chunk"])
-def test_other_uploads_are_spared(serve, oversized, listen, place, tmp_path):
+def test_other_uploads_are_spared(serve, oversized, grpc_buffers_it, listen, place, tmp_path):
     remote = serve("--listen", listen.replace(":s", f":{tmp_path}/s"), "--stall-timeout", "5m")
     if place == "request":
         method, messages = "Transform", [oversized]
@@ -79,17 +89,18 @@ def test_other_uploads_are_spared(serve, oversized, listen, place, tmp_path):
         whole = [opening("reduce(sum)", announce(OVERSIZED_BYTES))]
         whole += chunks(bytes(OVERSIZED_BYTES), OVERSIZED_BYTES)
         method, messages = "TransformStream", [part.SerializeToString() for part in whole]
+    reason = "limit of 4 MiB" if grpc_buffers_it else "larger than max"
     with Remote(remote.server) as first, Remote(remote.server) as second:
         # The last one shares its connection with the oversized message.
         uploads = [paused_upload(connection) for connection in (first, second, remote)]
         for _ in range(2):
-            assert_fails(remote.raw(method, *messages), "RESOURCE_EXHAUSTED", "limit of 4 MiB")
+            assert_fails(remote.raw(method, *messages), "RESOURCE_EXHAUSTED", reason)
         for call in uploads:
             finish(call)
-    assert sorted(call["code"] for call in remote.logged_calls()) == [
-        *["OK"] * 3,
-        *["RESOURCE_EXHAUSTED"] * 2,
-    ]
+    codes = [call["code"] for call in remote.logged_calls()]
+    assert (len(codes), codes.count("OK")) == (5, 3)
+    # Where gRPC refuses the message, the server sees only that the stream has ended.
+    assert not grpc_buffers_it or codes.count("RESOURCE_EXHAUSTED") == 2
 
 
 def test_full_messages_on_one_connection_are_not_taken_for_an_oversized_one(serve):
@@ -141,7 +152,11 @@ def test_the_server_survives_uploads_while_grpc_is_out_of_memory(serve, oversize
     assert remote.server.process.poll() is None
 
 
-def test_our_clients_get_the_right_bytes_when_grpc_itself_resets_streams(serve, oversized):
+def test_our_clients_get_the_right_bytes_when_grpc_itself_resets_streams(
+    serve, oversized, grpc_buffers_it
+):
+    if not grpc_buffers_it:
+        pytest.skip("no message fills the memory of this gRPC")
     remote = serve("--stall-timeout", "5m")
     x = noise(64, MIB)
     check = remote.channel.unary_unary("/grpc.health.v1.Health/Check")

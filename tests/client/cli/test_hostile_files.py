@@ -98,7 +98,8 @@ CASES = {
     "index folder": (lambda: index("sub/a.safetensors"), "not a plain file name"),
     "index missing": (lambda: index("a.safetensors"), "a.safetensors: No such file"),
     "json depth": (lambda: b"[" * 10**6, "too deep"),
-    "json long number": (lambda: b"[" + b"1" * 10**7 + b"]", "too big"),
+    # The first is how RapidJSON's last release says it. Later ones leave the number to us.
+    "json long number": (lambda: b"[" + b"1" * 10**7 + b"]", ("too big", "not a value of float64")),
     "json long fraction": (lambda: b"[0." + b"1" * 17_000_000 + b"]", "longer than 16 MiB"),
     "csv long cell": (lambda: b"1,2\n3," + b"4" * 10**7, "longer than 1 MiB"),
     "csv escape": (lambda: b"1,2\n3,4\n5,\x1b[2J\n", r"\x1b[2J"),
@@ -111,7 +112,7 @@ def test_refused(cli, tmp_path, case):
     (tmp_path / "in").write_bytes(make())
     options = ["--memory-limit", "64MiB", "-o", "out.npz"]
     done = cli("convert", "in", *options, expect=2, measure_memory=True)
-    assert cause in done.stderr
+    assert any(text in done.stderr for text in ([cause] if isinstance(cause, str) else cause))
     assert [path.name for path in tmp_path.iterdir()] == ["in"]
     assert SANITIZED or done.peak_memory < (64 + 128) << 20
 
