@@ -86,7 +86,7 @@ def _time_ours(name: str, address: str, rounds: int) -> None:
     (assignment,) = ast.parse(job.example.code).body
     assert isinstance(assignment, ast.Assign)
     call = compile(ast.Expression(assignment.value), "the page", "eval")
-    with reaxis.Client(address) if address else reaxis.Engine() as client:
+    with reaxis.Client(address) if address else contextlib.nullcontext() as client:
         names = {"reaxis": reaxis, "client": client, **load("inputs", job.resident)}
         results: Arrays = eval(call, names)
         save("results", results if isinstance(results, dict) else {"result": results})
